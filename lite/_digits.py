@@ -18,6 +18,9 @@ _SHIFT = const(12)  # limbs: more than the 17 digits that tell two doubles apart
 _LOWER = const(32)  # the bit that makes a letter lower case
 _ALTERNATE = const(256)
 
+_NAN = const(78 | 65 << 7 | 78 << 14)  # 7 bits to a letter: as bytes, each would take 32 of the heap
+_INF = const(73 | 78 << 7 | 70 << 14)
+
 _D = const(100)
 _E = const(101)
 _G = const(103)
@@ -25,8 +28,8 @@ _R = const(114)
 
 
 def workspace() -> object:
-    """Scratch for one call of `put_float` at a time."""
-    return bytearray(_LIMBS + _SHIFT)
+    """Scratch for one call of `put_float` at a time. It leaves the last 8 bytes alone."""
+    return bytearray(_LIMBS + _SHIFT + 8)
 
 
 def _multiply(limbs: ptr8, at: int, stop: int, factor: int, carry: int) -> int:
@@ -49,7 +52,7 @@ def _add(limbs: ptr8, position: int, amount: int) -> int:
     position >>= 1
     while amount:
         limb = limbs[position] + amount
-        amount = ((limb + 100) * 41 >> 12) - 1  # limb // 100, with no call
+        amount = limb // 100
         limbs[position] = limb - amount * 100
         position += 1
     return 0
@@ -103,10 +106,12 @@ def put_float(
         fraction |= bits[i]
     case = conv & _LOWER
     if e == 0x7FFF >> shift:
-        for letter in b"NAN" if fraction else b"INF":
+        letters = _NAN if fraction else _INF
+        while letters:
             if pos < end:
-                text[pos] = int(letter) | case
+                text[pos] = letters & 127 | case
             pos += 1
+            letters >>= 7
         return pos
 
     below = -2 if fraction or e < 2 else -1  # the float below a power of two is half as far away
@@ -183,19 +188,17 @@ def put_float(
         position -= 1
 
     if scientific:
-        sign = 45 if exponent < 0 else 43  # - or +
-        if exponent < 0:
-            exponent = -exponent
-        limbs[0] = 69 | case  # E. The digits are spent, so their room holds this text.
-        limbs[1] = sign
-        stop = position = 5 if exponent > 99 else 4
-        while position > 2:
-            position -= 1
-            tens = exponent * 205 >> 11
-            limbs[position] = 48 + exponent - tens * 10
-            exponent = tens
-        for position in range(stop):
+        left = -exponent if exponent < 0 else exponent
+        letters = 0
+        while left or letters < 128:  # two digits at least
+            letters = letters << 7 | 48 + left % 10
+            left //= 10
+        letters = letters << 7 | (45 if exponent < 0 else 43)  # - or +
+        letter = 69 | case  # E
+        while letter:
             if pos < end:
-                text[pos] = limbs[position]
+                text[pos] = letter
             pos += 1
+            letter = letters & 127
+            letters >>= 7
     return pos

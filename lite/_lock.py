@@ -1,16 +1,13 @@
 """Locks that are only ever tried, so that an interrupt handler cannot deadlock on one."""
 
 try:
-    from _thread import allocate_lock as allocate_lock
+    from _thread import allocate_lock as Lock
 except ImportError:
 
-    class allocate_lock:  # type: ignore[no-redef]
+    class Lock:  # type: ignore[no-redef]
         """Without threads a flag is enough: an interrupt ends before the code it interrupted goes on."""
 
         free: bool
-
-        def __init__(self) -> None:
-            self.release()
 
         def acquire(self, wait: int) -> bool:
             free = self.free
@@ -19,3 +16,5 @@ except ImportError:
 
         def release(self) -> None:
             self.free = True
+
+        __init__ = release

@@ -10,13 +10,14 @@ from struct import pack_into
 from lite._compat import MICROPYTHON, const
 from lite._config import FULL
 from lite._fmt_kernels import insert, integer, text
-from lite._lock import allocate_lock
+from lite._lock import Lock
 from lite._missing import MISSING
 
 if FULL:
     from lite._digits import put_float, workspace
 
-    FLOAT_SIZE, FLOAT_FORMAT = (8, "<d") if float("1e-60") else (4, "<f")
+    FLOAT_SIZE = 8 if float("1e-60") else 4
+    FLOAT_FORMAT = "<d" if FLOAT_SIZE == 8 else "<f"
     _PLAIN = (int, float, bool, type(None))  # their `%r` is their `%s`
 
 _TYPE_CHECKING = const(False)
@@ -29,7 +30,7 @@ _UINT64_MAX = const((1 << 64) - 1)
 
 _RAW = const(72)  # 8 bytes of a number, then room to spell it in binary
 _MAX_FIELD = const(9999)
-_UNLIMITED = const(1 << 29)
+_UNLIMITED = const(-1)  # as `room`: counting down, it never reaches 0
 _NO_MARK = const(-1)
 _QUOTE = const(39)
 _C = const(99)
@@ -50,9 +51,13 @@ _POINT = const(1 << 14)  # the precision has begun
 _ZEROS = const(1 << 16)
 _FLAGS = const(_SPACE | _HASH | _PLUS | _MINUS | _POINT | _ZEROS)
 
-_CONVERSIONS = tuple(b"diuxXobfFeEgGsrc")
-_BASES = const(b"\x0a\x0a\x0a\x10\x10\x08\x02\0\0\0\0\0\0\0\0")  # of each; 0 if it is for floats
-_LENGTHS = tuple(b"hlLqjzt")
+# What each letter from `E` to `z` means: a base, from `2` on, so that `:` is 10 and `@` is 16; `0` for a
+# float; `s` for a string; `-` for a length modifier; and a space for nothing.
+#                   EFGHIJKLMNOPQRSTUVWXYZ[\]^_`abcdefghijklmnopqrstuvwxyz
+_MEANINGS = const(b"000    -           @         2s:000-:- -  8 -ss-:  @ -")
+_E = const(69)
+_NOTHING = const(32)
+_LENGTH = const(45)
 
 
 def kind_of(value: "Any") -> "Any":
@@ -80,19 +85,17 @@ class Printer(IOBase):
     strict: int  # 0: copy text as it is. Else escape this byte and the unprintable; plus 256: and non-ASCII
     mark: int  # `%` while a format arrives, the quote while `%r` writes text
     room: int  # characters that the field may still take
-    taken: int  # values used
-    rest: "Any"  # the values past the sixth
+    values: "list[Any]"  # a queue of the next six, which is MISSING where they end
+    rest: "Any"  # those that are not in it yet
     problem: "Any"
 
     def __init__(self) -> None:
-        self.lock = allocate_lock()
-        self.raw = bytearray(_RAW)
-        if FULL:
-            self.work = workspace()
-        self.values: "list[Any]" = [None] * 6
+        self.lock = Lock()
+        self.work = workspace() if FULL else bytearray(_RAW)
+        self.values = [None] * 6
         # Adding an attribute allocates, so all exist from the start.
         self.out = self.problem = self.rest = None
-        self.pos = self.end = self.strict = self.mark = self.room = self.taken = 0
+        self.pos = self.end = self.strict = self.mark = self.room = 0
 
     def release(self) -> None:
         """Let go of the caller's objects and return to the pool."""
@@ -118,14 +121,13 @@ class Printer(IOBase):
         d: object = MISSING,
         e: object = MISSING,
         f: object = MISSING,
-        rest: object = (),
+        rest: "Any" = (),
     ) -> None:
         """Write `fmt % values`. Absent values are MISSING."""
         values = self.values
         values[0], values[1], values[2] = a, b, c
         values[3], values[4], values[5] = d, e, f
-        self.rest = rest
-        self.taken = 0
+        self.rest = rest and list(rest)
         self.put(fmt, _PERCENT)
         while (value := self._next()) is not MISSING:
             self._complain("extra value", value)
@@ -133,20 +135,18 @@ class Printer(IOBase):
     def put(self, value: "Any", mark: int = _NO_MARK) -> None:
         """Write `value` as `%s` does."""
         self.mark = mark
-        if type(value) is str:  # the commonest case, spared the tests below
-            return print(value, end="", file=self)
-        kind = kind_of(value)
-        if kind is int or kind is float:
-            self._number(value, kind, _D if kind is int else _R, 0, 0, -1)
-        elif hasattr(type(value), "_is_span"):
-            self.write(value._data, value._start, value._size)
-        elif kind is bytes:
-            self.write(value)
-        else:
-            try:
-                print(value, end="", file=self)
-            except Exception as error:
-                self._failed(error)
+        if type(value) is not str:  # which is the commonest, and is spared these tests
+            kind = kind_of(value)
+            if kind is int or kind is float:
+                return self._number(value, kind, _D if kind is int else _R, 0, 0, -1)
+            if hasattr(type(value), "_is_span"):
+                return self.write(value._data, value._start, value._size)
+            if kind is bytes:
+                return self.write(value)
+        try:
+            print(value, end="", file=self)
+        except Exception as error:
+            self._failed(error)
 
     def write(self, data: "Any", start: int = 0, stop: int = -1) -> int:
         if not MICROPYTHON and type(data) is not bytearray:
@@ -159,11 +159,8 @@ class Printer(IOBase):
         return stop
 
     def _next(self) -> "Any":
-        index = self.taken
-        self.taken += 1
-        if index > 5:
-            return self.rest[index - 6] if index - 6 < len(self.rest) else MISSING
-        value, self.values[index] = self.values[index], None
+        value = self.values.pop(0)  # first: the list keeps its storage, and need not grow
+        self.values.append(self.rest.pop(0) if self.rest else MISSING)
         return value
 
     def _complain(self, problem: str, value: object = MISSING) -> None:
@@ -183,14 +180,16 @@ class Printer(IOBase):
     def _convert(self, data: bytearray, start: int, stop: int) -> int:
         """Write the conversion that starts at `data[start]`, after its `%`. Return where it ends."""
         flags = width = field = conv = 0
+        meaning = _NOTHING
         at = start
         while at < stop and field <= _MAX_FIELD and not conv:
             byte = data[at]
             at += 1
-            if byte > 57:
-                if byte not in _LENGTHS:
+            if _E <= byte <= 122:
+                meaning = _MEANINGS[byte - _E]
+                if meaning != _LENGTH:
                     conv = byte
-            elif byte > _ZERO or (byte == _ZERO and (field or flags & _POINT)):
+            elif byte < 58 and (byte > _ZERO or (byte == _ZERO and (field or flags & _POINT))):
                 field = field * 10 + byte - _ZERO
             elif byte == 42:  # *
                 field = self._next()
@@ -199,7 +198,12 @@ class Printer(IOBase):
                 if field < 0 and not flags & _POINT:
                     flags |= _MINUS
                     field = -field
-            elif byte > 31 and _FLAGS >> byte - 32 & 1 and not flags & _POINT and (byte == 46 or not field):
+            elif (
+                31 < byte < 58
+                and _FLAGS >> byte - 32 & 1
+                and not flags & _POINT
+                and (byte == 46 or not field)
+            ):
                 flags |= 1 << byte - 32
                 if flags & _POINT:
                     width, field = field, 0
@@ -207,14 +211,14 @@ class Printer(IOBase):
                 conv = byte or _ZERO
         precision = -1
         if flags & _POINT:
-            precision = field
+            precision = max(field, -1)
         else:
             width = field
 
         pos = self.pos
         if conv == _PERCENT:
             insert(self, pos, 1, conv)
-        elif conv not in _CONVERSIONS:
+        elif meaning < _ZERO:
             self._complain(BAD_FORMAT)
             text(self, data, start - 1, start, _NO_MARK)
             return start
@@ -223,13 +227,11 @@ class Printer(IOBase):
         else:
             try:
                 kind = kind_of(value)
-                self.room = room = _UNLIMITED
-                if conv != _S and conv != _R and conv != _C:
+                if meaning != _S:
                     self._number(value, kind, conv, flags, width, precision)
                     width -= self.pos - pos
                 else:
-                    if precision >= 0 and conv != _C:
-                        self.room = room = precision
+                    self.room = room = _UNLIMITED if conv == _C else precision
                     self._string(value, kind, conv)
                     width -= room - self.room
                 insert(self, self.pos if flags & _MINUS else pos, width, 32)
@@ -256,19 +258,20 @@ class Printer(IOBase):
         elif kind is int and 0 <= value < 0x110000:
             size = (value > 0x7F) + (value > 0x7FF) + (value > 0xFFFF)
             for i in range(size):
-                self.raw[size - i] = 0x80 | value & 63
+                self.work[size - i] = 0x80 | value & 63
                 value >>= 6
-            self.raw[0] = b"\x00\xc0\xe0\xf0"[size] | value
-            text(self, self.raw, 0, size + 1, _NO_MARK)
+            self.work[0] = (size and 0xF80 >> size & 0xF0) | value  # the first byte tells the size
+            text(self, self.work, 0, size + 1, _NO_MARK)
         else:
             self._complain("wrong type", value)
 
     def _number(self, value: "Any", kind: type, conv: int, flags: int, width: int, precision: int) -> None:
         """Write the digits, then put zeros, the base's prefix and the sign before them."""
         start = self.pos
-        raw = self.raw
-        room, self.room = self.room, _UNLIMITED
-        base = _BASES[_CONVERSIONS.index(conv)]
+        raw = self.work
+        room = self.room
+        self.room = _UNLIMITED
+        base = 0 if conv == _R else _MEANINGS[conv - _E] - _ZERO
         if kind is str or kind is bytes or value is None or (kind is float and base % 10):
             return self._complain("wrong type", value)
         if base and kind is not float:
@@ -282,31 +285,32 @@ class Printer(IOBase):
         elif not FULL:
             return self.put("<float>")
         else:
-            at, size = 0, FLOAT_SIZE
+            at, size = len(raw) - 8, FLOAT_SIZE
             if hasattr(type(value), "_is_span"):
                 raw, at, size = value._data, value._start, value._size - value._start
             else:
-                pack_into(FLOAT_FORMAT, raw, 0, value if kind in _PLAIN else float(value))
-            digits = 0 if base else 6 if precision < 0 and conv != _R else precision
-            style = _D if base else conv | (flags & _HASH) << 5
+                pack_into(FLOAT_FORMAT, raw, at, value if MICROPYTHON else float(value))
+            style, digits = _D, 0
+            if not base:
+                style, digits = conv | (flags & _HASH) << 5, 6 if precision < 0 and conv != _R else precision
+                precision = 0
             self.pos = put_float(self.out, start, self.end, raw, at, size, style, digits, self.work)
             first = self.out[start] | _LOWER if start < self.end else 0
             # Python gives nan no sign, nor an integer zero.
             negative = raw[at + size - 1] > 127 and first != 110 and not (base and first == _ZERO)
 
         sign = 45 if negative else 43 if flags & _PLUS else 32 if flags & _SPACE else 0
-        prefix = 1 if flags & _HASH and base % 10 else 0
-        if not base or precision < 0:  # `*` may give a negative one that overflows a machine word
-            precision = 0
+        prefix = flags & _HASH and base % 10 and 2  # its length
         if flags & (_ZEROS | _MINUS) == _ZEROS:
-            precision = max(precision, width - 2 * prefix - (sign > 0))
+            precision = max(precision, width - prefix - (sign > 0))
         insert(self, start, start + precision - self.pos, _ZERO)
         if prefix:
             insert(self, start, 1, conv)
             insert(self, start, 1, _ZERO)
         if sign:
             insert(self, start, 1, sign)
-        self.pos = min(self.pos, start + room)  # `%.3s` of a number
+        if 0 <= room < self.pos - start:  # `%.3s` of a number
+            self.pos = start + room
         self.room = room + start - self.pos
 
 

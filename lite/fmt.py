@@ -32,7 +32,7 @@ def format_into(
     if end is None or end > len(buffer):
         end = len(buffer)
     if not 0 <= start <= end:
-        raise IndexError("start is outside the buffer")
+        raise IndexError("start out of range")
     if start < end:
         buffer[start] |= 0  # viper would write even to bytes: let Python refuse them first
     printer = borrow(buffer, start, end, 0)

@@ -52,6 +52,11 @@ class Module:
     name: str  # lite.log
     path: str  # lite/log/__init__.py
     source: str
+    exports: frozenset[str] = frozenset()  # once linked: the globals that other modules import
+
+    @property
+    def package(self) -> str:
+        return ".".join(self.path.split("/")[:-1])
 
     @property
     def viper(self) -> bool:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from lite.host import _boards, _features, _package
 from lite.host._linker import link
+from lite.host._optimizer import optimize
 from lite.host._terminal import printable
 
 EXAMPLE = "lite bundle --board rpi_pico --out build/pico --features log,ring"
@@ -52,7 +53,7 @@ def _compile(module: _features.Module, arch: str | None) -> bytes:
             messages = compiler.communicate()[0].decode(errors="replace")
         if compiler.returncode:
             raise ValueError(f"{module.path} does not compile: {' '.join(messages.split())}")
-        return output.read_bytes()
+        return optimize(output.read_bytes(), module.exports)
 
 
 def _print_table(rows: list[tuple[str, ...]], alignments: str) -> None:

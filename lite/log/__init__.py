@@ -69,7 +69,7 @@ class Logger:
         size: int = LINE_SIZE,
         timestamp: bool = False,
     ) -> None:
-        if not _MIN_SIZE <= size | 0 <= _MAX_SIZE:
+        if size | 0 < _MIN_SIZE or size > _MAX_SIZE:  # `| 0` refuses what is not an int
             raise ValueError("size must be 8 to 4096")
         self.name = name
         self.timestamp = timestamp
@@ -78,9 +78,9 @@ class Logger:
         self._lost = [0] * 4
         if FULL:
             self._prefixes = {}  # for the short cuts, if the name is short and needs no escapes
-            if type(name) is str and len(repr(name.encode())) == len(name) + 3 < 24 and "]" not in name:
+            if type(name) is str and len(name) < 21 and repr(name.encode())[2:-1] == name and "]" not in name:
                 for each in LEVELS:
-                    self._prefixes[each] = ("[%s][%s] " % (name, LEVELS[each])).encode()
+                    self._prefixes[each] = "[%s][%s] " % (name, LEVELS[each])
         self._level = LEVEL if level is None else level | 0
         self.set_sink(sink)
         if FULL and hasattr(os, "getenv"):
@@ -172,6 +172,9 @@ class Logger:
             sink, level = self._route, TRACE  # a ring that had the logger to itself must now share it
         if hasattr(sink, "_join"):
             sink._join(self, level | 0)
+
+
+del _level_method  # which frees its heap
 
 
 def get_logger(name: "str | None" = None) -> Logger:

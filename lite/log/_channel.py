@@ -6,11 +6,11 @@ leave its record behind and go. Lanes are delivered lowest first, and a caller t
 one, so each caller's records keep their order.
 """
 
-import sys
+import os
 
 from lite._compat import MICROPYTHON, const
 from lite._config import FULL
-from lite._lock import allocate_lock
+from lite._lock import Lock
 
 if MICROPYTHON:
     from time import sleep_us as sleep_us
@@ -37,19 +37,9 @@ _TRIES = const(32)  # for a lane, before a record is counted as lost
 _ROUNDS = const(100)  # a sink that logs would otherwise keep its caller here for ever
 
 # Microseconds between tries. An operating system may set the owner's thread aside for milliseconds.
-_PAUSE = 400 if FULL and sys.platform in "linux darwin win32" else 10
+_PAUSE = 400 if FULL and hasattr(os, "getenv") else 10
 
-_locks = allocate_lock(), allocate_lock(), allocate_lock(), allocate_lock()
-
-
-def count(tally: "list[int]") -> None:
-    """Add one to `sum(tally)`. `+=` is not atomic on two cores, so use whichever of 4 cells is free."""
-    for i in range(1000):
-        i &= 3
-        if _locks[i].acquire(0):
-            tally[i] += 1
-            _locks[i].release()
-            return
+_locks = Lock(), Lock(), Lock(), Lock()
 
 
 class Channel:
@@ -63,14 +53,12 @@ class Channel:
     _deliver: "Any"
 
     def __init__(self) -> None:
-        self._owner: "Any" = allocate_lock()
+        self._owner: "Any" = Lock()
         # Chosen by index, not by `if`: KeyboardInterrupt strikes at jumps, and must not skip a release.
         self._release = (int, self._owner.release)
         self._tries = _TRIES
         self._ready = bytearray(LANES)
-        self._lanes: "Any" = [
-            [allocate_lock(), 0, 0, 0, 0] for _ in self._ready
-        ]  # lock, logger, level, buffer, size
+        self._lanes: "Any" = [[Lock(), 0, 0, 0, 0] for _ in self._ready]  # lock, logger, level, buffer, size
         self._buffer = bytearray()  # the owner's own
 
     def _reserve(self, size: int) -> None:
@@ -80,7 +68,13 @@ class Channel:
             self._buffer = bytearray(size)
 
     def _lose(self, log: "Any") -> None:
-        count(log._lost)
+        """Add one to `sum(log._lost)`. `+=` is not atomic on two cores, so use whichever cell is free."""
+        for i in range(1000):
+            i &= 3
+            if _locks[i].acquire(0):
+                log._lost[i] += 1
+                _locks[i].release()
+                return
 
     def _send(
         self,
@@ -104,8 +98,9 @@ class Channel:
                 try:
                     held = lane[0].acquire(0)
                     if held:
-                        lane[1], lane[2], lane[3] = log, level, self._buffers[i]
-                        lane[4] = self._fill(lane[3], log, level, rank, fmt, a, b, c, d, e, f, rest)
+                        buffer = self._buffers[i]
+                        lane[1], lane[2], lane[3] = log, level, buffer
+                        lane[4] = self._fill(buffer, log, level, rank, fmt, a, b, c, d, e, f, rest)
                         held = False  # whoever delivers the lane releases it
                         self._ready[i] = 1
                         return self._flush()
@@ -131,11 +126,10 @@ class Channel:
                 if not own:
                     return
                 # Look downwards: if a later record of some caller is seen, its earlier one will be too.
-                lowest = -1
-                for i in range(LANES - 1, -1, -1):
-                    if ready[i]:
-                        lowest = i
-                if lowest >= 0:
+                lowest = LANES
+                while (lower := ready.rfind(b"\1", 0, lowest)) >= 0:
+                    lowest = lower
+                if lowest < LANES:
                     lock, log, level, buffer, size = self._lanes[lowest]
                     try:
                         self._deliver(log, level, buffer, size)

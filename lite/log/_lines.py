@@ -4,10 +4,9 @@ import sys
 
 from lite._compat import MICROPYTHON, const
 from lite._config import FULL, NATIVE
-from lite._fmt_kernels import text
 from lite._missing import MISSING
 from lite._printer import borrow
-from lite.log._channel import Channel, count, ticks_ms
+from lite.log._channel import Channel, ticks_ms
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
@@ -20,7 +19,6 @@ elif FULL and MICROPYTHON:
 
 LEVELS = {0: "TRACE", 10: "DEBUG", 20: "INFO", 30: "WARNING", 40: "ERROR"}
 
-_BRACKETS: "Any" = b"][] "
 _WARNING = const(30)
 _TICKS = const((1 << 30) - 1)  # where `ticks_ms` wraps on a board
 
@@ -51,13 +49,14 @@ def render(
     try:
         if time >= 0:
             printer.format("%d.%03d ", time // 1000, time % 1000)
-        text(printer, _BRACKETS, 1, 2, -1)
+        printer.put("[")
         printer.put(name)
-        text(printer, _BRACKETS, 0, 2, -1)
+        printer.put("][")
         printer.put(LEVELS.get(level, level))
         if rank is not None:
-            printer.format("][%s", rank)
-        text(printer, _BRACKETS, 2, 4, -1)
+            printer.put("][")
+            printer.put(rank)
+        printer.put("] ")
         if a is MISSING:
             printer.put(fmt)
         else:
@@ -100,15 +99,14 @@ class _Lines(Channel):
             if level >= floor:
                 try:
                     if put_line:
-                        if put_line(sink, level, line, size):
-                            continue
+                        taken = put_line(sink, level, line, size)
                     else:
                         sink = sink or (sys.stderr if level >= _WARNING else sys.stdout)
-                        if sink.write(line, 0, size) == size:  # type: ignore[call-overload]
-                            continue
+                        taken = sink.write(line, 0, size) == size  # type: ignore[call-overload]
                 except Exception:
-                    pass
-                count(log._lost)
+                    taken = False
+                if not taken:
+                    self._lose(log)
 
 
 lines = _Lines()

@@ -4,6 +4,7 @@ A loop over bytes is slow in bytecode, so this leaves the copying and the digits
 """
 
 from io import BytesIO
+from struct import pack_into
 
 from lite._compat import const
 from lite._missing import MISSING
@@ -46,13 +47,10 @@ def submit_line(
             and d is MISSING
             and _type(fmt) is _str
             and not log.timestamp
+            and len(fmt) < _LONGEST <= log._size
         ):
             line, text = lines._buffer, _text
-            text.seek(0)
-            text.write(fmt, 0, _LONGEST)
-            text.write(b"\xff")  # marks the end: UTF-8 never has this byte
-            text.seek(0)
-            text.readinto(line)
+            pack_into("80s", line, 0, fmt)  # its bytes, then NULs
             text.seek(0)
             text.write(prefix)
             start = at = 0
@@ -67,7 +65,7 @@ def submit_line(
                         _print(value, end="", file=text)
                         start = at + 1
                         value, second, third = second, third, d
-                    elif byte == 255 and at <= _LONGEST and value is d:
+                    elif at > len(fmt) and value is d:
                         text.write(fmt, start, at)
                         text.write("\n")
                         at = text.tell()
@@ -78,8 +76,6 @@ def submit_line(
                         break
                     else:
                         break
-    except Exception:
-        pass
     finally:
         lines._release[own]()
     if log:

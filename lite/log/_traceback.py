@@ -4,7 +4,7 @@ import sys
 from io import IOBase
 
 from lite._compat import MICROPYTHON, const
-from lite._lock import allocate_lock
+from lite._lock import Lock
 from lite.log._lines import lines
 
 _TYPE_CHECKING = const(False)
@@ -20,7 +20,7 @@ class _Splitter(IOBase):
     _start = 0
 
     def __init__(self) -> None:
-        self.lock = allocate_lock()
+        self.lock = Lock()
         self.log: "Any" = None
         self._data: "Any" = None
         self._size = self.level = 0

@@ -12,7 +12,7 @@ import os
 
 from lite._bytes import copy
 from lite._compat import MICROPYTHON, const
-from lite._lock import allocate_lock
+from lite._lock import Lock
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
@@ -40,8 +40,8 @@ class RotatingFile:
         self._data = bytearray(batch + _RESERVE)
         self._start = self._end = 0  # `_data[_start:_end]` is not written yet
         self._due = batch  # write once `_end` reaches this
-        self._add = add = allocate_lock()
-        self._lock = lock = allocate_lock()
+        self._add = add = Lock()
+        self._lock = lock = Lock()
         # Chosen by index, not by `if`: KeyboardInterrupt strikes at jumps, and must not skip a release.
         self._free: "Any" = int, add.release, lock.release
         self.dropped = self._noted = 0  # `_noted`: how many of those the files tell of

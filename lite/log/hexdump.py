@@ -1,7 +1,7 @@
 """A hex dump of a buffer, through a logger."""
 
 from lite._compat import const
-from lite._lock import allocate_lock
+from lite._lock import Lock
 from lite._printer import kind_of
 
 _TYPE_CHECKING = const(False)
@@ -13,7 +13,7 @@ if _TYPE_CHECKING:
 _TEXT = const(50)  # the column of the first character, after the hex digits and `|`
 _DIGITS = const(b"0123456789abcdef")
 
-_lock = allocate_lock()
+_lock = Lock()
 _row = bytearray(b" " * (_TEXT - 1) + b"|" * 17)
 
 

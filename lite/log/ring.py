@@ -6,7 +6,7 @@ from struct import pack_into
 from lite._compat import const
 from lite._config import FULL, LINE_SIZE, NATIVE
 from lite._missing import MISSING
-from lite.log._channel import Channel, count, sleep_us, ticks_ms
+from lite.log._channel import Channel, sleep_us, ticks_ms
 from lite.log._export import export, reserve
 from lite.log._lines import ensure_sink, lines
 from lite.log._record import HEADER, SLACK, pack, read_int, render, unpack
@@ -165,8 +165,8 @@ class Ring(Channel):
         return pack(buffer, end, log.name, level, rank, fmt, a, b, c, d, e, f, rest)
 
     def _lose(self, log: "Any") -> None:
-        count(log._lost)
-        count(self._lost)
+        Channel._lose(self, log)
+        Channel._lose(self, self)
         self._late = True
 
     def _number_losses(self) -> None:

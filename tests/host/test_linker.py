@@ -23,7 +23,7 @@ def linked(main, part=""):
     }
     units = dict.fromkeys(sources, "lite.main")
     rename(trees, units)
-    return merge("lite.main", trees, units)
+    return merge("lite.main", "lite", trees, units)
 
 
 def run(source):

@@ -12,6 +12,7 @@ for one board can be installed over each other.
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Mapping
 
 from lite.host import _features
@@ -29,6 +30,7 @@ _PARTS = {
     "lite.tensor": "lite.tensor._sources",
     "lite.tensor._floats": "lite.tensor._kernels",
     "lite.onnx": "lite.onnx._message lite.onnx._schema lite.onnx._wire",
+    "lite.trace": "lite._capture",
 }
 
 
@@ -43,8 +45,20 @@ def link(settings: Mapping[str, object]) -> dict[str, _features.Module]:
         units.update(dict.fromkeys(_PARTS["lite.fmt"].split(), "lite.log"))
     trees = {name: fold(module, settings) for name, module in modules.items()}
     rename(trees, units)
+    exports = {
+        (units[node.module], alias.name)
+        for name, tree in trees.items()
+        for node in ast.walk(tree)
+        if isinstance(node, ast.ImportFrom) and node.module in trees and units[node.module] != units[name]
+        for alias in node.names
+    }
     return {
-        name: _features.Module(name, module.path, merge(name, trees, units))
+        name: _features.Module(
+            name,
+            module.path,
+            merge(name, module.package, trees, units),
+            frozenset(export for unit, export in exports if unit == name),
+        )
         for name, module in modules.items()
         if units[name] == name
     }

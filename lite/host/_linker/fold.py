@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import copy
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,7 +11,7 @@ from lite.host import _features
 
 FOLDED = ("lite._compat", "lite._config")  # nothing is left of these
 
-_POINTERS = ("ptr8", "ptr32")
+_CASTS = ("ptr8", "ptr32", "int")  # in a module for viper
 _NATIVE_MARK = "# @micropython.native"  # the decorator itself is a syntax error on some builds
 
 
@@ -56,10 +57,37 @@ class _Folder(ast.NodeTransformer):
             del node.values[0]
         return node if len(node.values) > 1 else node.values[0]
 
+    def visit_IfExp(self, node: ast.IfExp) -> ast.AST:
+        self.generic_visit(node)
+        if isinstance(node.test, ast.Constant):
+            return node.body if node.test.value else node.orelse
+        return node
+
+    def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        """`a < b and b < c` is five bytes shorter than `a < b < c`."""
+        self.generic_visit(node)
+        operands = [node.left, *node.comparators]
+        if len(operands) > 2 and all(isinstance(each, ast.Name) for each in operands[1:-1]):
+            pairs = zip(map(copy.copy, operands), node.ops, node.comparators)
+            return ast.BoolOp(ast.And(), [ast.Compare(left, [op], [right]) for left, op, right in pairs])
+        return node
+
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)
-        is_cast = isinstance(node.func, ast.Name) and node.func.id in _POINTERS
+        is_cast = self.module.viper and ast.unparse(node.func) in _CASTS
         return node.args[0] if is_cast and not self.viper else node
+
+    def visit_Assign(self, node: ast.Assign) -> ast.AST | list[ast.Assign]:
+        """Assign one by one, where no target is among the values."""
+        self.generic_visit(node)
+        targets, values = node.targets[0], node.value
+        if len(node.targets) == 1 and isinstance(targets, ast.Tuple) and isinstance(values, ast.Tuple):
+            plain = all(isinstance(each, (ast.Name, ast.Constant)) for each in values.elts)
+            if plain and {*map(ast.unparse, targets.elts)}.isdisjoint(map(ast.unparse, values.elts)):
+                return [
+                    ast.Assign([target], value, lineno=0) for target, value in zip(targets.elts, values.elts)
+                ]
+        return node
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST | None:
         return node.value and ast.Assign([self.visit(node.target)], self.visit(node.value), lineno=0)

@@ -12,7 +12,15 @@ def _bare(node: ast.expr) -> ast.expr:
     return node
 
 
-def merge(unit: str, trees: dict[str, ast.Module], units: dict[str, str]) -> str:
+def _relative(origin: str, package: str) -> tuple[int, str | None]:
+    """The dots and the name that lead from `package` to `origin`. Dots cost nothing, and names their length."""
+    level = 1
+    while not (origin + ".").startswith(package + "."):
+        level, package = level + 1, package.rpartition(".")[0]
+    return level, origin[len(package) + 1 :] or None
+
+
+def merge(unit: str, package: str, trees: dict[str, ast.Module], units: dict[str, str]) -> str:
     """The source of `unit` with its parts in it, and importing others' parts from their units."""
     included = {unit}
     imports: dict[str, ast.ImportFrom] = {}  # one statement for each origin, where it is first needed
@@ -47,7 +55,7 @@ def merge(unit: str, trees: dict[str, ast.Module], units: dict[str, str]) -> str
             tree.body += statements(part)
     for node in ast.walk(tree):
         if isinstance(node, ast.ImportFrom) and node.module in units:
-            node.module = units[node.module]
+            node.level, node.module = _relative(units[node.module], package)
         elif isinstance(node, ast.Assign):
             node.targets, node.value = list(map(_bare, node.targets)), _bare(node.value)
     return ast.unparse(ast.fix_missing_locations(tree))
