@@ -3,8 +3,11 @@
 from struct import pack, unpack
 
 from lite._compat import MICROPYTHON, const
-from lite._digits import workspace
-from lite.tensor._kernels import put_row, scan
+from lite._config import FULL, NATIVE
+from lite._digits import put_float, workspace
+
+if FULL and NATIVE:
+    from lite.tensor._kernels import put_row, scan
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
@@ -12,6 +15,7 @@ if _TYPE_CHECKING:
 
     from lite.tensor import Tensor
 
+_MINUS = const(45)
 _FORMATS = {2: (10, 15), 4: (23, 127), 8: (52, 1023)}  # by size: the fraction's bits, the exponent's bias
 
 
@@ -78,11 +82,32 @@ def survey(values: "Iterable[bytes]", size: int) -> "tuple[bytes, int, int]":
 
     Only finite values count. A magnitude that does not exist is zero.
     """
-    seen = bytearray(b"\xff" * 8 + bytes(10))
-    for row in values:
-        scan(row, size, seen)
-    largest = seen[8 : 8 + size]
-    return bytes((seen[:size] if any(largest) else largest) + largest), seen[16], seen[17]
+    if FULL and NATIVE:
+        seen = bytearray(b"\xff" * 8 + bytes(10))
+        for row in values:
+            scan(row, size, seen)
+        largest = seen[8 : 8 + size]
+        return bytes((seen[:size] if any(largest) else largest) + largest), seen[16], seen[17]
+    else:
+        fraction, bias = _FORMATS[size]
+        unsigned = (1 << 8 * size - 1) - 1
+        low = infinity = 2 * bias + 1 << fraction
+        high = zero = fractional = 0
+        for row in values:
+            for at in range(0, len(row), size):
+                value = row[at : at + size]
+                bits = int.from_bytes(value, "little") & unsigned  # these sort as the magnitudes do
+                if not bits:
+                    zero = True
+                elif bits < infinity:
+                    if bits < low:
+                        low = bits
+                    if bits > high:
+                        high = bits
+                    if not fractional:
+                        top, bottom = ratio(value)
+                        fractional = top % bottom
+        return (min(low, high) | high << 8 * size).to_bytes(2 * size, "little"), zero, fractional
 
 
 def cells(
@@ -95,15 +120,34 @@ def cells(
     count: int = 0,
     power: int = 0,
 ) -> str:
-    """The text that `put_row` writes. For `%f`, `width` must cover the digits before the point."""
-    length = len(values) // size
-    if not (MICROPYTHON or count) and precision >= 0:  # the same text, sooner, but for a NaN's sign
-        text = "%%.%d%s " % (precision, conv) * length % unpack("<%d%s" % (length, "fd"[size >> 3]), values)
-        if "a" not in text:
-            return text
-    out = bytearray(length * (width + precision + 26))
-    end = put_row(out, values, size, ord(conv), precision, width, start, count, power, workspace())
-    return str(out[:end], "ascii")
+    """A row of floats as text. For `%f`, `width` must cover the digits before the point.
+
+    Each is right-aligned in `width` and followed by a space, or by a newline if it ends a line of
+    `count` values. The first is in column `start`. Only native bundles take a `power`: see `put_row`.
+    """
+    if not MICROPYTHON:  # the same text, sooner, but for a NaN's sign
+        length = len(values) // size
+        if not count and precision >= 0:
+            numbers = unpack("<%d%s" % (length, "fd"[size >> 3]), values)
+            quick = "%%.%d%s " % (precision, conv) * length % numbers
+            if "a" not in quick:
+                return quick
+    room = width + precision + 26
+    work = workspace()
+    if FULL and NATIVE:
+        text = bytearray(len(values) // size * room)
+        text = text[: put_row(text, values, size, ord(conv), precision, width, start, count, power, work)]
+    else:
+        text = bytearray()
+        cell = bytearray(room)
+        for at in range(0, len(values), size):
+            cell[0] = _MINUS  # the digits overwrite it unless the sign bit is set
+            end = put_float(
+                cell, values[at + size - 1] >> 7, room, values, at, size, ord(conv), precision, work
+            )
+            start += 1
+            text += b" " * (width - end) + cell[:end] + (b"\n" if count and not start % count else b" ")
+    return str(text, "ascii")
 
 
 def number(value: "Any", precision: int = 6) -> str:

@@ -1,9 +1,11 @@
-"""The loops over a row of little-endian IEEE floats of `size` 4 or 8 bytes. Viper checks no bounds."""
+"""Short cuts in native code for `_floats`, over rows of little-endian IEEE floats of `size` 4 or 8 bytes.
 
-# emit: viper
+Byte loops gain nothing as bytecode, so only native bundles have this module. Viper checks no bounds.
+"""
+
+# emit: viper only
 
 from lite._compat import const, ptr8
-from lite._config import NATIVE
 from lite._digits import put_float
 
 _TYPE_CHECKING = const(False)
@@ -79,8 +81,7 @@ def put_row(
     `count` values. The first is in column `start`.
 
     With a `power`, float32 values are written as `%.4f` of value / 10**power. `conv` and `precision`
-    must then ask for `%.8e`; the result is 0 if those nine digits leave a tie or round to 10. This is
-    only a short cut, so bytecode bundles leave it out.
+    must then ask for `%.8e`; the result is 0 if those nine digits leave a tie or round to 10.
     """
     text = ptr8(out)
     row = ptr8(values)
@@ -91,7 +92,7 @@ def put_row(
         text[pos] = _MINUS
         first = pos + (row[at + size - 1] >> 7)
         stop = int(put_float(out, first, room, values, at, size, conv, precision, work))
-        if NATIVE and power != 0 and stop > first + 3:  # d.dddddddde+XX, not nan or inf
+        if power != 0 and stop > first + 3:  # d.dddddddde+XX, not nan or inf
             exponent = (text[stop - 2] * 10 + text[stop - 1] - 11 * _ZERO) * (_MINUS - 1 - text[stop - 3])
             shift = power - exponent if text[first] > _ZERO else 0  # places that the digits move right
             if shift < 0:

@@ -3,7 +3,7 @@
 from struct import pack, unpack
 
 from lite._compat import const
-from lite._config import NATIVE
+from lite._config import FULL, NATIVE
 from lite._output import write_all
 from lite.tensor import Tensor, _count, _tensor
 from lite.tensor._floats import cells, load, nearest, number, ratio, survey
@@ -93,18 +93,16 @@ def _matrix(tensor: Tensor, start: int, shape: "tuple[int, ...]", linesize: int)
                 run = stop - done if count == columns else min(stop - done, count - done % count)
                 values += load(tensor, start + done // count * columns + first + done % count, run)
                 done += run
-            text = ""
-            if not power:
-                text = cells(values, size, conv, precision, width, column, count)
-            elif NATIVE and size == 4:
-                text = cells(values, 4, "e", 8, 7, column, count, power)
-            if not text:  # libtorch divides in doubles, and that rounding settles ties
-                quotients = b""
-                for at in range(0, len(values), size):
-                    quotients += _divide(values[at : at + size], top, bottom)
-                text = cells(quotients, 8, "f", 4, 7, column, count)
-            if newline != "\n":
-                text = text.replace("\n", newline)
+            text = (
+                FULL and NATIVE and power and size == 4 and cells(values, 4, "e", 8, 7, column, count, power)
+            )
+            if not text:
+                if power:  # libtorch divides in doubles, and that rounding settles ties
+                    dividends, values = values, b""
+                    for at in range(0, len(dividends), size):
+                        values += _divide(dividends[at : at + size], top, bottom)
+                text = cells(values, 8 if power else size, conv, precision, width, column, count)
+            text = text.replace("\n", newline)
             yield text if done < rows * count else text.rstrip(" ")
 
 

@@ -115,19 +115,27 @@ def test_integer_division_rounds_as_a_double_does(top, bottom):
     assert struct.unpack("<d", _floats.nearest(quotient.numerator, quotient.denominator)) == (top / bottom,)
 
 
+def kernels(native):
+    """Take the way of a native bundle, or that of bytecode."""
+    names = {"NATIVE": native, "scan": _kernels.scan, "put_row": _kernels.put_row}
+    return mock.patch.multiple(_floats, create=True, **names)
+
+
+@pytest.mark.parametrize("native", [False, True])
 @given(st.data(), st.sampled_from([4, 8]), st.sampled_from("efg"), st.integers(0, 9))
-def test_the_kernels(data, size, conv, precision):
+def test_the_kernels(native, data, size, conv, precision):
     values = data.draw(st.lists(st.floats(width=8 * size), min_size=1, max_size=5))
     row = np.array(values, f"<f{size}").tobytes()
     finite = [abs(value) for value in values if math.isfinite(value)]
-    extremes, zero, fractional = _floats.survey([row], size)
+    with kernels(native):
+        extremes, zero, fractional = _floats.survey([row], size)
+        # A `count` keeps CPython on the path that boards take.
+        texts = _floats.cells(row, size, conv, precision, 309, 0, 1).replace("-nan", "nan").split()
     assert list(np.frombuffer(extremes, f"<f{size}")) == [
         min(filter(None, finite), default=0),
         max([0, *finite]),
     ]
     assert (bool(zero), bool(fractional)) == (0 in finite, any(value % 1 for value in finite))
-    # A `count` keeps CPython on the path that boards take.
-    texts = _floats.cells(row, size, conv, precision, 309, 0, 1).replace("-nan", "nan").split()
     assert texts == [f"%.{precision}{conv}" % value for value in values]
 
 
@@ -135,7 +143,7 @@ def test_the_kernels(data, size, conv, precision):
 def test_scaled_float32_prints_as_its_double_does(digits, power):
     singles = (np.array(digits) * 5 * 10.0**power).astype("f4")
     texts = io.StringIO(), io.StringIO()
-    with mock.patch.object(aten, "NATIVE", True), mock.patch.object(_kernels, "NATIVE", True):
+    with mock.patch.object(aten, "NATIVE", True), kernels(True):
         aten.write(singles, texts[0])  # by the short cut that native bundles take
     aten.write(singles.astype("f8"), texts[1])
     assert texts[0].getvalue() == texts[1].getvalue().replace("Double", "Float")
