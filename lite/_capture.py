@@ -49,15 +49,13 @@ def capture(name: str, tensor: "Any", stream: "Any" = None, run: "int | None" = 
     turn -= name == first
     _state[:] = [stream, first, serial + 1, turn]
 
-    shape, axis, scales, zeros = tensor.shape, tensor.axis, tensor.scale, tensor.zero_point
-    if scales is None:
-        axis, scales, zeros = -2, (), ()
-    elif axis is None:
-        axis, scales, zeros = -1, (scales,), (zeros,)
+    shape, axis = tensor.shape, tensor.axis
+    if axis is None:
+        axis = -1 if tensor._channels else -2
     run = turn if run is None else abs(run)
     header = pack("<BIiBbB%dI" % len(shape), head, serial, run, tensor._code, axis, len(shape), *shape)
     link = _send(stream, header + name.encode())
-    for scale, zero in zip(scales, zeros):
-        link = _send(stream, link + pack("<dd", scale, zero))
-    for start in range(0, tensor.size, _PIECE_COUNT):
-        link = _send(stream, link + tensor._bytes(start, min(_PIECE_COUNT, tensor.size - start)))
+    for channel in range(tensor._channels):
+        link = _send(stream, link + pack("<dd", *tensor._channel(channel)))
+    for piece in tensor._runs(type(tensor)._bytes, 0, tensor._size, _PIECE_COUNT * tensor._parts):
+        link = _send(stream, link + piece)

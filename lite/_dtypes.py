@@ -3,13 +3,7 @@
 A type's code is its number in ONNX's `TensorProto.DataType`, and indexes the three tables.
 """
 
-from struct import unpack_from
-
 from lite._compat import const
-
-_TYPE_CHECKING = const(False)
-if _TYPE_CHECKING:
-    from typing import Any
 
 _E4M3FN = const(17)
 _E4M3FNUZ = const(18)
@@ -52,13 +46,8 @@ def byte_size(code: int, count: int) -> int:
     return (BITS[code] * count + 7) >> 3
 
 
-def read_bytes(data: "Any", start: int, size: int) -> bytes:
-    """Copy bytes out of any buffer. (A board can slice an array only by element, and cannot cast it.)"""
-    return unpack_from("%ds" % size, data, start)[0]  # type: ignore[no-any-return]
-
-
-def read(code: int, data: "Any", index: int) -> int:
-    """Element `index` of the buffer `data`, with no float arithmetic.
+def read(code: int, data: bytes, index: int) -> int:
+    """Element `index` of `data`, with no float arithmetic.
 
     An integer gives its value, and a bool its byte. A float gives its IEEE bits: those of the
     equal float32 if it is narrower. In a complex type, `index` counts real and imaginary parts.
@@ -66,10 +55,8 @@ def read(code: int, data: "Any", index: int) -> int:
     kind = KINDS[code]
     width = BITS[code] >> (kind == "c")
     index *= width
-    shift = index & 7
-    bits = int.from_bytes(read_bytes(data, index >> 3, (shift + width + 7) >> 3), "little")
     sign = 1 << width - 1
-    bits = bits >> shift & 2 * sign - 1
+    bits = int.from_bytes(data[index >> 3 : index + width + 7 >> 3], "little") >> index % 8 & 2 * sign - 1
     if kind == "i":
         return (bits ^ sign) - sign
     if kind != "f" or width > 16:

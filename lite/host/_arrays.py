@@ -61,7 +61,7 @@ class _Watched(View):
         self._progress = progress
 
     def _bytes(self, start: int, count: int) -> bytes:
-        self._progress.update(byte_size(self._code, start), byte_size(self._code, self.size))
+        self._progress.update(start * self._bits // 8, byte_size(self._code, self.size))
         return super()._bytes(start, count)
 
 

@@ -1,26 +1,20 @@
 """`Tensor`: a type and a shape laid over a buffer."""
 
-from struct import pack, unpack
+from struct import pack, unpack_from
 
 from lite._compat import MICROPYTHON, const
-from lite._dtypes import BITS, KINDS, code_of, read, read_bytes
+from lite._dtypes import BITS, KINDS, code_of, read
 from lite.tensor._sources import _LETTERS, _describe, _flat
+from lite.tensor._sources import _count as _count
 from lite.tensor._sources import _expect as _expect
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
-    from typing import Any, Sequence
+    from typing import Any, Callable, Iterator, Sequence
 
 _MAX_RANK = const(64)
-
-
-def _count(shape: "Sequence[int]") -> int:
-    """How many elements `shape` holds."""
-    count = 1
-    for length in shape:
-        _expect(type(length) is int and length >= 0, "non-negative int dimensions", shape)
-        count *= length
-    return count
+_RUN = const(64)  # parts in hand at once
+_NUMPY_TYPES = const(16)  # NumPy and `struct` have the types with lower codes
 
 
 def _tensor(data: "Any") -> "Tensor":
@@ -44,8 +38,9 @@ class Tensor:
     """
 
     # Private methods count "parts": a complex element is two floats, any other element one part.
-    # _shape, _size: the shape and the count in parts.  _kind, _bits: the letter and width of one.
-    # _scales, _zeros: `scale` and `zero_point` as Tensors, or None.  _stride: elements per channel.
+    # _parts, _size: how many are in an element, and in all.  _kind, _bits: the letter and width of one.
+    # _scales, _zeros: `scale` and `zero_point` as Tensors, or None.  _channels: how many each holds.
+    # _stride: how many elements in a row share a channel.
     # _sparse: the indices and the values of a sparse tensor.
     # A subclass that keeps its elements elsewhere calls `_label` and overrides `_bytes`.
     data: "Any" = None
@@ -54,6 +49,7 @@ class Tensor:
     axis: "int | None" = None
     tangent: "Tensor | None" = None
     _scales: "Any" = None
+    _channels = 0
     _sparse: "Any" = None
 
     def __init__(
@@ -75,7 +71,7 @@ class Tensor:
             data, own_shape, own_dtype = _describe(data, dtype)
         view, size = _flat(data)
         own_dtype = dtype or own_dtype
-        _expect(own_dtype, "a dtype for this data", None)
+        _expect(own_dtype, "a dtype", None)
         size *= len(view)
         if shape is None:
             shape = [size * 8 // BITS[code_of(own_dtype)]] if own_shape is None else own_shape
@@ -89,7 +85,7 @@ class Tensor:
         if scale is not None or zero_point or axis is not None:
             _expect(scale is not None and self._kind in "iu", "a scale on integers", (scale, own_dtype))
             channels: "Sequence[int]" = ()
-            self._stride = 1
+            self._stride = self.size
             if axis is not None:
                 rank = len(shape)
                 _expect(axis in range(-rank, rank), "an axis of shape " + str(shape), axis)
@@ -102,8 +98,9 @@ class Tensor:
             self._zeros = zeros = _tensor(zero_point)
             shapes = scales.shape, zeros.shape
             _expect(shapes == (channels, channels), "a scale and zero_point per channel of axis", shapes)
-            for at in range(scales.size):
-                value, zero = scales._values(at, 1)[0], zeros._values(at, 1)[0]
+            self._channels = scales.size
+            for channel in range(scales.size):
+                value, zero = self._channel(channel)
                 # Zero times what is not finite is NaN.
                 _expect(value + 0 * value + 0 * zero > 0, "a finite positive scale", (value, zero))
         if tangent is not None:
@@ -123,11 +120,10 @@ class Tensor:
         _expect(len(shape) <= _MAX_RANK, "at most 64 axes", len(shape))
         self.size: int = _count(shape)
         kind = KINDS[self._code]
-        paired = kind == "c"
-        self._kind: str = "f" if paired else kind
-        self._bits: int = BITS[self._code] >> paired
-        self._shape: "tuple[int, ...]" = self.shape + (2,) * paired
-        self._size: int = self.size << paired
+        self._parts = parts = 2 if kind == "c" else 1
+        self._kind: str = "f" if parts > 1 else kind
+        self._bits: int = BITS[self._code] // parts
+        self._size: int = self.size * parts
 
     @staticmethod
     def sparse(indices: "Tensor", values: "Tensor", shape: "Sequence[int]") -> "Tensor":
@@ -147,35 +143,45 @@ class Tensor:
         return tensor
 
     def _bytes(self, start: int, count: int) -> bytes:
-        """The bytes of `count` elements from `start`, which begins a byte. Every read comes through here."""
-        bits = BITS[self._code]
-        return read_bytes(self.data, start * bits >> 3, count * bits + 7 >> 3)
+        """The bytes of `count` parts from `start`, which begins a byte. Every read comes through here."""
+        # A board can slice an array only by element, and cannot cast it.
+        layout = "%ds" % (count * self._bits + 7 >> 3)
+        return unpack_from(layout, self.data, start * self._bits >> 3)[0]  # type: ignore[no-any-return]
 
-    def _raw(self, start: int, count: int) -> bytes:
-        """The same, of parts."""
-        if self._size == self.size:
-            return self._bytes(start, count)
-        size = self._bits >> 3
-        return self._bytes(start >> 1, count + start % 2 + 1 >> 1)[start % 2 * size :][: count * size]
-
-    def _read(self, start: int, count: int) -> "Sequence[int]":
-        """Parts as `lite._dtypes.read` gives them."""
+    def _widened(self, start: int, count: int) -> bytes:
+        """Parts of a narrow type: floats as float32, and integers as int8."""
         lead = start & 3  # every fourth element begins a byte
         data = self._bytes(start - lead, lead + count)
-        return [read(self._code, data, lead + index) for index in range(count)]
+        row = b""
+        for index in range(count):
+            row += pack("<I" if self._kind == "f" else "b", read(self._code, data, lead + index))
+        return row
 
     def _values(self, start: int, count: int) -> "Sequence[Any]":
         """Stored parts as Python numbers."""
-        if self._code < len(_LETTERS):
-            values = unpack("<%d%s" % (count, _LETTERS[self._code]), self._raw(start, count))
-            return tuple(map(bool, values)) if self._kind == "b" else values
-        bits = self._read(start, count)
-        return unpack("<%df" % count, pack("<%dI" % count, *bits)) if self._kind == "f" else bits
+        if self._code < _NUMPY_TYPES:
+            letter, data = _LETTERS[self._code], self._bytes(start, count)
+        else:
+            letter, data = "f" if self._kind == "f" else "b", self._widened(start, count)
+        values = unpack_from("<%d%s" % (count, letter), data)
+        return tuple(map(bool, values)) if self._kind == "b" else values
+
+    def _runs(
+        self, reader: "Callable[[Any, int, int], Any]", start: int, stop: int, step: int = _RUN
+    ) -> "Iterator[Any]":
+        """What `reader(self, start, count)` gives for the parts from `start` to `stop`, `step` at a time."""
+        while start < stop:
+            yield reader(self, start, min(step, stop - start))
+            start += step
+
+    def _channel(self, channel: int) -> "tuple[Any, Any]":
+        """The scale and the zero point of a channel."""
+        return self._scales._values(channel, 1)[0], self._zeros._values(channel, 1)[0]
 
     def _locate(self, index: "tuple[int, ...]") -> "tuple[int, tuple[int, ...]]":
-        """The element at which `index` starts, and the shape that is left."""
+        """The shape that `index` leaves, after the number of blocks of that shape that come before it."""
         shape = _dense(self).shape
-        start = 0
+        block = 0
         for at in index:
             try:
                 at = int(at | 0)
@@ -183,46 +189,45 @@ class Tensor:
                 raise TypeError("expected an int index, got %r" % (at,))
             if not (shape and -shape[0] <= at < shape[0]):
                 raise IndexError("index %s out of range for shape %s" % (index, self.shape))
-            start = start * shape[0] + at % shape[0]
+            block = block * shape[0] + at % shape[0]
             shape = shape[1:]
-        return start * _count(shape), shape
+        return block, shape
 
-    def _nest(self, start: int, shape: "tuple[int, ...]", real: bool = False) -> "Any":
-        """The elements from `start` as nested lists of `shape`."""
+    def _nest(self, block: int, shape: "tuple[int, ...]", real: bool = False) -> "Any":
+        """The `block`th block of `shape`, as nested lists."""
         if shape:
-            step = _count(shape[1:])
             rows = []
             for index in range(shape[0]):
-                rows.append(self._nest(start + index * step, shape[1:], real))
+                rows.append(self._nest(block * shape[0] + index, shape[1:], real))
             return rows
-        if real and self.scale is not None:
+        if real and self._channels:
             from lite.tensor._floats import load
 
-            return unpack("<f", load(self, start, 1))[0]
-        if self._size > self.size:
-            return complex(*self._values(2 * start, 2))
-        return self._values(start, 1)[0]
+            return unpack_from("<f", load(self, block, 1))[0]
+        if self._parts > 1:
+            return complex(*self._values(2 * block, 2))
+        return self._values(block, 1)[0]
 
     def __getitem__(self, index: "int | tuple[int, ...]") -> "Any":
         """The stored value at `index`; with fewer indexes than axes, a Tensor that views that part."""
         if not isinstance(index, tuple):
             index = (index,)
-        start, shape = self._locate(index)
+        block, shape = self._locate(index)
         if not shape:
-            return self._nest(start, shape)
+            return self._nest(block, shape)
         scale, zero_point, axis = self.scale, self.zero_point, self.axis
         if axis is not None:
             axis -= len(index)
             if axis < 0:  # one channel is left
                 scale, zero_point, axis = self._scales[index[axis]], self._zeros[index[axis]], None
+        count = _count(shape) * self._parts
         if self.data is None:  # the elements are in a file
-            view: "Any" = self._bytes(start, _count(shape))
+            view: "Any" = self._bytes(block * count, count)
         else:
             view, unit = _flat(self.data)
-            bits = BITS[self._code]
-            start, rest = divmod(start * bits, 8 * unit)
-            _expect(not rest, "an aligned part", index)
-            view = view[start : start + (_count(shape) * bits + 7 >> 3) // unit]
+            bits = count * self._bits
+            _expect(not block * bits % (8 * unit), "an aligned part", index)
+            view = view[block * bits // 8 // unit :][: (bits + 7 >> 3) // unit]
         return Tensor(view, shape, self.dtype, scale, zero_point, axis)
 
     def __len__(self) -> int:
@@ -246,8 +251,8 @@ class Tensor:
 
     def real(self, *index: int) -> "Any":
         """The dequantized value at `index`; with fewer indexes than axes, nested lists of them."""
-        start, shape = self._locate(index)
-        return self._nest(start, shape, True)
+        block, shape = self._locate(index)
+        return self._nest(block, shape, True)
 
     def __repr__(self) -> str:
         """The compact style, with at most 200 values."""

@@ -51,7 +51,7 @@ def load(tensor: "Tensor", start: int, count: int) -> bytes:
     """The real values of `count` parts from `start`: as float32 if that holds the type, else float64."""
     wide = tensor._bits > 16
     if tensor._kind == "f":
-        return tensor._raw(start, count) if wide else pack("<%dI" % count, *tensor._read(start, count))
+        return (tensor._bytes if wide else tensor._widened)(start, count)
     values = tensor._values(start, count)
     scales = tensor._scales
     if scales is None and not wide:  # exact in the narrowest floats of any board
@@ -62,7 +62,7 @@ def load(tensor: "Tensor", start: int, count: int) -> bytes:
             row += nearest(top, 1)
             continue
         # Dequantize with libtorch's roundings to float32, which differ between its schemes.
-        channel = start // tensor._stride % scales.size
+        channel = start // tensor._stride % tensor._channels
         start += 1
         times, over = ratio(load(scales, channel, 1))
         zero, unit = ratio(load(tensor._zeros, channel, 1))

@@ -1,13 +1,13 @@
 """Turn what people hold into a little-endian, row-major buffer, or refuse it."""
 
-from struct import calcsize, pack, unpack
+from struct import calcsize, pack, unpack_from
 
 from lite._compat import MICROPYTHON, const
 from lite._dtypes import KINDS, code_of
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, Sequence
 
 _MAX_RANK = const(64)
 _LETTERS = "-fBbHhiq-BedIQfd"  # `struct`'s, by code, for the types that NumPy has
@@ -22,6 +22,15 @@ def _expect(holds: object, what: str, value: object) -> None:
         raise ValueError("expected %s, got %s" % (what, value))
 
 
+def _count(shape: "Sequence[int]") -> int:
+    """How many elements `shape` holds."""
+    count = 1
+    for length in shape:
+        _expect(type(length) is int and length >= 0, "non-negative int dimensions", shape)
+        count *= length
+    return count
+
+
 def _flat(data: "Any") -> "tuple[memoryview, int]":
     """A one-dimensional view of a buffer, and the bytes in each of its items."""
     view: "Any" = memoryview(data)
@@ -34,18 +43,18 @@ def _flat(data: "Any") -> "tuple[memoryview, int]":
 def _pack(values: "list[Any]", dtype: str) -> bytes:
     """Numbers as elements. Each is read back, since a board's `struct` wraps what does not fit."""
     code = code_of(dtype)
-    _expect(code < len(_LETTERS), "a buffer for this dtype", "lists")
+    _expect(code < len(_LETTERS), "a buffer for " + dtype, "lists")
     layout = "<" + _LETTERS[code]
     data = bytearray()
     for value in values:
-        for part in ((value + 0j).real, (value + 0j).imag) if KINDS[code] == "c" else (value,):
+        for part in (complex(value).real, complex(value).imag) if KINDS[code] == "c" else (value,):
             try:
                 item = pack(layout, part)
                 if layout == "<e" and part and part - part == 0:  # a board's `struct` packs 1.9999 as 1
                     from lite.tensor._floats import nearest, ratio
 
                     item = nearest(*ratio(pack("<d", part)), size=2)
-                stored = unpack(layout, item)[0]
+                stored = unpack_from(layout, item)[0]
                 # A finite number may be rounded, but must stay finite. `x - x` is NaN for the others.
                 fits = stored - stored == 0 or part - part != 0 if type(stored) is float else stored == part
             except Exception:
@@ -81,11 +90,10 @@ def _from_lists(data: "Any", dtype: "str | None") -> "tuple[bytes, list[int], An
 def _describe(data: "Any", dtype: "str | None") -> "tuple[Any, Any, Any]":
     """The buffer of `data`, then its shape and dtype if it knows them. Only lists heed `dtype`."""
     source = type(data).__name__
-    letter = getattr(data, "typecode", "")  # a Vector's, which is None if it holds objects
+    # A Vector's typecode is None if it holds objects.
+    letter = "B" if source == "String" else getattr(data, "typecode", "")
     if source == "array":
         letter = repr(data[:0])[7]  # a board's array tells its typecode in no other way
-    elif source == "String":
-        letter, data = "B", data.data()
     elif letter:
         data = data.data()
     elif letter is None or source in _ROWS + _NUMBERS:
@@ -106,14 +114,15 @@ def _describe(data: "Any", dtype: "str | None") -> "tuple[Any, Any, Any]":
     elif type(getattr(data, "dtype", None)) is int:
         # ulab's. It checks only the first stride before it lends its buffer.
         shape = data.shape
-        size = step = data.itemsize
-        for axis in range(len(shape) - 1, -1, -1):
-            _expect(data.strides[axis] == step, "a contiguous array", "a strided one: copy it")
-            step *= shape[axis]
+        size = data.itemsize
+        for axis in range(len(shape)):
+            _expect(
+                data.strides[axis] == size * _count(shape[axis + 1 :]), "contiguous strides", data.strides
+            )
         letter = chr(data.dtype)
-        if letter == "c":  # a typecode that memoryview cannot size
-            return bytes(data), shape, "complex%d" % (8 * size)
     else:
         return data, None, None
     dtype = "float" if letter in "fd" else "int" if letter > "Z" else "uint"
+    if letter == "c":  # ulab's again: a typecode that memoryview cannot size
+        data, dtype = bytes(data), "complex"
     return data, shape, dtype + str(8 * size)

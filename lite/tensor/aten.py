@@ -51,8 +51,7 @@ def _matrix(tensor: Tensor, start: int, shape: "tuple[int, ...]", linesize: int)
     start *= rows * columns
     stop = start + rows * columns
     size = len(load(tensor, start, 1))
-    runs = (load(tensor, at, min(_RUN, stop - at)) for at in range(start, stop, _RUN))
-    extremes, zero, fractional = survey(runs, size)
+    extremes, zero, fractional = survey(tensor._runs(load, start, stop), size)
     low, high = map(_digits, cells(extremes, size, "e", 19).split())
     if zero:
         low = 1
@@ -123,7 +122,7 @@ def _text(tensor: Tensor, linesize: int, name: str = "") -> "Iterator[str]":
         yield "\nsize:\n%s\n]" % list(tensor.shape)
         return
 
-    shape = tensor._shape
+    shape = tensor.shape + (2,) * (tensor._parts - 1)  # the parts of a complex value get an axis
     if not shape:
         yield _shortest(load(tensor, 0, 1)) + "\n"
     elif tensor.size:

@@ -73,16 +73,16 @@ def _text(
         yield "[]"
         return
 
-    step = tensor._size // tensor.size  # parts in an element
+    step = tensor._parts
     whole = tensor._kind != "f" and not (real and quantized)
     read: "Any" = type(tensor)._values if whole else load
     size = len(read(tensor, 0, 1))  # a run is a sequence of ints, or this many bytes for each float
     shown = list(shape)
     picked = read(tensor, 0, 0)  # the values to show, if not all
     if max_values and tensor.size > max_values:
-        shown = [min(length, 2 * edge) for length in shape]
-        while _count(shown) > max_values:
-            shown[shown.index(max(shown))] -= 1
+        while max(shown) > 2 * edge or _count(shown) > max_values:
+            longest = max(shown)
+            shown[shown.index(longest)] = min(longest - 1, 2 * edge)
         rows = [0]
         for length, count in zip(shape[:-1], shown):
             outer, rows = rows, []

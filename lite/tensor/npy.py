@@ -1,6 +1,6 @@
 """NumPy's .npy files, read and written a few elements at a time."""
 
-from struct import pack, pack_into
+from struct import pack_into
 
 from lite._compat import const
 from lite._dtypes import BITS, KINDS, NAMES
@@ -11,7 +11,6 @@ _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from typing import Any
 
-_RUN = const(64)  # elements in hand at once
 _MAX_HEADER = const(10000)  # NumPy's own limit
 # NumPy's letter and size for each of its types, by code. Those of no fixed width are "-0" and "s0".
 _TYPES = [KINDS[code] + str(BITS[code] >> 3) for code in range(16)]
@@ -62,19 +61,20 @@ class View(Tensor):
         return data
 
     def _bytes(self, start: int, count: int) -> bytes:
-        size = BITS[self._code] >> 3
+        size = self._bits >> 3
         data = b""
         if self._fortran:
-            for rest in range(start, start + count):
+            for part in range(start, start + count):
+                rest = part // self._parts
                 at = 0
                 for length in reversed(self.shape):
                     at = at * length + rest % length
                     rest //= length
-                data += self._get(at * size, size)
+                data += self._get((at * self._parts + part % self._parts) * size, size)
         else:
             data = self._get(start * size, count * size)
         if self._swap:  # each part on its own
-            data = bytes(data[at ^ self._bits // 8 - 1] for at in range(len(data)))
+            data = bytes(data[at ^ size - 1] for at in range(len(data)))
         return data
 
 
@@ -84,11 +84,11 @@ def read(file: "Any", into: "Any" = None) -> Tensor:
         with open(file, "rb") as file:
             return read(file, into)
     view = View(file)
-    size = BITS[view._code] >> 3
-    tensor = Tensor(bytearray(view.size * size) if into is None else into, view.shape, view.dtype)
-    for start in range(0, view.size, _RUN):
-        data = view._bytes(start, min(_RUN, view.size - start))
-        pack_into("%ds" % len(data), tensor.data, start * size, data)
+    tensor = Tensor(bytearray(view._size * view._bits >> 3) if into is None else into, view.shape, view.dtype)
+    at = 0
+    for data in view._runs(View._bytes, 0, view._size):
+        pack_into("%ds" % len(data), tensor.data, at, data)
+        at += len(data)
     return tensor
 
 
@@ -101,6 +101,6 @@ def write(tensor: "Any", file: "Any") -> None:
             return write(tensor, file)
     header = "{'descr':'<%s','fortran_order':False,'shape':%s}" % (_TYPES[tensor._code], tensor.shape)
     header += " " * (-(len(header) + 11) % 64) + "\n"  # the data starts on a multiple of 64
-    write_all(file, b"\x93NUMPY\x01\x00" + pack("<H", len(header)) + header.encode())
-    for start in range(0, tensor.size, _RUN):
-        write_all(file, tensor._bytes(start, min(_RUN, tensor.size - start)))
+    write_all(file, b"\x93NUMPY\x01\x00" + len(header).to_bytes(2, "little") + header.encode())
+    for data in tensor._runs(type(tensor)._bytes, 0, tensor._size):
+        write_all(file, data)

@@ -10,7 +10,6 @@ _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from typing import Any, Iterator
 
-_RUN = const(64)  # values in hand at once
 _FIXED = const(60)  # bits to which values are summed: more than a double has, and their square fits a single
 _INFO = const(20)
 
@@ -18,19 +17,18 @@ _INFO = const(20)
 def _walk(tensor: "Any") -> "Iterator[tuple[int, Any, Any]]":
     """Each part's position, whether it is at a rail (None unless quantized), and its real value."""
     tensor = _dense(tensor)
-    scales = tensor._scales
-    channel = -1
+    channels = tensor._channels
     lowest = -(tensor._kind == "i") << tensor._bits - 1
     rails = lowest, lowest + (1 << tensor._bits) - 1
-    for at in range(0, tensor._size, _RUN):
-        for value in tensor._values(at, min(_RUN, tensor._size - at)):
-            if scales is None:
-                yield at, None, value
-            else:
-                if channel != at // tensor._stride % scales.size:
-                    channel = at // tensor._stride % scales.size
-                    scale, zero = scales._values(channel, 1)[0], tensor._zeros._values(channel, 1)[0]
+    at = 0
+    for run in tensor._runs(type(tensor)._values, 0, tensor._size):
+        for value in run:
+            if channels:
+                if not at % tensor._stride:
+                    scale, zero = tensor._channel(at // tensor._stride % channels)
                 yield at, value in rails, (value - zero) * scale
+            else:
+                yield at, None, value
             at += 1
 
 

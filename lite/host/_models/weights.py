@@ -31,12 +31,13 @@ class _Stored(Tensor):
         self._block = b""
 
     def _bytes(self, start: int, count: int) -> bytes:
-        if not self._start <= start <= self._stop - count:
-            self._progress.update(byte_size(self._code, start), byte_size(self._code, self.size))
-            self._start, self._stop = start, min(start + max(count, _BLOCK), self.size)
-            self._block = bytes(self._message.read(None, start, self._stop - start).data)
-        at = byte_size(self._code, start - self._start)
-        return self._block[at : at + byte_size(self._code, count)]
+        first, stop = start // self._parts, -(-(start + count) // self._parts)  # whole elements
+        if not self._start <= first <= stop <= self._stop:
+            self._progress.update(byte_size(self._code, first), byte_size(self._code, self.size))
+            self._start, self._stop = first, min(max(stop, first + _BLOCK), self.size)
+            self._block = bytes(self._message.read(None, first, self._stop - first).data)
+        at = (start - self._start * self._parts) * self._bits // 8
+        return self._block[at : at + (count * self._bits + 7) // 8]
 
 
 def _named(model: Model) -> Iterator[tuple[str | bytes, Message]]:
