@@ -33,18 +33,27 @@ def nearest(top: int, bottom: int, size: int = 8) -> bytes:
     """The float of `size` bytes that is nearest to `top / bottom`, half to even."""
     fraction, bias = _FORMATS[size]
     sign = (top < 0) << 8 * size - 1
+    # Count in units of the least subnormal, then double the unit `shift` times, until the bits fit.
     top = abs(top)
-    shift = lowest = 1 - bias - fraction  # the exponent of a subnormal's last bit
-    if top:
-        shift = max(len(bin(top)) - len(bin(bottom)) - fraction - 1, lowest)
-    top <<= max(-shift, 0)
-    bottom <<= max(shift, 0)
+    shift = top and max(len(bin(top)) - len(bin(bottom)) + bias - 2, 0)
+    top <<= bias + fraction - 1
+    bottom <<= shift
     if top >> fraction + 1 >= bottom:
         bottom *= 2
         shift += 1
     bits, rest = divmod(top, bottom)
-    bits += (shift - lowest << fraction) + (2 * rest + (bits & 1) > bottom)
+    bits += (shift << fraction) + (2 * rest + (bits & 1) > bottom)
     return (min(bits, 2 * bias + 1 << fraction) | sign).to_bytes(size, "little")
+
+
+def divide(value: bytes, top: int, bottom: int) -> bytes:
+    """`value / (top / bottom)` as a double."""
+    times, over = ratio(value)
+    if over and not top:  # the factor has underflowed: inf, or -nan for 0 / 0
+        return nearest(times << 2100, 1) if times else b"\xff" * 8
+    if times and over:
+        return nearest(times * bottom, over * top)
+    return value if len(value) > 4 else pack("<d", *unpack("<f", value))  # zero, inf or nan
 
 
 def load(tensor: "Tensor", start: int, count: int) -> bytes:

@@ -53,7 +53,8 @@ def _pack(values: "list[Any]", dtype: str) -> bytes:
                 if layout == "<e" and part and part - part == 0:  # a board's `struct` packs 1.9999 as 1
                     from lite.tensor._floats import nearest, ratio
 
-                    item = nearest(*ratio(pack("<d", part)), size=2)
+                    top, bottom = ratio(pack("<d", part))
+                    item = nearest(top, bottom, 2)
                 stored = unpack_from(layout, item)[0]
                 # A finite number may be rounded, but must stay finite. `x - x` is NaN for the others.
                 fits = stored - stored == 0 or part - part != 0 if type(stored) is float else stored == part

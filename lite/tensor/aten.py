@@ -1,12 +1,10 @@
 """Print tensors and scalars exactly as libtorch does, quirks included."""
 
-from struct import pack, unpack
-
 from lite._compat import const
 from lite._config import FULL, NATIVE
 from lite._output import write_all
 from lite.tensor import Tensor, _count, _tensor
-from lite.tensor._floats import cells, load, nearest, number, ratio, survey
+from lite.tensor._floats import cells, divide, load, nearest, number, ratio, survey
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
@@ -17,19 +15,9 @@ _RUN = const(64)  # values in hand at once
 _NAMES = const(" Float Byte Char  Short Int Long  Bool Half Double   ComplexFloat ComplexDouble BFloat16")
 
 
-def _divide(value: bytes, top: int, bottom: int) -> bytes:
-    """`value / (top / bottom)` as a double."""
-    times, over = ratio(value)
-    if over and not top:  # the factor has underflowed: inf, or -nan for 0 / 0
-        return nearest(times << 2100, 1) if times else b"\xff" * 8
-    if times and over:
-        return nearest(times * bottom, over * top)
-    return value if len(value) > 4 else pack("<d", *unpack("<f", value))  # zero, inf or nan
-
-
 def _shortest(value: bytes) -> str:
     """fmt's `{}` of the equal double."""
-    return cells(_divide(value, 1, 1), 8, "g", -1)[:-1]
+    return cells(divide(value, 1, 1), 8, "g", -1)[:-1]
 
 
 def _digits(value: str) -> int:
@@ -99,7 +87,7 @@ def _matrix(tensor: Tensor, start: int, shape: "tuple[int, ...]", linesize: int)
                 if power:  # libtorch divides in doubles, and that rounding settles ties
                     dividends, values = values, b""
                     for at in range(0, len(dividends), size):
-                        values += _divide(dividends[at : at + size], top, bottom)
+                        values += divide(dividends[at : at + size], top, bottom)
                 text = cells(values, 8 if power else size, conv, precision, width, column, count)
             text = text.replace("\n", newline)
             yield text if done < rows * count else text.rstrip(" ")
@@ -111,12 +99,12 @@ def _text(tensor: Tensor, linesize: int, name: str = "") -> "Iterator[str]":
         tensor.dtype.replace("ui", "UI").replace("i", "I").replace("float8", "Float8_").replace("m0", "m0fnu")
     )
     scales = tensor._scales
+    name = "CPU" + (name or tensor._code < 17 and _NAMES.split(" ")[tensor._code] or own)
     if scales is not None:
         name = "QuantizedCPUQ" + own
-    name = name or "CPU" + (tensor._code < 17 and _NAMES.split(" ")[tensor._code] or own)
     if tensor._sparse:
         yield "[ Sparse%sType{}\nindices:\n" % name
-        yield from _text(tensor._sparse[0], linesize, "CPULong")
+        yield from _text(tensor._sparse[0], linesize, "Long")
         yield "\nvalues:\n"
         yield from _text(tensor._sparse[1], linesize)
         yield "\nsize:\n%s\n]" % list(tensor.shape)
@@ -145,16 +133,16 @@ def _text(tensor: Tensor, linesize: int, name: str = "") -> "Iterator[str]":
             yield ", qscheme: per_channel_affine%s, scales: " % ("_float_qparams" * floats)
             if floats:
                 scales = Tensor(scales.tolist(), None, "float32")
-            yield from _text(scales, linesize, "" if floats else "CPUDouble")
+            yield from _text(scales, linesize, "" if floats else "Double")
             yield ", zero_points: "
-            yield from _text(zeros, linesize, "CPUFloat" if floats else "CPULong")
+            yield from _text(zeros, linesize, "Float" if floats else "Long")
             yield ", axis: %s" % tensor.axis
         else:
             scale = _shortest(load(scales, 0, 1))
             yield ", qscheme: per_tensor_affine, scale: %s, zero_point: %s" % (scale, zeros.tolist())
     if tensor.tangent is not None:
         yield ", tangent:\n"
-        yield from _text(tensor.tangent, linesize, "CPUDouble")
+        yield from _text(tensor.tangent, linesize, "Double")
     yield " ]"
 
 

@@ -7,7 +7,7 @@ from lite.tensor._floats import cells, load, number, survey
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
-    from typing import Any, Iterator, Sequence
+    from typing import Any, Iterable, Iterator, Sequence
 
     from lite.tensor import Tensor
 
@@ -42,6 +42,18 @@ def _lines(
         line = " " * (len(start) + 1)
 
 
+def _texts(
+    runs: "Iterable[Any]", size: int, conv: str, precision: int, cell: int, parts: int
+) -> "Iterator[str]":
+    """The text of each element, `cell` wide. With no `conv`, the runs hold ints."""
+    for run in runs:
+        texts = iter(cells(run, size, conv, precision, cell).split() if conv else run)
+        for text in texts:
+            if parts > 1:
+                text = (text + "+" + next(texts) + "j").replace("+-", "-")
+            yield "%*s" % (cell, text)
+
+
 def _span(tensor: "Tensor") -> str:
     """A scale or a zero point; or of those per channel, the lowest and the highest."""
     values = tensor._values(0, tensor.size) or (0,)
@@ -73,12 +85,12 @@ def _text(
         yield "[]"
         return
 
-    step = tensor._parts
-    whole = tensor._kind != "f" and not (real and quantized)
-    read: "Any" = type(tensor)._values if whole else load
+    parts = tensor._parts
+    conv = "f" if tensor._kind == "f" or real and quantized else ""
+    read: "Any" = load if conv else type(tensor)._values
     size = len(read(tensor, 0, 1))  # a run is a sequence of ints, or this many bytes for each float
     shown = list(shape)
-    picked = read(tensor, 0, 0)  # the values to show, if not all
+    picked = []  # the runs to show, if not all
     if max_values and tensor.size > max_values:
         while max(shown) > 2 * edge or _count(shown) > max_values:
             longest = max(shown)
@@ -89,43 +101,35 @@ def _text(
             for at in outer:
                 for index in range(count):
                     rows.append(at * length + index + (2 * index >= count) * (length - count))
-        length, count = shape[-1] * step, shown[-1] // 2 * step
+        length, count = shape[-1] * parts, shown[-1] // 2 * parts
+        values = read(tensor, 0, 0)
         for at in rows:  # the head and the tail of each
-            picked += read(tensor, at * length, shown[-1] * step - count)
-            picked += read(tensor, at * length + length - count, count)
+            values += read(tensor, at * length, shown[-1] * parts - count)
+            values += read(tensor, at * length + length - count, count)
+        for at in range(0, len(values), _RUN * size):
+            picked.append(values[at : at + _RUN * size])
 
-    def runs() -> "Iterator[Any]":
-        for at in range(0, len(picked) // size or tensor._size, _RUN):
-            yield picked[at * size : (at + _RUN) * size] or read(tensor, at, min(_RUN, tensor._size - at))
-
-    if whole:
-        cell = 0
-        for run in runs():
-            cell = max(cell, len(str(min(run))), len(str(max(run))))
-    else:
-        extremes = survey(runs(), size)[0]
-        low, high = cells(extremes, size, "f", precision, _WIDEST).split()
+    runs = picked or tensor._runs(read, 0, tensor._size, _RUN)
+    if conv:
+        extremes = survey(runs, size)[0]
+        low, high = cells(extremes, size, conv, precision, _WIDEST).split()
         if scientific is None:  # fixed, unless that is long or would show some value as zero
             scientific = len(high) > precision + 8 or any(extremes) and not low.strip("0.")
-        conv = "f"
         if scientific:
             conv = "e"
             low, high = cells(extremes, size, conv, precision).split()
         # Room for "nan" and a sign; for a complex value, twice that and a "j".
-        cell = (max(3, len(low), len(high)) + 1) * step + step - 1
-
-    def values() -> "Iterator[str]":
-        for run in runs():
-            texts = iter(run if whole else cells(run, size, conv, precision, cell).split())
-            for text in texts:
-                if step > 1:
-                    text = (text + "+" + next(texts) + "j").replace("+-", "-")
-                yield "%*s" % (cell, text)
-
-    if shape:
-        yield from _lines(shape, shown, values(), width - max(cell, 3) - len(shape), "", "")
+        cell = (max(3, len(low), len(high)) + 2) * parts - 1
     else:
-        yield next(values()).strip()
+        cell = 0
+        for run in runs:
+            cell = max(cell, len(str(min(run))), len(str(max(run))))
+
+    texts = _texts(picked or tensor._runs(read, 0, tensor._size, _RUN), size, conv, precision, cell, parts)
+    if shape:
+        yield from _lines(shape, shown, texts, width - max(cell, 3) - len(shape), "", "")
+    else:
+        yield next(texts).strip()
     if tensor.tangent is not None:
         yield "\ntangent: "
         yield from _text(tensor.tangent, *options)

@@ -32,10 +32,11 @@ class View(Tensor):
         _expect(b"|O" not in header, "numbers", "pickled objects")
         try:  # It is a Python dict, which is never evaluated. Python 2 wrote an L after each length.
             text = "".join(header.decode().split()).replace('"', "'").replace("L", "")
-            descr, order, shape = [text.split(key + "':")[-1] for key in ("descr", "order", "shape")]
+            descr = text.split("descr':")[-1]
             dtype = NAMES[_TYPES.index(descr[2:].split("'")[0])]
-            self._fortran = "FT".index(order[0])
-            lengths = [int(length) for length in shape[1 : shape.index(")")].split(",") if length]
+            self._fortran = "FT".index(text.split("order':")[-1][0])
+            shape = text.split("shape':")[-1]
+            lengths = list(map(int, shape[1 : shape.index(")")].replace(",", " ").split()))
         except (IndexError, ValueError):
             _expect(False, "the header of a numeric array", header[:99].strip())
         self._label(dtype, lengths)
@@ -74,7 +75,10 @@ class View(Tensor):
         else:
             data = self._get(start * size, count * size)
         if self._swap:  # each part on its own
-            data = bytes(data[at ^ size - 1] for at in range(len(data)))
+            swapped = bytearray(data)
+            for at in range(len(data)):
+                swapped[at ^ size - 1] = data[at]
+            return bytes(swapped)
         return data
 
 
