@@ -138,7 +138,7 @@ class Tensor:
         _expect(fits, "values to match indices and shape", values.shape)
         for at in range(indices.size):
             index = indices._values(at, 1)[0]
-            _expect(0 <= index < shape[at // count], "sparse indices in range", index)
+            _expect(0 <= index < shape[at // count], "indices in range", index)
         tensor._sparse = indices, values
         return tensor
 
@@ -179,7 +179,7 @@ class Tensor:
         return self._scales._values(channel, 1)[0], self._zeros._values(channel, 1)[0]
 
     def _locate(self, index: "tuple[int, ...]") -> "tuple[int, tuple[int, ...]]":
-        """The shape that `index` leaves, after the number of blocks of that shape that come before it."""
+        """Which block `index` selects, counting all the blocks of its shape in order; and that shape."""
         shape = _dense(self).shape
         block = 0
         for at in index:
@@ -241,7 +241,7 @@ class Tensor:
             free = lengths.index(-1)
             lengths[free] = 1
             lengths[free] = self.size // (_count(lengths) or 1)
-        _expect(_count(lengths) == self.size, "a shape of size %d" % self.size, shape)
+        _expect(_count(lengths) == self.size, "%d elements" % self.size, shape)
         _expect(self.axis is None, "one scale", "one per channel")
         return Tensor(self, lengths, self.dtype, self.scale, self.zero_point)
 

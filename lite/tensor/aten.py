@@ -73,16 +73,16 @@ def _matrix(tensor: Tensor, start: int, shape: "tuple[int, ...]", linesize: int)
         done = 0
         while done < rows * count:
             column = done % count
-            # Several rows go to one call of the kernel: those of a narrow matrix lie side by side.
+            # Several rows go to one call of `cells`: those of a narrow matrix lie side by side.
             values = b""
             stop = min(done + _RUN, rows * count)
             while done < stop:
                 run = stop - done if count == columns else min(stop - done, count - done % count)
                 values += load(tensor, start + done // count * columns + first + done % count, run)
                 done += run
-            text = (
-                FULL and NATIVE and power and size == 4 and cells(values, 4, "e", 8, 7, column, count, power)
-            )
+            text = ""
+            if FULL and NATIVE and power and size == 4:  # a short cut, which gives no text for a tie
+                text = cells(values, 4, "e", 8, 7, column, count, power)
             if not text:
                 if power:  # libtorch divides in doubles, and that rounding settles ties
                     dividends, values = values, b""

@@ -3,7 +3,7 @@
 from struct import pack_into
 
 from lite._compat import const
-from lite._dtypes import BITS, KINDS, NAMES
+from lite._dtypes import NAMES
 from lite._output import write_all
 from lite.tensor import Tensor, _dense, _expect
 
@@ -12,8 +12,8 @@ if _TYPE_CHECKING:
     from typing import Any
 
 _MAX_HEADER = const(10000)  # NumPy's own limit
-# NumPy's letter and size for each of its types, by code. Those of no fixed width are "-0" and "s0".
-_TYPES = [KINDS[code] + str(BITS[code] >> 3) for code in range(16)]
+# How a header spells each of NumPy's types, by code. Those of no fixed width are "-0" and "s0".
+_TYPES = "-0 f4 u1 i1 u2 i2 i4 i8 s0 b1 f2 f8 u4 u8 c8 c16".split()
 
 
 class View(Tensor):

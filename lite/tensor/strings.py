@@ -21,22 +21,22 @@ if _TYPE_CHECKING:
 def from_strings(values: "Sequence[Any]") -> Tensor:
     """A uint8 Tensor that holds `values`: each a str, a bytes-like or a String."""
     start = 4 * len(values) + 8
-    table = String(pack("<ii", len(values), start))
+    table = bytearray(pack("<ii", len(values), start))
     text = String()
     for value in values:
-        text.append(value)
-        table.append(pack("<i", start + len(text)))
-    return Tensor(bytes(table.append(text).data()), None, "uint8")
+        table += pack("<i", start + len(text.append(value)))
+    return Tensor(bytes(table + text.data()), None, "uint8")
 
 
 def to_strings(data: "Any") -> "list[String]":
     """The strings in a Tensor or a buffer. An offset out of bounds is a ValueError."""
-    data = bytes(memoryview(data.data if isinstance(data, Tensor) else data))
+    data = bytes(memoryview(getattr(data, "data", data)))
     count = int.from_bytes(data[:4], "little")
-    _expect(4 * count + 8 <= len(data), "room for %d offsets" % (count + 1), len(data))
+    first = 4 * count + 8  # where the table ends
+    _expect(first <= len(data), "room for %d offsets" % (count + 1), len(data))
     strings = []
     for at in range(count):
         start, end = unpack_from("<ii", data, 4 * at + 4)
-        _expect(4 * count + 8 <= start <= end <= len(data), "offsets in bounds", (start, end))
+        _expect(first <= start <= end <= len(data), "offsets in bounds", (start, end))
         strings.append(String(data[start:end]))
     return strings

@@ -163,6 +163,13 @@ def test_a_text_stream_gets_the_same_frames():
     assert text.getvalue().encode() == binary.getvalue() and len(payloads(binary)) == 5
 
 
+def test_a_scale_may_be_a_tensor():
+    plain, wrapped = io.BytesIO(), io.BytesIO()
+    for stream, scale in (io.BytesIO(), 1), (plain, 0.5), (wrapped, Tensor(0.5)):
+        capture("x", Tensor(array("b", [1]), scale=scale), stream)
+    assert plain.getvalue() == wrapped.getvalue()
+
+
 def test_bad_arguments_send_nothing():
     stream = io.BytesIO()
     sparse = Tensor.sparse(Tensor([[0]]), Tensor([1.5]), (3,))

@@ -107,3 +107,10 @@ def test_board_code_has_no_infinite_literal(name):
         node for node in ast.walk(ast.parse(BOARD_MODULES[name].source)) if type(node) is ast.Constant
     ]
     assert [node.lineno for node in constants if node.value == float("inf")] == []
+
+
+@pytest.mark.parametrize("name", BOARD_MODULES)
+def test_board_code_has_no_complex_literal(name):
+    """Firmware without complex numbers, such as the ESP8266's, refuses to load a module that has one."""
+    nodes = ast.walk(ast.parse(BOARD_MODULES[name].source))
+    assert not [node.lineno for node in nodes if isinstance(getattr(node, "value", None), complex)]
