@@ -109,7 +109,7 @@ def _facts(model: Model, summary: HostSummary) -> dict[str, Any]:
         "ir_version": model.ir_version,
         "producer": model.producer_name,
         "opsets": {_text(domain): version for domain, version in model.opsets.items()},
-        "inputs": [value(each) for each in model.inputs if each.name not in summary.hidden],
+        "inputs": [value(each) for each in model.inputs if each.name not in summary.weights],
         "outputs": [value(each) for each in model.outputs],
         "nodes": sum(summary.ops.values()),
         "operators": dict(sorted(summary.ops.items())),
@@ -148,7 +148,7 @@ def run(args: argparse.Namespace) -> int:
         progress.stage("reading")
         needs = Needs(model)
         summary = HostSummary(needs)
-        summary.main(model, text)
+        summary.write(summary.items(model), text)
         needs.check()
         progress.stage("sizing activations")
         fit = board and _fit(model, summary, board, dict(args.dim))

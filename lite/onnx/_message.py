@@ -3,14 +3,14 @@
 from struct import unpack
 
 from lite._compat import const
-from lite._dtypes import BITS, KINDS, NAMES, byte_size
+from lite._dtypes import BITS, KINDS, NAMES
 
-from ._schema import FORMS, SCHEMA
+from ._schema import FORMS, SCALARS, SCHEMA
 from ._wire import fail
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
-    from typing import Any, Callable, Iterable, Iterator
+    from typing import Any, Iterable, Iterator
 
     from lite.tensor import Tensor
 
@@ -21,6 +21,7 @@ if _TYPE_CHECKING:
 _MAX_DEPTH = const(150)  # a subgraph takes three levels; protobuf's own readers stop at 100
 _MAX_RANK = const(64)
 _MAX_NAME = const(65536)
+_EXTERNAL = const(1)  # a tensor's `location`
 
 
 def decode(value: bytes) -> "str | bytes":
@@ -34,40 +35,48 @@ def decode(value: bytes) -> "str | bytes":
 class Message:
     """A part of a model. Its fields are attributes; one that is absent reads as empty or zero."""
 
-    def __init__(self, source: "Source", kind: str, pieces: "Callable[[], Iterable[Span]]", depth: int):
-        self._source = source
+    _source: "Source"
+    _depth: int
+
+    def __init__(self, parent: "Message", key: str, kind: str, span: "Span | None" = None) -> None:
+        """The value of `parent`'s field `key` that lies at `span`; with no span, the whole field."""
+        self._source = source = parent._source
         self._kind = kind  # its letter in `_schema`, which also explains the letters in `_fields`
         self._fields = fields = SCHEMA[kind]
-        self._pieces = pieces  # gives its spans: protobuf merges the pieces of a split message
-        self._depth = depth
+        self._place = parent, key, span
+        self._depth = depth = parent._depth + 1
         # For each field present: the offsets of its first and last occurrence, and the last one's span.
         index: "dict[str, tuple[int, int, int, int]]" = {}
         self._index = index
-        for start, stop in pieces():
+        for start, stop in self._pieces():
             if depth > _MAX_DEPTH:
                 fail("over 150 levels of nesting", start)
             for tag, head, start, stop in source.fields(start, stop):  # noqa: B020
-                key = fields.get(tag)
-                if key:
-                    if stop - start > _MAX_NAME and fields[key] in "nN":
+                name = fields.get(tag)
+                if name:
+                    if stop - start > _MAX_NAME and fields[name] in "nNj":
                         fail("a name over 64 KiB", head)
-                    if (
-                        kind in "xy" and key not in index
-                    ):  # a dimension or a type has one field: the last wins
+                    # A dimension or a type has one field: the last wins.
+                    if kind in "xy" and name not in index:
                         index.clear()
-                    index[key] = index.get(key, (head,))[0], head, start, stop
+                    index[name] = index.get(name, (head,))[0], head, start, stop
         if "dims" in index and self._count("dims") > _MAX_RANK:
             fail("over 64 dimensions", start)
 
     def has(self, key: str) -> bool:
-        """Whether the file stores this field."""
-        return key in self._index
+        """Whether the file stores this field. A model has its graph's fields too."""
+        return key in self._index or self._kind == "m" and self.graph.has(key)
 
-    def _spans(self, key: str) -> "Iterator[Span]":
+    def _pieces(self) -> "Iterable[Span]":
+        """Where the message lies. Protobuf merges the occurrences of a field that holds only one."""
+        parent, key, span = self._place
+        return (span,) if span else parent._spans(key)
+
+    def _spans(self, key: str) -> "Iterable[Span]":
         """The payload of each occurrence of a field that counts: of a single scalar, the last."""
-        if self.has(key):
+        if key in self._index:
             first, last, start, stop = self._index[key]
-            if first < last and self._fields[key] not in "ilfnb":
+            if first < last and self._fields[key] not in SCALARS:
                 for low, high in self._pieces():
                     for field in self._source.fields(max(low, first), min(high, last)):
                         if self._fields.get(field[0]) == key:
@@ -84,21 +93,20 @@ class Message:
 
     def _each(self, key: str, format: "Form | None" = None) -> "Iterator[Any]":
         """A field's values as they are stored: an int, a float's bytes, a string's span, or a Message."""
-        kind = self._fields[key].lower()
-        single = kind == self._fields[key]
+        letter = self._fields[key]
+        kind = letter.lower()
+        single = kind == letter
         format = format or FORMS.get(kind)
-        if single and not format and kind not in "nb":
-            yield Message(self._source, kind, lambda: self._spans(key), self._depth + 1)
-        elif single and not self.has(key):
+        if single and kind not in SCALARS:
+            yield Message(self, key, kind)
+        elif single and key not in self._index:
             yield 0 if format else (0, 0)
         else:
             for span in self._spans(key):
                 if format:
                     yield from self._source.numbers(span[0], span[1], format)
-                elif kind in "nb":
-                    yield span
                 else:
-                    yield Message(self._source, kind, lambda value=span: (value,), self._depth + 1)  # type: ignore[misc]
+                    yield span if kind in SCALARS else Message(self, key, kind, span)
 
     def _load(self, value: "Any") -> "Any":
         """What one of `_each`'s values stands for."""
@@ -107,17 +115,27 @@ class Message:
         return unpack("<f" if len(value) == 4 else "<d", value)[0] if type(value) is bytes else value
 
     def __getattr__(self, key: str) -> "Any":
-        if key not in self._fields:
-            raise AttributeError(key)
-        # A capital letter marks a repeated field.
-        return Repeated(self, key) if self._fields[key] < "a" else self._load(next(self._each(key)))
+        if key in self._fields:
+            # A capital letter marks a repeated field.
+            return Repeated(self, key) if self._fields[key] < "a" else self._load(next(self._each(key)))
+        if self._kind == "m":
+            return getattr(self.graph, key)
+        raise AttributeError(key)
 
-    def _layout(self) -> "tuple[int, int, str | None, Form, int]":
-        """Check a tensor's data against its dimensions, and describe it.
+    def _dict(self, key: str) -> "dict[str, Any]":
+        """A repeated field of key and item pairs."""
+        pairs = {}
+        for entry in self._each(key):
+            pairs[entry.key] = entry.item
+        return pairs
 
-        Return its type's code, its number of elements, the field that stores it (None for external
-        data or an unknown type), the form of the units that ONNX's text lists, and their number. A
-        unit is an element, half of a complex one, or a byte of 2-bit or 4-bit ones.
+    def _layout(self) -> "tuple[str, Form, int, int, int, int]":
+        """Check a tensor's data against its dimensions, and describe it. Return:
+
+        - the field that stores the data or, as "external", says where it is; "" for an unknown type;
+        - the form of the units that ONNX's text lists, and their number. A unit is an element, half
+          of a complex one, or a byte of 2-bit or 4-bit ones;
+        - the bits in an element, the number of elements, and their size in bytes.
         """
         code = NAMES.index(self.dtype)
         count = 1
@@ -125,30 +143,34 @@ class Message:
             if dim < 0:
                 fail("a negative dimension", self._index["dims"][0])
             count *= dim
-        kind, width, units = KINDS[code], BITS[code], count
-        size = byte_size(code, count)
+        kind = KINDS[code]
+        width = bits = BITS[code]
+        units = count
+        size = count * bits + 7 >> 3
         if kind == "c":
-            kind, width, units = "f", width >> 1, 2 * count
-        elif 0 < width < 6:
+            kind, width, units = "f", bits >> 1, 2 * count
+        elif 0 < bits < 6:
             kind, width, units = "u", 8, size
-        elif width < 32 and kind != "i":  # a narrow float is listed as its bits
+        elif bits < 32 and kind != "i":  # a narrow float is listed as its bits
             kind = "u"
-        key = None
-        if code and self.external != 1:  # ONNX's `data_location`: 1 is EXTERNAL
-            if width and self.has("raw"):
+        key = ""
+        if self.location == _EXTERNAL:
+            key = "external"
+        elif code:
+            if bits and self.has("raw"):
                 key = "raw"
                 start, stop = self._index[key][2:]
-                found = stop - start
+                found, wanted = stop - start, size
             else:
                 if width <= 16:
                     key = "i32" if width else "strings"
                 else:
                     key = "u64" if kind == "u" else kind + str(width)
-                found, size = self._count(key), units
-            if found != size:
+                found, wanted = self._count(key), units
+            if found != wanted:
                 cause = "data does not match dimensions (length %d, not %d) in tensor %r"
-                fail(cause % (found, size, self.name), self._index["code"][0])
-        return code, count, key, (kind, width, 0), units
+                fail(cause % (found, wanted, self.name), self._index["code"][0])
+        return key, (kind, width, False), units, bits, count, size
 
     @property
     def dtype(self) -> str:
@@ -162,9 +184,12 @@ class Message:
         if self._kind != "v":
             return tuple(self.dims)
         array = self.type.array
-        if array.has("size"):
-            return tuple([dim.int if dim.has("int") else dim.name or None for dim in array.size.dims])
-        return None
+        if not array.has("size"):
+            return None
+        shape: "tuple[Any, ...]" = ()
+        for dim in array.size.dims:
+            shape += (dim.int if dim.has("int") else dim.name or None,)
+        return shape
 
     @property
     def kind(self) -> str:
@@ -173,8 +198,8 @@ class Message:
             raise AttributeError("kind")
         code = self.code
         keys: "list[str]" = self._fields[None][:14]
-        for index, key in enumerate(keys):
-            if index + 1 == code if code else self._count(key):
+        for key in keys:
+            if keys.index(key) + 1 == code if code else self._count(key):
                 return key
         return "undefined"
 
@@ -221,10 +246,11 @@ class Repeated:
 
     def __getitem__(self, key: "Any") -> "Any":
         named = type(key) in (str, bytes)
-        wanted = key + len(self) if not named and key < 0 else key
-        for index, value in enumerate(self):
-            if wanted == (_name(value) if named else index):
+        index = -len(self) if not named and key < 0 else 0
+        for value in self:
+            if key == (_name(value) if named else index):
                 return value
+            index += 1
         raise (KeyError if named else IndexError)(key)
 
     def __contains__(self, key: object) -> bool:

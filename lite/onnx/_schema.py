@@ -1,10 +1,12 @@
 """The part of onnx.proto that lite reads.
 
-A row is a message's letter and its fields, each as `name:` type letter, field number. A capital
-letter is a repeated field. The types that are not messages:
+A line is a message's letter and its fields, each as `name:` type letter, field number. As in an enum,
+a number that is left out is the next one, from 1. A capital letter is a repeated field. The types that
+are not messages:
 
     i  int32    l  int64    u  uint64    f  float    d  double
-    n  a name: a string of limited length       b  bytes: a string that may be too long to hold
+    n  a name: a string of limited length       j  a name that may be joined from several by dots
+    b  bytes: a string that may be too long to hold
 """
 
 from lite._compat import const
@@ -13,51 +15,60 @@ _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from typing import Any
 
+SCALARS = "ilufdnjb"
+
 # How each type of number is stored: see `Source.numbers`.
-FORMS = {"i": ("i", 32, 1), "l": ("i", 64, 1), "u": ("u", 64, 1), "f": ("f", 32, 0), "d": ("f", 64, 0)}
+FORMS = dict(i=("i", 32, True), l=("i", 64, True), u=("u", 64, True), f=("f", 32, False), d=("f", 64, False))
 
-# For each message, one dict with the names of its fields in order (under None), the type of each
-# name, and the name of each tag.
-SCHEMA: "dict[str, dict[Any, Any]]" = {}
-
-for row in (
+_MESSAGES = const(
     # ModelProto
-    "m ir_version:l1 producer_name:b2 producer_version:b3 domain:b4 model_version:l5 doc_string:b6 "
-    "graph:g7 opset_import:K8 metadata_props:E14 training_info:w20 functions:C25 configuration:w26",
+    "m ir_version:l producer_name:b producer_version:b domain:b model_version:l doc_string:b "
+    "graph:g opset_import:K metadata_props:E14 training_info:w20 functions:C25 configuration:w\n"
     # GraphProto
-    "g nodes:O1 name:n2 initializers:T5 inputs:V11 outputs:V12 value_info:V13 "
-    "quantization_annotation:w14 sparse:S15",
+    "g nodes:O name:n initializers:T5 inputs:V11 outputs:V value_info:V quantization_annotation:w sparse:S\n"
     # FunctionProto: a callable
-    "c name:n1 inputs:N4 outputs:N5 parameters:N6 nodes:O7 doc_string:b8 opset_import:K9 domain:b10 "
-    "attributes:A11 value_info:V12 overload:b13",
+    "c name:n inputs:N4 outputs:N parameters:N nodes:O doc_string:b opset_import:K domain:b "
+    "attributes:A value_info:V overload:b\n"
     # NodeProto: an operation
-    "o inputs:N1 outputs:N2 name:n3 op_type:n4 attributes:A5 domain:n7 overload:n8",
+    "o inputs:N outputs:N name:n op_type:n attributes:A domain:j7 overload:n\n"
     # AttributeProto. Each of the first 14 fields holds the values whose type code is its place.
-    "a float:f2 int:l3 string:b4 tensor:t5 graph:g6 floats:F7 ints:L8 strings:B9 tensors:T10 graphs:G11 "
-    "sparse_tensor:s22 sparse_tensors:S23 type_proto:y14 type_protos:Y15 name:n1 code:i20 ref:n21",
+    "a float:f2 int:l string:b tensor:t graph:g floats:F ints:L strings:B tensors:T graphs:G "
+    "sparse_tensor:s22 sparse_tensors:S type_proto:y14 type_protos:Y name:n1 code:i20 ref:n\n"
     # TensorProto
-    "t dims:L1 code:i2 f32:F4 i32:I5 strings:B6 i64:L7 name:n8 raw:b9 f64:D10 u64:U11 "
-    "external_data:E13 external:i14",
-    "s values:t1 indices:t2 dims:L3",  # SparseTensorProto
-    "v name:n1 type:y2",  # ValueInfoProto
-    "y array:r1 seq:h4 map:p5 opaque:q7 sparse_tensor:r8 optional:h9",  # TypeProto: one of these
-    "r code:i1 size:z2",  # its Tensor and SparseTensor: an array
-    "h type:y1",  # its Sequence and Optional: a holder
-    "p code:i1 type:y2",  # its Map: pairs
-    "q domain:n1 name:n2",  # its Opaque
-    "z dims:X1",  # TensorShapeProto: a size
-    "x int:l1 name:n2",  # its Dimension, an axis: one of these
-    "k domain:b1 version:l2",  # OperatorSetIdProto
-    "e key:b1 text:b2",  # StringStringEntryProto
-    "w",  # a message that is withheld: the text only says that it is there
-):
-    fields = SCHEMA[row[0]] = {None: []}
-    for entry in row.split()[1:]:
-        name, kind = entry.split(":")
-        tag = int(kind[1:]) << 3
-        kind = fields[name] = kind[0]
-        fields[None].append(name)
-        # The last wire type, 2, is for all that are not numbers. Repeated numbers may be packed in it.
-        fields[tag | b"\0\0\0\5\1\2"["ilufd".find(kind.lower())]] = name
-        if kind < "a":
-            fields[tag | 2] = name
+    "t dims:L code:i f32:F4 i32:I strings:B i64:L name:n raw:b f64:D u64:U external:E13 location:i\n"
+    "s values:t indices:t dims:L\n"  # SparseTensorProto
+    "v name:n type:y\n"  # ValueInfoProto
+    "y array:r seq:h4 map:p opaque:q7 sparse_tensor:r optional:h\n"  # TypeProto: one of these
+    "r code:i size:z\n"  # its Tensor and SparseTensor: an array
+    "h type:y\n"  # its Sequence and Optional: a holder
+    "p code:i type:y\n"  # its Map: pairs
+    "q domain:j name:j\n"  # its Opaque
+    "z dims:X\n"  # TensorShapeProto: a size
+    "x int:l name:n\n"  # its Dimension, an axis: one of these
+    "k key:b item:l\n"  # OperatorSetIdProto: a domain and its version
+    "e key:b item:b\n"  # StringStringEntryProto
+    "w"  # a message that is withheld: the text only says that it is there
+)
+
+
+def _parse() -> "dict[str, dict[Any, Any]]":
+    """For each message, one dict: its fields' names in order (under None), their types, each tag's name."""
+    schema = {}
+    for line in _MESSAGES.split("\n"):
+        names: "list[str]" = []
+        fields: "dict[Any, Any]" = {None: names}
+        schema[line[0]] = fields
+        number = 0
+        for entry in line.split()[1:]:
+            name, kind = entry.split(":")
+            number = int(kind[1:] or number + 1)
+            kind = fields[name] = kind[0]
+            names.append(name)
+            # The last wire type, 2, is for all that are not numbers. Repeated numbers may be packed in it.
+            fields[number << 3 | b"\0\0\0\5\1\2\2\2\2"[SCALARS.find(kind.lower())]] = name
+            if kind < "a":
+                fields[number << 3 | 2] = name
+    return schema
+
+
+SCHEMA = _parse()

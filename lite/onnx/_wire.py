@@ -10,7 +10,7 @@ On any input: a position only moves forward, nothing is read outside the span as
 length is checked against its message before it is used.
 """
 
-from lite._compat import const
+from lite._compat import MICROPYTHON, const
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
@@ -32,17 +32,25 @@ def fail(cause: str, at: int) -> "NoReturn":
 
 
 class Source:
-    """The bytes of a model. A span is a `start` and a `stop` offset in them."""
+    """The bytes of a path, a seekable file or a buffer. A span is a `start` and a `stop` offset in them."""
 
-    def __init__(self, file: "Any", folder: "str | None" = None) -> None:
+    def __init__(self, file: "Any") -> None:
+        self.folder = None  # where external data lies, with its last slash; known only from a path
+        if type(file) is str or hasattr(file, "open"):  # pathlib's
+            file = str(file)
+            self.folder = file[: file.rfind("/") + 1]
+            if not MICROPYTHON:  # it may be on Windows
+                from os import path  # type: ignore[attr-defined]
+
+                self.folder = path.join(path.dirname(file), "")
+            file = open(file, "rb")
         self.file = file
-        self.folder = folder  # where external data lies, with its last slash; None if unknown
         self.base = 0  # the offset of the window
         if hasattr(file, "seek"):
             self.size: int = file.seek(0, 2)
             self.window: "Any" = file.read(0)
             if type(self.window) is str:
-                raise TypeError("expected a binary file, got a text one")
+                raise TypeError("expected a binary file")
         else:  # a buffer is its own window, so a model in RAM or in mapped flash is not copied
             self.window = memoryview(file)
             self.size = len(file)
@@ -102,13 +110,14 @@ class Source:
             if varint:
                 value, start = self.varint(start, stop)
             else:
-                size = shift + width + 7 >> 3
+                end = shift + width  # in bits from `start`
+                size = end + 7 >> 3
                 if start + size > stop:
                     fail("bad number", start)
                 data = self.read(start, size)
                 value = int.from_bytes(data, "little") >> shift
-                start += shift + width >> 3
-                shift = shift + width & 7
+                start += end >> 3
+                shift = end & 7
             yield data if kind == "f" else (value & (1 << width) - 1 ^ sign) - sign
 
     def count(self, start: int, stop: int, format: "Form") -> int:

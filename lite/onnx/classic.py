@@ -6,9 +6,9 @@ from .printer import _Printer
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, Iterable, Iterator
 
-    from ._message import Message
+    from ._message import Message, Span
     from .printer import Parts
 
 _FLOAT16 = const(10)
@@ -19,45 +19,40 @@ def write(
     message: "Message", stream: "Any" = None, max_values: "int | None" = None, escape: bool = False
 ) -> None:
     """As `lite.onnx.printer.write`, in the classic dialect."""
-    _Classic(max_values, escape).main(message, stream)
+    printer = _Classic(max_values, escape)
+    printer.write(printer.render(message), stream)
 
 
 class _Classic(_Printer):
-    def cell(self, message: "Message", start: str, keys: str, sep: str, end: "str | None" = None) -> "Parts":
+    def cell(self, message: "Message", start: str, keys: str, *rest: str) -> "Parts":
         """No comments, no node names, and none of a function's doc string, value_info or defaults."""
-        if "#" not in start and message._kind + keys not in ("oname?", "cdoc_string!", "cvalue_info?"):
-            yield super().cell(message, start, keys.replace("+attributes", ""), sep, end)
+        if "#" not in start and keys not in ("name?", "doc_string!", "value_info?"):
+            keys = keys.replace("+attributes", "").replace("title", "name")  # and every name as it is
+            return super().cell(message, start, keys, *rest)
 
     def real(self, value: bytes) -> bytes:
         return self.digits(value, "g", 6)
 
-    def string(self, message: "Message", key: str, start: int, stop: int) -> "Parts":
+    def string(self, message: "Message", kind: str, span: "Span") -> "Parts":
         """Names have no quotes. Only the header's strings and a tensor's are escaped, and end at a NUL."""
-        mark = message._fields[key] in "bB" and '"'
+        mark = kind == "b" and '"'
         escaped = mark and message._kind in "met"
         yield mark
-        for data in self.pieces(message, key, start, stop):
+        for data in self.pieces(message, kind, span):
             yield self.quote(data.split(b"\0")[0]) if escaped else self.plain(data)
             if escaped and b"\0" in data:
                 break
         yield mark
 
-    def kind(self, message: "Message") -> "Parts":
+    def kind(self, message: "Message") -> "Iterator[str]":
         yield message.kind if message.code else "undefined"
 
-    def content(self, message: "Message") -> "Parts":
-        return super().content(message) if message.code or message.has("ref") else ()
-
-    def title(self, message: "Message") -> "Parts":
-        return self.values(message, "name") if message.name else ()
-
-    def data(self, message: "Message") -> "Parts":
+    def data(self, message: "Message") -> "Iterable[str]":
         """Raw data only for float, int32, int64 and double; typed data up to uint64, less float16."""
-        message._layout()
         raw = message.has("raw")
         code = message.code
-        if message.external == 1 or (
-            code in (1, 6, 7, 11) if raw else 0 < code <= _UINT64 and code != _FLOAT16
+        if message._layout()[0] == "external" or (
+            code in [1, 6, 7, 11] if raw else 0 < code <= _UINT64 and code != _FLOAT16
         ):
             return super().data(message)
-        return (raw and "...",)
+        return ["..."] if raw else []

@@ -3,13 +3,15 @@
 Each message has a layout: cells, with `|` between them, in which a tab is the indentation.
 
     text
-    before$key$after             the values of the field `key`, or what the method `key` gives
-    before$key$separator$after   the same, with something other than ", " between the values
-    $one+other$                  two fields as one list
-    $key?$                       only if the field has values in the file
-    $key!$                       only if that string is not empty
+    before$key$after                       the values of the field `key`, with ", " between them
+    before$key$after$separator             the same, with something else between them
+    before$key?$after                      only if the field has values in the file
+    before$key?$after$separator$instead    the same, with a text for when it has none
+    before$key!$after                      only if that string is not empty
+    before$one+other$after                 several fields as one list
 
-A cell with `#` in it is a comment, for what the syntax cannot express.
+A key may end its cell. A `*` in `before` stands for the key. A key that is not a field names a method,
+which gives a layout for each value. A cell with `#` in it is a comment, for what the syntax cannot express.
 """
 
 from lite._compat import const
@@ -18,61 +20,61 @@ from lite._dtypes import NAMES
 from lite._output import write_all
 
 from ._message import decode
+from ._schema import SCHEMA
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
-    from typing import Any, Iterator
+    from typing import Any, Iterable, Iterator
 
-    from ._message import Message
+    from ._message import Message, Span
 
     Parts = Any  # a str, bytes or an int; None or False for nothing; or an iterable of parts
 
 _CHUNK = const(96)  # bytes of text that wait for a write: few, since a busy heap has only small holes
 _PIECE = const(256)  # bytes of a string that are read at once, and all that an abbreviated one shows
 
-_KEYWORDS = NAMES + "float double seq map opaque optional sparse_tensor".split()
+_WORD = const(b"abcdefghijklmnopqrstuvwxyz_0123456789")
+
+# The names of types: of elements, and of all of TypeProto's kinds but the plain array.
+_KEYWORDS = NAMES + ["float", "double"] + SCHEMA["y"][None][1:]
 
 # Parts that several layouts share.
-_TENSOR = "$element$|[$dims?$,$]|"
+_TENSOR = "$dtype|[$dims?$]$,|"
 _GRAPH = (
-    " ($inputs$) => |($outputs$) |\n\t   <$initializers+value_info?$>\n|{\n$nodes$$|"
-    "\t   # sparse initializers: $sparse?$\n|\t   # not shown: $withheld?$\n|\t}"
+    "| ($inputs$) => |($outputs$) |\n\t   <$initializers+value_info?$>\n|{\n$nodes$$|"
+    "\t   # sparse initializers: $sparse?$\n|\t   # not shown: $hidden?$\n|\t}"
 )
 
 # By the message's letter in the schema. Of two letters, the first is the message that holds it.
-_LAYOUTS = {
-    "m": (
-        "# not shown: $withheld?$\n|<\n   ir_version: $ir_version$|,\n   opset_import: [$opset_import$]|"
-        "$header$$|,\n   metadata_props: [$metadata_props?$]|\n>\n$graph$|\n$functions?$\n$"
+_LAYOUTS = dict(
+    m=(
+        "# not shown: $hidden?$\n|<\n   *: $ir_version|,\n   *: [$opset_import$]|"
+        "$header$$|,\n   *: [$metadata_props?$]|\n>\n$graph|\n$functions?$$\n"
     ),
-    "g": "$name$|" + _GRAPH,
-    "ag": "$title$|" + _GRAPH,
-    "c": (
-        "<\n  domain: $domain$|,\n  overload: $overload!$|,\n  opset_import: [$opset_import$,$]|"
-        ",\n  doc_string: $doc_string!$|\n>\n$name$ |<$parameters+attributes?$,$>|"
-        "($inputs$) => |($outputs$)| <$value_info?$>|\n{\n$nodes$$}"
+    g="$name" + _GRAPH,
+    ag="$title" + _GRAPH,
+    c=(
+        "<\n  *: $domain|,\n  *: $overload!|,\n  *: [$opset_import$]$,|,\n  *: $doc_string!|\n>\n$name$ |"
+        "<$parameters+attributes?$>$,|($inputs$) => |($outputs$)| <$value_info?$>|\n{\n$nodes$}$"
     ),
-    "o": "\t   |[$name?$] |$outputs$ = |$domain!$.|$op_type$|:$overload!$|$operands$\n",
-    "a": "$name$|: $kind?$| = $content$",
-    "t": _TENSOR + " $name!$|$data$",
-    "at": _TENSOR + " $title?$|$data$",
-    "gt": _TENSOR + " $name!$| = $data$",
-    "s": "[$dims$,$] holding |$values$ at |$indices$",
-    "v": "$type$ |$title$",
-    "y": (
-        "$array?$|seq($seq?$)|map($map?$)|opaque($opaque?$)|"
-        "sparse_tensor($sparse_tensor?$)|optional($optional?$)"
-    ),
-    "r": "$element$|$size?$",
-    "rz": "[$dims?$,$]",
-    "h": "$type$",
-    "p": "$element$, |$type$",
-    "q": "$domain!$,|$name!$",
-    "z": "[$dims$,$]",
-    "x": "$int?$|$name?$|$unknown$",
-    "k": "$domain$ : |$version$",
-    "e": "$key$: |$text$",
-}
+    o="\t   |[$name?$] |$outputs$ = |$domain!$.|$op_type|:$overload!|$args$\n$",
+    a="$name|: $kind?| = $value",
+    t=_TENSOR + " $name!|$data",
+    at=_TENSOR + " $title!|$data",
+    gt=_TENSOR + " $name!| = $data",
+    s="[$dims$] holding $,|$values$ at |$indices",
+    v="$type$ |$title",
+    y="$array?|*($seq+map+opaque+sparse_tensor+optional?$)",
+    r="$dtype|$size?$$$[]",
+    rz="[$dims?$]$,",
+    h="$type",
+    p="$dtype$, |$type",
+    q="$domain!$,|$name!",
+    z="[$dims$]$,",
+    x="$int+name?$$$?",
+    k="$key$ : |$item",
+    e="$key$: |$item",
+)
 
 
 def write(
@@ -83,14 +85,13 @@ def write(
     `max_values` abbreviates longer tensors and lists. `escape` shows control characters, and
     bytes that are not UTF-8, as `\\xNN`.
     """
-    _Printer(max_values, escape).main(message, stream)
+    printer = _Printer(max_values, escape)
+    printer.write(printer.render(message), stream)
 
 
 def _is_identifier(key: object) -> bool:
-    if type(key) is not str or len(key) < len(key.encode()):
-        return False
     # What sorts after ":" is not empty and does not start with a digit.
-    return key > ":" and not key.lower().strip("abcdefghijklmnopqrstuvwxyz_0123456789")
+    return type(key) is str and key > ":" and not key.encode().lower().strip(_WORD)
 
 
 class _Printer:
@@ -101,10 +102,6 @@ class _Printer:
         self.escape = escape
         self.indent = ""
         self.work = workspace()
-
-    def main(self, message: "Message", stream: "Any") -> None:
-        """Write a whole message."""
-        self.write(self.render(message), stream)
 
     def write(self, items: "Parts", stream: "Any") -> None:
         """Write parts, in chunks.
@@ -135,46 +132,47 @@ class _Printer:
         for cell in (format or _LAYOUTS[message._kind]).replace("\t", self.indent).split("|"):
             yield self.cell(message, *cell.split("$")) if "$" in cell else cell
 
-    def cell(self, message: "Message", start: str, keys: str, sep: str, end: "str | None" = None) -> "Parts":
+    def cell(
+        self, message: "Message", start: str, keys: str, end: str = "", sep: str = ", ", instead: str = ""
+    ) -> "Parts":
         """The parts of one cell of a layout, given as it splits at each `$`."""
-        if end is None:
-            sep, end = ", ", sep
         always = keys[-1] not in "?!"
         escape = self.escape
         self.escape = escape or "#" in start  # a newline in a name must not end a comment
         empty = True
         for key in keys.rstrip("?!").split("+"):
+            before = start.replace("*", key)
+            stored = key in message._fields
             index = message._index.get(key)  # its last two items are the span of the last value
-            if key not in message._fields:
-                values = getattr(self, key)(message)
-            elif always or index and (keys[-1] == "?" or index[2] < index[3]):
-                values = self.values(message, key)
-            else:
-                continue
-            for value in values:
-                yield start if empty else sep
-                yield value
-                empty = False
-        yield always and start + end if empty else end
+            if not stored or always or index and (keys[-1] == "?" or index[2] < index[3]):
+                for value in self.values(message, key) if stored else getattr(self, key)(message):
+                    yield before if empty else sep
+                    yield value if stored else self.render(message, value)
+                    empty = False
+        yield (before + end if always else instead) if empty else end
         self.escape = escape
 
     def values(self, message: "Message", key: str) -> "Parts":
         """The values of a field. Those of a tensor or of a list stop at `max_values`."""
         kind = message._fields[key]
-        format, count = message._layout()[3:] if key == "raw" else (None, None)
+        format = count = None
+        if key == "raw":
+            format, count = message._layout()[1:3]
         limit = self.max_values if format or kind in "ILUFDB" and key != "dims" else None
-        for index, value in enumerate(message._each(key, format)):
+        index = 0
+        for value in message._each(key, format):
             if index == limit:
-                yield "... %d more" % ((count or message._count(key)) - index)
+                yield b"... %d more" % ((count or message._count(key)) - index)
                 break
             if type(value) is bytes:
                 value = value[-1] > 127 and "-", self.real(value)
             elif type(value) is tuple:
-                value = self.string(message, key, *value)
+                value = self.string(message, kind.lower(), value)
             elif type(value) is not int:
                 value = self.render(value, _LAYOUTS.get(message._kind + value._kind))
             yield value
-            if index + 1 == count:  # the rest is padding
+            index += 1
+            if index == count:  # the rest is padding
                 break
 
     # Numbers and strings
@@ -199,11 +197,15 @@ class _Printer:
         if not self.escape:
             return value
         text: "Any" = decode(value)
-        codes, last = (value, 255) if text is value else (map(ord, text), 159)
-        return "".join(["\\x%02x" % code if code < 32 or 126 < code <= last else chr(code) for code in codes])
+        shown = []
+        for code in value if text is value else map(ord, text):
+            safe = 32 <= code < 127 or code >= 160 and text is not value
+            shown.append(chr(code) if safe else "\\x%02x" % code)
+        return "".join(shown)
 
-    def pieces(self, message: "Message", key: str, start: int, stop: int) -> "Iterator[bytes]":
+    def pieces(self, message: "Message", kind: str, span: "Span") -> "Iterator[bytes]":
         """A string, in pieces that end on whole characters. A name is never abbreviated."""
+        start, stop = span
         while start < stop:
             data = message._source.read(start, min(stop - start, _PIECE + 3))
             end = _PIECE
@@ -211,7 +213,7 @@ class _Printer:
                 end += 1
             start += end
             yield data[:end]
-            if start < stop and self.max_values is not None and message._fields[key] in "bB":
+            if start < stop and self.max_values is not None and kind == "b":
                 yield b"... %d more" % (stop - start)
                 break
 
@@ -219,88 +221,75 @@ class _Printer:
         """Text as it stands between double quotes."""
         return self.plain(value.replace(b"\\", b"\\\\").replace(b'"', b'\\"'))
 
-    def string(self, message: "Message", key: str, start: int, stop: int) -> "Parts":
+    def string(self, message: "Message", kind: str, span: "Span") -> "Parts":
         """A string in quotes, unless it is a name that needs none."""
-        name: "Any" = message._fields[key] in "nN" and message._load((start, stop))
-        dotted = type(name) is str and (message._kind == "q" or key == "domain")
-        if all(map(_is_identifier, name.split(".") if dotted else (name,))):
+        name = kind != "b" and message._load(span)
+        if type(name) is str and all(map(_is_identifier, name.split(".") if kind == "j" else (name,))):
             return name
-        return '"', map(self.quote, self.pieces(message, key, start, stop)), '"'
+        return '"', map(self.quote, self.pieces(message, kind, span)), '"'
 
-    # Keys that are not fields
+    # Keys that are not fields. Each gives layouts.
 
-    def withheld(self, message: "Message") -> "Parts":
+    def hidden(self, message: "Message") -> "Iterable[str]":
         """The names of the stored fields that the text has no form for."""
         for key in message._fields[None]:
             if message._fields[key] == "w" and message.has(key):
                 yield key
 
-    def header(self, message: "Message") -> "Parts":
+    def header(self, message: "Message") -> "Iterable[str]":
         """The optional lines of a model's header."""
         for key in message._fields[None][1:6]:  # producer_name to doc_string
-            yield self.cell(message, ",\n   %s: " % key, key + "?", "")
+            yield ",\n   *: $%s?" % key
 
-    def element(self, message: "Message") -> "Parts":
-        """The element type, and `[]` for an unknown rank."""
-        key = message.dtype.replace("float32", "float").replace("float64", "double")
-        yield key + "[]" * (message._kind == "r" and not message.has("size"))
+    def dtype(self, message: "Message") -> "Iterable[str]":
+        """The element type."""
+        yield message.dtype.replace("float32", "float").replace("float64", "double")
 
-    def unknown(self, message: "Message") -> "Parts":
-        """The mark of a dimension that has neither a size nor a name."""
-        return "" if message._index else "?"
-
-    def operands(self, message: "Message") -> "Parts":
+    def args(self, message: "Message") -> "Iterable[str]":
         """A node's attributes and inputs. Subgraphs are long, so they go last."""
-        format = " <$attributes?$>| ($inputs$)"
-        for value in message._each("attributes"):
+        attributes, inputs = " <$attributes?$>", " ($inputs$)"
+        layouts = attributes, inputs
+        for value in message.attributes:
             if value.has("graph") or value.has("graphs"):
-                format = " ($inputs$)| <$attributes$>"
-        yield self.render(message, format)
+                layouts = inputs, attributes
+        return layouts
 
-    def kind(self, message: "Message") -> "Parts":
+    def kind(self, message: "Message") -> "Iterator[str]":
         """An attribute's type. A reference may go without one."""
-        if message.kind != "undefined" or not message.has("ref"):
-            yield message.kind
-
-    def content(self, message: "Message") -> "Parts":
-        """An attribute's value."""
         key = message.kind
-        format = "[$%s$]" if key[-1] == "s" else "$%s$"
+        if key != "undefined" or not message.has("ref"):
+            yield key
+
+    def value(self, message: "Message") -> "Iterable[str]":
+        """An attribute's value."""
         if message.has("ref"):
-            format, key = "@$%s$", "ref"
-        elif key[:2] == "sp":  # sparse tensors have no syntax
-            format = "# $%s$\n\t"
+            yield "@$ref"
+            return
+        key = next(self.kind(message))  # a dialect may not know it
         if key != "undefined":
             self.indent += "   "
-            yield self.render(message, format % key)
+            # Sparse tensors have no syntax.
+            yield ("# $%s$\n\t" if key[:2] == "sp" else "[$%s$]" if key[-1] == "s" else "$%s") % key
             self.indent = self.indent[3:]
 
-    def title(self, message: "Message") -> "Parts":
+    def title(self, message: "Message") -> "Iterable[str]":
         """The name of a value, or of an attribute's graph or tensor, in a way that the parser reads.
 
         It takes no quoted name for the last two, and without `=` it takes `[` for more dimensions.
         """
         name, kind = message.name, message._kind
         keyword = name in _KEYWORDS
-        format = "$name$"
         if kind == "v":
-            if keyword and not message.type._index:
-                format = '"$name$"'
-        elif kind == "g":
-            if (
-                keyword
-                or not _is_identifier(name)
-                or name.lower().split("_")[0] in ("inf", "infinity", "nan")
-            ):
-                format = "# named $name!$\n\t|subgraph"
-        elif not _is_identifier(name):
-            if not name and message.external != 1:
-                return
-            format = "# named $name!$\n\t|= "
-        yield self.render(message, format)
+            yield '"$name$"' if keyword and not message.type._index else "$name"
+        elif _is_identifier(name) and not (
+            kind == "g" and (keyword or name.lower().split("_")[0] in ("inf", "infinity", "nan"))
+        ):
+            yield "$name"
+        elif kind == "g" or name or message._layout()[0] == "external":
+            yield "# named $name!$\n\t|" + ("subgraph" if kind == "g" else "= ")
 
-    def data(self, message: "Message") -> "Parts":
+    def data(self, message: "Message") -> "Iterable[str]":
         """A tensor's values, or where they are; `...` if their type is unknown."""
-        key = message._layout()[2]
-        format = "{$strings$}" if key == "strings" else " {$%s$,$}" % key if key else "..."
-        yield self.render(message, "[$external_data$]" if message.external == 1 else format)
+        key = message._layout()[0]
+        format = "[$%s$]" if key == "external" else "{$%s$}" if key == "strings" else " {$%s$}$,"
+        yield format % key if key else "..."

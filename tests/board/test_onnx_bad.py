@@ -33,6 +33,7 @@ BAD = {
     "no opset_import before the end at byte 567": lambda: case("bad/truncated_after_graph"),
     "no graph before the end at byte 2": lambda: field(1, 10),
     "no ir_version": lambda: model(graph())[2:],
+    "no ir_version before the end at byte 3": lambda: field(2, "a"),
     "(length 8, not 12) in tensor 'w' at byte 29": lambda: case("bad/raw_data_short"),
     "(length 1, not 2)": lambda: weight(7, [2], field(7, 5)),
     "(length 0, not 1)": lambda: weight(8, [1]),

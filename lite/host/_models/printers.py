@@ -30,7 +30,7 @@ def _pruned(layout: str, kind: str, stored: tuple[str, ...]) -> str:
     """`layout` without the cells that are sure to be empty, which are most of them."""
 
     def shows(cell: str) -> bool:
-        optional = re.search(r"\$(\w+)[?!]\$", cell)
+        optional = re.search(r"\$(\w+)[?!](\$[^$]*){0,2}$", cell)  # with no text instead
         return not optional or optional[1] in stored or optional[1] not in SCHEMA[kind]
 
     return "|".join(filter(shows, layout.split("|"))) or "|"
@@ -47,6 +47,10 @@ class FastPrinter(_Printer):
         self._texts: dict[object, bytes] = {}
         # Zeros, powers of two and the like come again and again, and are the slowest.
         self.signed = functools.lru_cache(1 << 12)(lambda data: b"-" * (data[-1] > 127) + self.real(data))
+
+    def main(self, message: Message, stream: Any) -> None:
+        """Write a whole message."""
+        self.write(self.render(message), stream)
 
     def render(self, message: Message, format: str | None = None) -> Parts:
         if self._needs and message._kind == "o" and not format:
@@ -86,8 +90,8 @@ class FastPrinter(_Printer):
 
     def values(self, message: Message, key: str) -> Parts:
         if self.max_values is None and message._kind == "t" and key != "dims":
-            format = message._layout()[3] if key == "raw" else FORMS.get(message._fields[key].lower())
-            if format and format[1] != 6 and message._layout()[4] > _FEW:
+            format = message._layout()[1] if key == "raw" else FORMS.get(message._fields[key].lower())
+            if format and format[1] != 6 and message._layout()[2] > _FEW:
                 return self._blocks(message, key, format)
         return super().values(message, key)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from lite._dtypes import BITS, byte_size
+from lite._dtypes import byte_size
 from lite.host import _tensors
 from lite.host._models.printers import MAX_VALUES, FastPrinter
 from lite.host._models.walk import walk
@@ -70,8 +70,8 @@ def _numbers(message: Message, progress: Progress) -> Tensor | None:
         dtype = _NUMBERS.get(message.kind)
         value = message.value
         return Tensor(list(value) if message.kind[-1] == "s" else value, dtype=dtype) if dtype else None
-    code, count, key = message._layout()[:3]
-    if not BITS[code]:
+    key, _, _, bits, count, _ = message._layout()
+    if not bits:
         return None
     varints = key in ("i32", "i64", "u64")  # which cannot be read from the middle
     return message.read() if count <= _BLOCK or varints else _Stored(message, progress)
