@@ -11,8 +11,6 @@ _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from typing import Any
 
-    from lite.vector import Vector
-
 # The largest doubles that "f" and "d" store as finite. As bytes: boards parse float literals inexactly.
 _FLOAT_BOUNDS = const(b"\xff\xff\xff\xef\xff\xff\xef\x47\xff\xff\xff\xff\xff\xff\xef\x7f")
 _INFINITIES = float("inf"), float("-inf")
@@ -33,15 +31,10 @@ class _Blanks:
         return iter(())
 
 
-def pack(self: "Vector[Any]", typecode: str) -> None:
-    """Give a new Vector the `_width`, `_check` and `_alloc` that all those of `typecode` share."""
-    if typecode not in _shared:
-        _shared[typecode] = _describe(typecode)
-    self._width, self._check, self._alloc = _shared[typecode]
-    self.typecode = typecode
-
-
-def _describe(typecode: str) -> "tuple[int, Any, Any]":
+def describe(typecode: str) -> "tuple[int, Any, Any]":
+    """The `_width`, `_check` and `_alloc` that all Vectors of `typecode` share."""
+    if typecode in _shared:
+        return _shared[typecode]
     if typecode not in list("bBhHiIlLqQfd"):
         raise ValueError("unknown typecode %r" % (typecode,))
     probe: "Any" = array(typecode, [0])
@@ -64,11 +57,12 @@ def _describe(typecode: str) -> "tuple[int, Any, Any]":
         probe[0] = value  # TypeError for the wrong kind of number
         return value
 
-    def allocate(count: int) -> "tuple[Any, Any]":
+    def alloc(count: int) -> "tuple[Any, Any]":
         if MICROPYTHON:
             data = array(typecode, _Blanks(count))
-            return data, bytearray_at(addressof(data), len(data) * width)
-        data = array(typecode, bytes(count * width))
-        return data, memoryview(data).cast("B")
+            return data, bytearray_at(addressof(data), count * width)
+        else:
+            data = array(typecode, bytes(count * width))
+            return data, memoryview(data).cast("B")
 
-    return width, check, allocate
+    return _shared.setdefault(typecode, (width, check, alloc))

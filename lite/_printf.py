@@ -1,12 +1,16 @@
 """`String.printf`, apart from String so that the formatter loads only when it is wanted."""
 
+from lite._compat import const
 from lite._missing import MISSING
 from lite.fmt import format_into
-from lite.string import String
+
+_TYPE_CHECKING = const(False)
+if _TYPE_CHECKING:
+    from lite.string import String
 
 
 def printf(
-    self: String,
+    self: "String",
     fmt: "str | bytes",
     a: object = MISSING,  # named one by one, since a value in `rest` allocates
     b: object = MISSING,
@@ -15,7 +19,7 @@ def printf(
     e: object = MISSING,
     f: object = MISSING,
     *rest: object,
-) -> String:
+) -> "String":
     """Add formatted text, which ends in `...` if cut at the limit. Returns self."""
     mark = False  # at first, to learn how long the whole text is
     while True:
@@ -30,6 +34,3 @@ def printf(
             self._grow(end)
         else:
             self.truncated = mark = True
-
-
-String.printf = printf  # type: ignore[method-assign, assignment]

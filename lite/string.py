@@ -3,7 +3,7 @@
 from io import IOBase
 
 from lite._bytes import copy
-from lite._compat import const
+from lite._compat import MICROPYTHON, const
 from lite.vector import Vector
 
 _TYPE_CHECKING = const(False)
@@ -38,10 +38,6 @@ class String(IOBase, Vector):  # type: ignore[type-arg]
         self.truncated = False
         self.append(text, ch)
 
-    def _alloc(self, count: int) -> "tuple[Any, Any]":
-        data = bytearray(count)
-        return data, data
-
     def _check(self, value: "Any") -> "Any":
         if isinstance(value, str):
             value = ord(value)
@@ -72,7 +68,7 @@ class String(IOBase, Vector):  # type: ignore[type-arg]
             else:
                 self.truncated = True
                 end = self.limit
-                while end > size and text[end - size] & 0xC0 == 0x80:  # inside a character
+                while end > size and text[end - size] >> 6 == 2:  # inside a character
                     end -= 1
                 count = end - size
         data = self._data
@@ -86,7 +82,7 @@ class String(IOBase, Vector):  # type: ignore[type-arg]
         if ch is None:
             text, ch = 1, text
         else:
-            self.reserve(min(text | 0, 0))  # refuses a bad count
+            self._grow(min(text | 0, 0))  # refuses a bad count
         self._times = text
         try:
             if text:
@@ -98,7 +94,8 @@ class String(IOBase, Vector):  # type: ignore[type-arg]
     extend = append  # type: ignore[assignment]
     length = Vector.__len__
     c_str = _utf8
-    __iter__ = Vector.__iter__  # over bytes, where IOBase has lines
+    if not MICROPYTHON:
+        __iter__ = Vector.__iter__  # over bytes, where IOBase has lines
 
     def clear(self) -> None:
         """Drop the text, keep the storage, and reset `truncated`."""
@@ -111,8 +108,9 @@ class String(IOBase, Vector):  # type: ignore[type-arg]
         The first call on any String loads the formatter, so call `String().printf("")` before an
         interrupt handler needs it.
         """
-        import lite._printf  # noqa: F401 (it replaces this method)
+        from lite._printf import printf
 
+        String.printf = printf  # type: ignore[method-assign, assignment]
         return self.printf(*values)
 
     def flush(self) -> None:
@@ -124,7 +122,8 @@ class String(IOBase, Vector):  # type: ignore[type-arg]
 
     def find(self, text: "_Text", start: int = 0) -> int:
         """The index of the first `text` at or after `start`, or -1."""
-        return _utf8(self).find(_utf8(text), start)
+        # MicroPython would find empty text past the end.
+        return -1 if start > self._size else _utf8(self).find(_utf8(text), start)
 
     def split(self, sep: "_Text" = ",") -> "Vector[String]":
         """A Vector of the parts between separators. Empty parts are dropped, and none is trimmed."""

@@ -17,11 +17,11 @@ class Vector(Generic[T]):
 
     typecode: "str | None" = None
     limit: "int | None" = None
-    _width = 0  # the bytes in a packed element; 0 for objects, which need neither of the next two
+    _width = 0  # the bytes in a packed element; 0 for objects, which need no `_check`
     _check: "Callable[[Any], Any]"  # returns what to store for a value, or raises
-    _alloc: "Callable[[int], tuple[Any, Any]]"  # returns a new `_data` and `_raw` of some capacity
     _data: "Any"  # the storage, as long as the capacity: an array, or a list with None in its spare slots
-    _raw: "Any"  # an array's bytes. Elements move as bytes, since reading a float or a big int allocates.
+    # An array's bytes, or the same list. Numbers move as bytes, since reading a float or a big int allocates.
+    _raw: "Any"
 
     def __init__(
         self,
@@ -31,13 +31,14 @@ class Vector(Generic[T]):
         limit: "int | None" = None,
     ) -> None:
         self._size = 0
-        self._data = self._raw = bytearray()  # until `reserve` replaces it
         if typecode is None and isinstance(values, Vector):
             typecode = values.typecode
         if typecode is not None:
-            from lite._packed import pack
+            from lite._packed import describe
 
-            pack(self, typecode)
+            self._width, self._check, self._alloc = describe(typecode)  # type: ignore[method-assign]
+            self.typecode = typecode
+        self._data, self._raw = self._alloc(0)
         size: "Any" = 0
         if isinstance(values, int):
             size, values = values, b""  # type: ignore[assignment]
@@ -45,6 +46,11 @@ class Vector(Generic[T]):
         self.limit = limit
         self.resize(size, value)
         self.extend(values)  # type: ignore[arg-type]
+
+    def _alloc(self, count: int) -> "tuple[Any, Any]":
+        """A new `_data` and `_raw` of some capacity. A typecode brings its own."""
+        data = bytearray(count) if self._width else [None] * count
+        return data, data
 
     def _index(self, index: int, end: bool = False) -> int:
         """Check `index`, and count it from the front. With `end`, it may be `size()`."""
@@ -65,20 +71,14 @@ class Vector(Generic[T]):
         """Raise the capacity to `count`, if it is lower."""
         if count | 0 < 0:
             raise ValueError("negative size")
-        data = self._data
-        if count > len(data):
+        if count > len(self._data):
             # MicroPython overflows, and crashes, when it works out the bytes for many more than 2**28.
             if self.limit is not None or count >> 28:
                 raise MemoryError("past the limit")
-            if self._width:
-                data, raw = self._alloc(count)
-                raw[: len(self._raw)] = self._raw
-                self._raw = raw
-                self._data = data
-            else:
-                items = [None] * count
-                items[: len(data)] = data or ()
-                self._data = items
+            data, raw = self._alloc(count)
+            raw[: len(self._raw)] = self._raw
+            self._raw = raw
+            self._data = data
 
     def resize(self, count: int, value: "T | None" = None) -> None:
         """Drop the elements past `count`, or add copies of `value`: by default 0, or None for objects."""
@@ -126,9 +126,9 @@ class Vector(Generic[T]):
         size = self._size
         self.append(value)
         width = self._width
+        data = self._raw
         if width:
             # Three reversals swap the old tail with what was appended, and need no spare room.
-            data = self._raw
             index *= width
             size *= width
             end = self._size * width
@@ -136,7 +136,7 @@ class Vector(Generic[T]):
             reverse(data, size, end)
             reverse(data, index, end)
         else:
-            self._data.insert(index, self._data.pop(size))
+            data.insert(index, data.pop(size))
 
     def erase(self, index: int, count: int = 1) -> None:
         """Remove `count` elements from `index` on, or as many as there are."""
@@ -144,14 +144,16 @@ class Vector(Generic[T]):
         size = self._size
         count = min(count, size - index)
         self.reserve(count)  # refuses a bad count
+        self._size = size - count
         width = self._width
         data = self._raw
-        copy(data, index * width, data, (index + count) * width, size * width)
-        self._size = size - count
-        while count and not width:
-            count -= 1
-            self._data.pop(index)
-            self._data.append(None)
+        if width:
+            copy(data, index * width, data, (index + count) * width, size * width)
+        else:
+            while count:
+                count -= 1
+                data.pop(index)
+                data.append(None)
 
     def extend(self, values: "Iterable[T]") -> None:
         """Add all of `values` at the end or, if anything fails, none."""

@@ -139,6 +139,11 @@ def test_substr_and_find_see_only_the_text():
     assert text.find("o", 99) == -1 and "r" not in text and "" in text
 
 
+def test_empty_text_is_found_up_to_the_end_and_no_further():
+    assert [String("ab").find("", start) for start in (-9, -1, 0, 2, 3, 1 << 70)] == [0, 1, 0, 2, -1, -1]
+    assert String().find(None, 1) == -1
+
+
 def test_split_drops_empty_parts_and_trims_none():
     assert String(",a, b,,é ,").split() == Vector(["a", " b", "é "])
     assert String("a::b").split("::") == [String("a"), String("b")]
