@@ -50,9 +50,9 @@ def _fail(
         data = text.encode()
         if len(data) > _MESSAGE_SIZE:
             end = _MESSAGE_SIZE - 3
-            while data[end] & 0xC0 == 0x80:  # inside a character
+            while data[end] >> 6 == 2:  # inside a character
                 end -= 1
-            text = data[:end].decode() + "..."
+            text = str(data[:end], "utf-8") + "..."
     except Exception:  # no memory, as in an interrupt handler: the error's type is all that can be told
         raise kind
     if _log:
@@ -158,9 +158,11 @@ def num_elements(value: object, name: str = "shape") -> int:
 def ensure_shape(value: T, expected: "Sequence[int | None]", name: str = "argument") -> T:
     """Accept a tensor or a shape with the `expected` dimensions, where None stands for any size."""
     shape = _shape(value, name)
-    holds = len(shape) == len(expected)
-    for index in range(len(shape)):
-        holds = holds and (expected[index] is None or expected[index] == shape[index])
+    index = len(shape)
+    holds = index == len(expected)
+    while holds and index:
+        index -= 1
+        holds = expected[index] is None or expected[index] == shape[index]
     if not holds:
         _fail(ValueError, name, "shape {}", shape, expected)
     return value
