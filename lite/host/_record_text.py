@@ -9,7 +9,7 @@ from typing import Any
 
 from lite._missing import MISSING
 from lite.log import _record, logging  # noqa: F401  # the front names level 50, as it does on a board
-from lite.log._lines import LEVELS
+from lite.log._lines import LEVELS, render
 
 _SHORTEST_LINE = 8
 
@@ -26,15 +26,17 @@ class Record:
     name: str = ""
     abandoned: bool = False  # its definition can no longer come
     overtaken: bool = False  # what came after it has been shown
-    _stored: bytes = b""  # the whole record, as a ring stores it
+    _stored: bytes = b""  # all its fields, as a ring stores them
 
     def define(self, size: int, timestamp: bool, fields: bytes) -> None:
         """Take the line's size, whether it shows the time, and the stored level, name, rank and format."""
-        fields += self.values
-        self._stored = struct.pack("<xBH8xi", timestamp, _record.HEADER + len(fields), self.time) + fields
-        level, name = map(_plain, _record.unpack(bytearray(self._stored))[:2])
-        self.level, self.name = int(level), str(name)
-        self.text = _line(self._stored, max(size, _SHORTEST_LINE))
+        self._stored = fields + self.values
+        level, name, rank, fmt, a, b, c, d, e, f = _unpack(self._stored)
+        self.level, self.name = int(_plain(level)), str(_plain(name))
+        line = bytearray(max(size, _SHORTEST_LINE))
+        time = self.time if timestamp else -1
+        end = render(line, len(line), time, name, level, rank, fmt, a, b, c, d, e, f, ())
+        self.text = line[: end - 1].decode("utf-8", "surrogateescape")
 
     @property
     def reports_loss(self) -> bool:
@@ -43,7 +45,7 @@ class Record:
 
     def fields(self) -> dict[str, Any]:
         """The record for JSON."""
-        found = _record.unpack(bytearray(self._stored))
+        found = _unpack(self._stored)
         rank, fmt, *values = [_plain(each) for each in found[2:] if each is not MISSING]
         level = LEVELS.get(self.level, str(self.level))
         end_of_prefix = f"][{level}] " if rank is None else f"][{level}][{rank}] "
@@ -60,10 +62,8 @@ class Record:
         }
 
 
-def _line(stored: bytes, size: int) -> str:
-    line = bytearray(size)
-    end = _record.render(bytearray(stored), line, size)
-    return line[: end - 1].decode("utf-8", "surrogateescape")
+def _unpack(fields: bytes) -> list[Any]:
+    return _record.unpack(bytearray(fields), 0, len(fields))
 
 
 def _valid(text: bytes | bytearray) -> str:

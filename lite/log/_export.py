@@ -14,12 +14,14 @@ from struct import pack_into
 from lite._compat import const
 from lite.frame import _append_crc, _armour
 from lite.log._lines import lines
-from lite.log._record import read_int
-from lite.log._store import COUNT, EVICTED, copy
+from lite.log._record import read_int, read_size
+from lite.log._store import copy
 from lite.log._stream import put_line
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
+    from typing import Any
+
     from lite.log.ring import Ring
 
 _RECORDS = const(b"\xd4")
@@ -30,9 +32,13 @@ _TABLE_SIZE = const(1024)
 _INFO = const(20)
 _MASK = const((1 << 28) - 1)  # numbers wrap, so that they stay small ints
 
+# In a ring's state:
+_COUNT = const(2)
+_EVICTED = const(4)
+
 # In a ring's record:
 _TIME = const(12)
-_FIELDS = const(16)
+_HEADER = const(16)
 _INT = const(240)
 _TEXT = const(244)
 _FLOAT = const(246)
@@ -58,7 +64,7 @@ _frame = bytearray(_RECORDS)
 _size = 0  # of the unsent frame
 _known = 0  # `_used` when it began
 _waiting = 0  # records in it
-_ring: "Ring"  # where they came from
+_ring: "Any" = None  # where they came from. A global that is first set later would allocate
 
 _stream: object = None
 _time = 0  # of the last record
@@ -72,14 +78,6 @@ def reserve(size: int) -> None:
         lines._reserve(size * 4 // 3 + 3)
         _table.extend(bytes(_TABLE_SIZE + 2 * size - len(_table)))
         _frame.extend(bytes(size - len(_frame)))
-
-
-def export(ring: "Ring", stream: object, limit: "int | None") -> int:
-    """Take up to `limit` records, and return how many."""
-    done = ring._pump(_put, stream, limit and limit - 1)
-    if done + 1 == limit:
-        done += ring._pump(_put_last, stream, 1)
-    return done
 
 
 def _put_int(out: bytearray, at: int, value: int) -> int:
@@ -96,14 +94,14 @@ def _stage(record: bytearray, end: int, line_size: int) -> int:
     """Lay `record[:end]` out after the table's entries: as an entry, then its values. Return their end."""
     table = _table
     at = _put_int(table, _used + 3, line_size * 2 + record[1])
-    start, fields = _FIELDS, 0
+    start, fields = _HEADER, 0
     while start < end:
         tag = record[start]
         table[at] = tag & 127
         start += 1
         at += 1
         if tag >= _TEXT:
-            size = record[start] | record[start + 1] << 8
+            size = read_size(record, start)
             start += 2 + size
             if tag < _FLOAT:
                 at = _put_int(table, at, size)
@@ -111,7 +109,7 @@ def _stage(record: bytearray, end: int, line_size: int) -> int:
                 while size and not record[start - size]:  # a round number's low bytes
                     size -= 1
                 table[at - 1] = _WIRE_DOUBLE + size
-            at = copy(table, at, at + size, record, start - size, start)
+            at = copy(table, at, record, start - size, start)
         elif _WIRE_INT <= tag <= _INT:
             value = tag
             if tag == _INT:
@@ -126,10 +124,6 @@ def _stage(record: bytearray, end: int, line_size: int) -> int:
     return at
 
 
-def _after(entry: int) -> int:
-    return entry + _table[entry] + (_table[entry + 1] << 8)
-
-
 def _find(size: int) -> int:
     """The first entry whose definition is that of the staged one, of `size` bytes. That may be itself."""
     table, staged = _table, _used
@@ -141,16 +135,12 @@ def _find(size: int) -> int:
         if table[entry + index] == table[staged + index]:
             index += 1
         else:
-            entry, index = _after(entry), 0
+            entry += read_size(table, entry)
+            index = 0
             slot += 1
     table[entry + size - _SLOT] = slot
     _append_crc(table, entry + 2, entry + size - _CRC)
     return entry
-
-
-def _add(at: int, start: int, stop: int) -> int:
-    """Copy part of the table to the frame."""
-    return copy(_frame, at, len(_frame), _table, start, stop)
 
 
 def _send(size: int) -> bool:
@@ -173,12 +163,8 @@ def _make_room(size: int) -> bool:
     return True
 
 
-def _put_last(ring: "Ring", stream: object) -> bool:
-    return _put(ring, stream, True)
-
-
-def _put(ring: "Ring", stream: object, last: bool = False) -> bool:
-    """Add the record that `ring` holds to the frame, and send that if no record follows.
+def put_frame(ring: "Ring", stream: object, last: bool) -> bool:
+    """Add the record that `ring` holds to the frame, and send that if it is the `last` or none follows.
 
     Nothing is kept of a record until the end, so after a failed write or Ctrl-C it can come again.
     The records before it wait in the frame.
@@ -187,7 +173,7 @@ def _put(ring: "Ring", stream: object, last: bool = False) -> bool:
     if stream is not _stream:
         if _waiting and ring is not _ring:  # they must not stray there: their ring reports them as dropped
             _ring._seen -= _waiting
-            _ring._state[EVICTED] += _waiting
+            _ring._state[_EVICTED] += _waiting
             _waiting = 0
         if not _waiting:
             _size = _number = 0
@@ -195,18 +181,19 @@ def _put(ring: "Ring", stream: object, last: bool = False) -> bool:
     if not _number or (_used >= _TABLE_SIZE and not _number & 255):
         _used = _known = _turn = _credit = 0
 
-    record = ring._record
+    record, table, frame = ring._record, _table, _frame
     end = _stage(record, ring._held, ring._size)
-    values = _after(_used)
-    entry = _find(values - _used)
-    stop = _after(entry)
+    size = read_size(table, _used)
+    values = _used + size
+    entry = _find(size)
+    stop = entry + size
     new = entry == _used
-    owed = _table[stop - _OWED]
+    owed = table[stop - _OWED]
 
-    while (size := _after(_turn) - _turn) <= _credit:
+    while (size := read_size(table, _turn)) <= _credit:
         if not _make_room(size - _SLOT):
             return False
-        _size = _add(_size, _turn + 2, _turn + size - _CRC)
+        _size = copy(frame, _size, table, _turn + 2, _turn + size - _CRC)
         _credit -= size
         _turn = (_turn + size) % _used
 
@@ -215,23 +202,25 @@ def _put(ring: "Ring", stream: object, last: bool = False) -> bool:
     at = _size
     define = new or (owed and entry < _known)
     if define:
-        at = _add(at, entry + 2, stop - _CRC)
+        at = copy(frame, at, table, entry + 2, stop - _CRC)
     time = read_int(record, _TIME)
-    at = _add(at, stop - _SLOT, stop - _OWED)
-    at = _add(_put_int(_frame, at, time - _time if _waiting else time), values, end)
+    at = copy(frame, at, table, stop - _SLOT, stop - _OWED)
+    at = _put_int(frame, at, time - _time if _waiting else time)
+    at = copy(frame, at, table, values, end)
 
     # The first record goes alone, so that a stream that is dead from the start takes none.
-    hold = bool(_number and ring._state[COUNT] and not last)
+    hold = bool(_number and ring._state[_COUNT] and not last)
     if not (hold or _send(at)):
         return False
     if define:
-        _table[stop - _OWED] = new
-    if _number:  # repeats earn a byte for each record, and four a second
-        _credit = min(_credit + 1 + ((time >> 8) - (_time >> 8) & 255), _used)
+        table[stop - _OWED] = new
+    # Repeats earn a byte for each record, and four a second.
+    _credit = min(_credit + 1 + ((time >> 8) - (_time >> 8) & 255), _used)
 
     # No jump, where Ctrl-C would strike, comes between these assignments. What a full table cannot keep
     # is defined each time, until the table is emptied.
-    _used = stop if new and _used < _TABLE_SIZE else _used
+    if new and _used < _TABLE_SIZE:
+        _used = stop
     _size, _waiting = at * hold, (_waiting + 1) * hold
     _ring, _time = ring, time
     _number = _number + 1 & _MASK

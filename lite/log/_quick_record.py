@@ -21,6 +21,8 @@ _NO_RANK = const(241)
 _TEXT = const(244)
 _FLOAT = const(246)
 
+_NUMBER = const(3)  # see `_store`
+
 
 def _put_real(record: object, start: object, value: object) -> object:
     pack_into(FLOAT_FORMAT, record, start, value)
@@ -46,7 +48,9 @@ def submit_record(
     rest: object,
 ) -> None:
     """Knows ints of 31 bits, floats and ASCII text."""
-    objects, none, free, store, ticks, put_real, owner, lanes, record, longest, state, buffer = ring._kit
+    objects, none, free, store, ticks, put_real, owner, lanes, record, longest, state, lost, buffer = (
+        ring._kit
+    )
     type_of, length, integer, text, real, missing, lowest, highest = objects
     prefix = log._prefixes.get(level)
     if prefix and rank is none and not rest and owner.acquire(0):
@@ -74,8 +78,14 @@ def submit_record(
         index = 0
         while pos <= end and not ready[0]:
             if value is missing:
-                at = -1 if ring._late else int(free(state, buffer, pos))
+                at = int(free(state, buffer, pos))
                 if at >= 0:
+                    cells = ptr32(lost)
+                    number = ptr32(state)[_NUMBER] + cells[0] + cells[1] + cells[2] + cells[3]
+                    out[8] = number
+                    out[9] = number >> 8
+                    out[10] = number >> 16
+                    out[11] = number >> 24 & 63
                     store(state, buffer, at, record, pos)
                     index = -1
                 break

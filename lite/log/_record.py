@@ -30,29 +30,35 @@ from struct import pack_into
 from lite._compat import const
 from lite._missing import MISSING
 from lite._printer import FLOAT_FORMAT, FLOAT_SIZE, borrow, kind_of
-from lite.log._lines import render as render_line
+from lite.log._channel import ticks_ms
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from typing import Any
 
-HEADER = const(16)
-SLACK = const(16)  # bytes that `pack` may touch past its end
-
 _TIME = const(12)
+_HEADER = const(16)
+_SLACK = const(16)  # bytes that `pack` may touch past its end
 _INT = const(240)
 _NONE = const(241)
 _TEXT = const(244)
 _SMALL = const((1 << 30) - 1)
 
-_CONSTANTS = (None, False, True)
-_KINDS = (str, bytes, float)
+_TAGGED: "Any" = (None, False, True, str, bytes, float)  # what the tags from `_NONE` on stand for
+
+# The fields of a notice, but for its value: level 30, the name, no rank, the format.
+_NOTICE = const(b"\x1e\xf4\x04\x00lite\xf1\xf4\x12\x00%d records dropped")
+_NOTICE_END = const(_HEADER + 30)
+
+
+def read_size(data: "Any", at: int) -> int:
+    """The number in the two bytes at `at`. `unpack_from` would allocate a tuple."""
+    return data[at] | data[at + 1] << 8  # type: ignore[no-any-return]
 
 
 def read_int(data: "Any", at: int) -> int:
-    """The 31-bit int in the four bytes at `at`. `unpack_from` would allocate a tuple."""
-    top: int = data[at + 3]
-    return ((((top ^ 128) - 128) << 8 | data[at + 2]) << 8 | data[at + 1]) << 8 | data[at]  # type: ignore[no-any-return]
+    """The 31-bit int in the four bytes at `at`."""
+    return (read_size(data, at + 2) ^ 0x8000) - 0x8000 << 16 | read_size(data, at)
 
 
 def _put(printer: "Any", value: "Any") -> bool:
@@ -61,31 +67,33 @@ def _put(printer: "Any", value: "Any") -> bool:
         return True
     out, at = printer.out, printer.pos
     kind = kind_of(value)
-    printer.pos += 1
+    end: int = at + 1
     if kind is int and -_SMALL <= value <= _SMALL:
         if 0 <= value < _INT:
             out[at] = value
         else:
             pack_into("<Bi", out, at, _INT, value)
-            printer.pos += 4
+            end += 4
     elif value is None or kind is bool:
-        out[at] = _NONE + _CONSTANTS.index(value)
-    elif kind in _KINDS:
-        printer.pos += 2
+        out[at] = _NONE + _TAGGED.index(value)
+    elif kind in _TAGGED:
+        printer.pos = start = at + 3
         if kind is float:
-            pack_into(FLOAT_FORMAT, out, at + 3, value)
-            printer.pos += FLOAT_SIZE
+            pack_into(FLOAT_FORMAT, out, start, value)
+            end = start + FLOAT_SIZE
         else:
             printer.put(value)
-        pack_into("<BH", out, at, _TEXT + _KINDS.index(kind), printer.pos - at - 3 & 0xFFFF)
+            end = printer.pos
+        pack_into("<BH", out, at, _NONE + _TAGGED.index(kind), end - start & 0xFFFF)
     else:
         return False
-    return printer.pos <= printer.end  # type: ignore[no-any-return]
+    printer.pos = end
+    return end <= printer.end  # type: ignore[no-any-return]
 
 
 def _put_text(
     printer: "Any",
-    end: int,
+    margin: int,
     fmt: object,
     a: object = MISSING,
     b: object = MISSING,
@@ -95,21 +103,23 @@ def _put_text(
     f: object = MISSING,
     rest: object = (),
 ) -> None:
-    """Add the formatted text as a field that stops at `end`."""
+    """Add the formatted text as a field that leaves `margin` bytes for those to come."""
     printer.pos = start = printer.pos + 3
-    printer.end = max(start, end)
+    end = printer.end
+    printer.end = end - margin
     if a is MISSING:
         printer.put(fmt)
     else:
         printer.format(fmt, a, b, c, d, e, f, rest)
-    printer.pos = printer.finish(start)
-    pack_into("<BH", printer.out, start - 3, _TEXT, printer.pos - start)
+    printer.pos = stop = printer.finish(start)
+    printer.end = end
+    pack_into("<BH", printer.out, start - 3, _TEXT, stop - start)
 
 
 def pack(
+    ring: "Any",
     record: bytearray,
-    end: int,
-    name: object,
+    log: "Any",
     level: int,
     rank: object,
     fmt: object,
@@ -121,17 +131,16 @@ def pack(
     f: object,
     rest: object,
 ) -> int:
-    """Write the fields of a log call into `record[HEADER:end]`, and return where they end."""
-    printer = borrow(record, HEADER, end, 0)
+    """Write the time and the fields of a log call to `record`, cut to fit `ring`. Return where they end."""
+    record[1] = bool(log.timestamp)
+    pack_into("<I", record, _TIME, ticks_ms() & _SMALL)  # type: ignore[operator]
+    printer = borrow(record, _HEADER, min(len(record) - _SLACK, len(ring.buffer)), 0)
     try:
         _put(printer, max(-_SMALL, min(level, _SMALL)))
-        _put_text(printer, end - 12, name)
-        if rank is None or (type(rank) is int and abs(rank) < _SMALL):
-            _put(printer, rank)
-        else:
-            _put_text(printer, end - 6, rank)
+        _put_text(printer, 12, log.name)
+        if not ((rank is None or type(rank) is int) and _put(printer, rank)):
+            _put_text(printer, 6, rank)
         start = printer.pos
-        printer.end = end
         if rest or not (
             _put(printer, fmt)
             and _put(printer, a)
@@ -142,10 +151,16 @@ def pack(
             and _put(printer, f)
         ):
             printer.pos = start
-            _put_text(printer, end, fmt, a, b, c, d, e, f, rest)
+            _put_text(printer, 0, fmt, a, b, c, d, e, f, rest)
         return printer.pos
     finally:
         printer.release()
+
+
+def pack_notice(record: bytearray, count: int) -> int:
+    """Write the fields of "`count` records dropped" to `record`, and return where they end."""
+    pack_into("<30sBi", record, _HEADER, _NOTICE, min(count, _INT), count)
+    return _NOTICE_END + 1 if count < _INT else _NOTICE_END + 5
 
 
 class Span:
@@ -153,23 +168,19 @@ class Span:
 
     _is_span = True
 
-    def __init__(self) -> None:
-        self._kind: "Any" = None
-        self._data: "Any" = None
-        self._start = self._size = 0
+    def __init__(self, blank: "Any") -> None:
+        self._kind = self._data = self._start = self._size = blank  # adding an attribute later would allocate
 
 
-_fields: "list[Any]" = [MISSING] * 10
-_spans = [Span() for _ in _fields]
+_fields: "list[Any]" = [None] * 10
+_spans = list(map(Span, _fields))
 
 
-def unpack(record: bytearray) -> "list[Any]":
-    """The ten fields of `record`, absent ones as MISSING, and text, bytes and floats as Spans.
+def unpack(record: bytearray, at: int, stop: int) -> "list[Any]":
+    """The ten fields in `record[at:stop]`, absent ones as MISSING, and text, bytes and floats as Spans.
 
     The list is reused, so callers hold the owner lock of `lines`.
     """
-    at = HEADER
-    stop = record[2] | record[3] << 8
     for i in range(10):
         value: "Any" = MISSING
         if at < stop:
@@ -177,19 +188,12 @@ def unpack(record: bytearray) -> "list[Any]":
             at += 1
             if tag >= _TEXT:
                 value = _spans[i]
-                value._kind, value._data, value._start = _KINDS[tag - _TEXT], record, at + 2
-                value._size = at = min(stop, at + 2 + record[at] + (record[at + 1] << 8))
+                value._kind, value._data, value._start = _TAGGED[tag - _NONE], record, at + 2
+                value._size = at = min(stop, at + 2 + read_size(record, at))
             elif tag >= _NONE:
-                value = _CONSTANTS[tag - _NONE]
+                value = _TAGGED[tag - _NONE]
             elif tag == _INT:
                 value = read_int(record, at)
                 at += 4
         _fields[i] = value
     return _fields
-
-
-def render(record: bytearray, line: bytearray, size: int) -> int:
-    """Write `record` into `line` as the logger would have, in at most `size` bytes. Return how many."""
-    level, name, rank, fmt, a, b, c, d, e, f = unpack(record)
-    time = read_int(record, _TIME) if record[1] else -1
-    return render_line(line, size, time, name, level, rank, fmt, a, b, c, d, e, f, ())

@@ -3,7 +3,7 @@
 Records lie back to back, oldest to newest, and never straddle the end of the buffer: what is left there
 is filled with zeros. The buffer holds nothing else, so after a reset there is no index to trust.
 
-`state` is an array of the numbers below. Each change to it is a run of assignments with no jump
+`state` holds the numbers below. Each change to it is a run of assignments with no jump
 between them, where KeyboardInterrupt cannot strike.
 """
 
@@ -14,12 +14,10 @@ from lite._compat import const, ptr8, ptr32
 _START = const(0)  # of the oldest record
 _END = const(1)  # of the newest
 _COUNT = const(2)
-_NUMBER = const(3)  # the next record's sequence number
+_NUMBER = const(3)  # the next record's sequence number less the records never stored, modulo 2**30
 _EVICTED = const(4)  # records that made way, modulo 2**30
 _ROOM = const(5)  # the buffer's size
 _KEEP = const(6)  # 1 if old records do not make way for new
-
-START, END, COUNT, NUMBER, EVICTED = _START, _END, _COUNT, _NUMBER, _EVICTED  # viper exports no const
 
 _MAGIC = const(0xB1)
 _MASK = const((1 << 30) - 1)
@@ -28,13 +26,11 @@ _MASK = const((1 << 30) - 1)
 def make_way(state: ptr32, buffer: ptr8, size: int) -> int:
     """Free `size` bytes at `state[_END]`, which may move. Return that offset, or -1 if there is no room.
 
-    A `size` of 0 removes the oldest record.
+    `size` is at most the buffer's. A `size` of 0 removes the oldest record.
     """
     room = state[_ROOM]
     end = state[_END]
     wrap = end + size > room
-    if size > room:
-        return -1
     while state[_COUNT]:
         start = state[_START]
         if size:
@@ -54,8 +50,9 @@ def make_way(state: ptr32, buffer: ptr8, size: int) -> int:
         if not size:
             break
     if wrap:
-        for at in range(end, room):
-            buffer[at] = 0
+        while end < room:
+            buffer[end] = 0
+            end += 1
         state[_END] = end = 0
     if not state[_COUNT]:
         state[_START] = end
@@ -63,17 +60,12 @@ def make_way(state: ptr32, buffer: ptr8, size: int) -> int:
 
 
 def append(state: ptr32, out: ptr8, start: int, record: ptr8, size: int) -> None:
-    """Copy `record` to `out[start:]`, and complete its header as that of the record at `state[_END]`.
+    """Copy `record` to `out[start:]`, and add the magic, size and checksum of the record at `state[_END]`.
 
     The checksum is Fletcher's pair of 16-bit sums over the bytes from 8 on. The first sum starts from
     0x6C69 + offset + byte 1, and the second from the size. With the offset in it, a record that was
     logged as data, and so lies elsewhere, is never taken for one.
     """
-    number = state[_NUMBER]
-    record[8] = number & 255
-    record[9] = number >> 8 & 255
-    record[10] = number >> 16 & 255
-    record[11] = number >> 24
     low = 0x6C69 + (state[_END] & 0xFFFF) + record[1]
     high = size
     i = 8
@@ -93,12 +85,12 @@ def append(state: ptr32, out: ptr8, start: int, record: ptr8, size: int) -> None
     out[start] = _MAGIC
     state[_END] += size
     state[_COUNT] += 1
-    state[_NUMBER] = number + 1 & _MASK
+    state[_NUMBER] = state[_NUMBER] + 1 | ~_MASK  # negative, so that a sum with it is still a small int
 
 
-def copy(out: ptr8, pos: int, end: int, src: ptr8, start: int, stop: int) -> int:
-    """Copy `src[start:stop]` to `out[pos:end]`, as far as it fits. Return where it ends."""
-    while start < stop and pos < end:
+def copy(out: ptr8, pos: int, src: ptr8, start: int, stop: int) -> int:
+    """Copy `src[start:stop]` to `out[pos:]`. Return where it ends."""
+    while start < stop:
         out[pos] = src[start]
         pos += 1
         start += 1

@@ -1,18 +1,18 @@
 """A sink that stores records in the caller's buffer and formats them later."""
 
-from array import array
 from struct import pack_into
 
-from lite._compat import const
+from lite._compat import MICROPYTHON, const
 from lite._config import FULL, LINE_SIZE, NATIVE
-from lite._missing import MISSING
 from lite.log._channel import Channel, sleep_us, ticks_ms
-from lite.log._export import export, reserve
-from lite.log._lines import ensure_sink, lines
-from lite.log._record import HEADER, SLACK, pack, read_int, render, unpack
-from lite.log._store import COUNT, END, EVICTED, NUMBER, START, append, copy, make_way
+from lite.log._export import put_frame, reserve
+from lite.log._lines import ensure_sink, lines, render
+from lite.log._record import pack, pack_notice, read_int, read_size, unpack
+from lite.log._store import append, copy, make_way
 from lite.log._stream import put_line
 
+if NATIVE:
+    from array import array
 if FULL and NATIVE:
     from lite.log._quick_record import TOOLS, submit_record
 
@@ -20,21 +20,31 @@ _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from typing import Any
 
+# Only a private const is compiled away, so these repeat `_store`...
+_START = const(0)
+_END = const(1)
+_COUNT = const(2)
+_NUMBER = const(3)
+_EVICTED = const(4)
+
+# ...and these `_record`.
 _MAGIC = const(0xB1)
+_SIZE = const(2)
 _SEQUENCE = const(8)
+_TIME = const(12)
+_HEADER = const(16)
+_SLACK = const(16)
+
 _MASK = const((1 << 30) - 1)
+_BEHIND = const(1 << 29)  # the sign bit of a difference of sequence numbers
 _MIN_BUFFER = const(64)
 _OVERHEAD = const(32)  # of a record beyond its line: the header, tags and lengths
 _MAX_RECORD = const(4096 + _OVERHEAD)
 _TRIES = const(20)  # to get the locks for one record, before `drain` leaves the rest for its next call
-_WARNING = const(30)
 
 
-class _Fork:
-    """A logger's route to `second`, for records at `level` and above, beside its earlier route."""
-
-    def __init__(self, first: "Any", second: "Any", level: int) -> None:
-        self._routes = first, second, level
+class _Fork(tuple):  # type: ignore[type-arg]
+    """A logger's route to two: its earlier route, a ring, and the lowest level that goes to that ring."""
 
     def _submit(
         self,
@@ -50,7 +60,7 @@ class _Fork:
         f: object,
         rest: object,
     ) -> None:
-        first, second, floor = self._routes
+        first, second, floor = self
         if level >= floor:
             second._submit(log, level, rank, fmt, a, b, c, d, e, f, rest)
         if first is not lines or log._sinks:
@@ -61,45 +71,53 @@ class Ring(Channel):
     """Keeps whole records in `buffer`, which it empties. When full, it drops the `"oldest"` or `"newest"`."""
 
     _spare = 0
-    _found = 0  # size of the longest record that `recover` found, whose logger's `size` is unknown
+    _fill = pack
     if FULL and NATIVE:
         _submit = submit_record
 
-    def __init__(self, buffer: "Any", drop: str = "oldest") -> None:
+    def __init__(self, buffer: "Any", drop: str = "oldest", _keep: bool = False) -> None:
         if drop not in ("oldest", "newest"):
             raise ValueError("drop must be 'oldest' or 'newest'")
-        if len(buffer) < _MIN_BUFFER or len(bytes(memoryview(buffer)[:1])) > 1:
-            raise ValueError("a ring needs a buffer of 64 single bytes or more")
-        buffer[0] |= 0  # viper would write even to bytes: let Python refuse them first
+        usable = len(buffer) >= _MIN_BUFFER and len(bytes(memoryview(buffer)[:1])) == 1
+        if not MICROPYTHON:
+            usable = usable and memoryview(buffer).format.endswith("B")
+        if usable:
+            # Only a write shows that a board's bytes are signed, or read-only, which viper would not notice.
+            buffer[0] |= 128  # a record that starts here has this bit already
+        if not usable or buffer[0] < 0:
+            raise ValueError("a ring needs 64 single bytes or more, unsigned")
         self.buffer = buffer
-        self._state = array("i", (0, 0, 0, 0, 0, len(buffer), drop == "newest"))
-        self._seen = 0  # the sequence number of the next record out
+        self._state: "Any" = [0, 0, 0, 0, 0, len(buffer), drop == "newest"]
+        self._lost: "Any" = [0] * 4  # records that were never stored. Each leaves a gap in the numbers
+        if NATIVE:  # viper reads arrays
+            self._state, self._lost = array("i", self._state), array("i", self._lost)
+        self._seen = -1  # the last sequence number that has left, as a record or in a notice
         self._held = 0  # size of the record that left the buffer for `_record`, and waits for a stream
-        self._lost = [0] * 4  # records that were never stored
-        self._numbered = 0  # how many of those have a sequence number, so that they leave a gap
-        self._late = False  # whether some have none yet
         self._size = 0  # of a line
         self._record = bytearray()
         Channel.__init__(self)
-        self._widen(LINE_SIZE)
-        self._open()
-
-    def _open(self) -> None:
-        self._clear(0, len(self.buffer))
+        self._widen(LINE_SIZE, _OVERHEAD)
+        at = 0
+        while at < len(buffer):
+            if size := _keep and buffer[at] == _MAGIC and self._adopt(at):
+                at += size
+            else:
+                buffer[at] = 0
+                at += 1
 
     @staticmethod
     def recover(buffer: "Any", drop: str = "oldest") -> "Ring":
         """A ring that keeps the records it finds in `buffer`, as after a reset. All else reads as empty."""
-        return _Recovered(buffer, drop)
+        return Ring(buffer, drop, True)
 
     def __len__(self) -> int:
         """The number of records that wait."""
-        return self._state[COUNT] + (self._held > 0)
+        return self._state[_COUNT] + (self._held > 0)
 
     @property
     def dropped(self) -> int:
         """How many records were overwritten or refused."""
-        return self._state[EVICTED] + sum(self._lost)
+        return self._state[_EVICTED] + sum(self._lost)
 
     def drain(self, stream: object = None, limit: "int | None" = None) -> int:
         """Move up to `limit` records to `stream` as text lines, and return how many.
@@ -110,7 +128,7 @@ class Ring(Channel):
 
     def export(self, stream: object = None, limit: "int | None" = None) -> int:
         """Like `drain`, but as frames for `lite decode`."""
-        return export(self, stream, limit)
+        return self._pump(put_frame, stream, limit)
 
     async def drain_forever(
         self, stream: object = None, limit: int = 4, period: float = 0.05, frames: bool = False
@@ -124,90 +142,78 @@ class Ring(Channel):
 
     def _join(self, log: "Any", level: int) -> None:
         """Add this ring to the logger's route, for records from `level` up."""
-        self._widen(log._size)
+        self._widen(log._size, _OVERHEAD)
         route = log._route
         if isinstance(route, Ring):
-            route = lines if route is self else _Fork(lines, route, 0)
+            route = lines if route is self else _Fork((lines, route, 0))
         alone = route is lines and not log._sinks and level <= 0
-        log._route = self if alone else _Fork(route, self, level)
+        log._route = self if alone else _Fork((route, self, level))
 
-    def _widen(self, size: int) -> None:
-        """Make room for lines of `size` bytes."""
-        if size > self._size:
-            reserve(size)
-            self._reserve(size + _OVERHEAD + SLACK)
-            self._record = self._record + bytes(len(self._buffer) - len(self._record))
-            self._size = size
-            if FULL and NATIVE:
-                self._kit = TOOLS + (self._owner, self._ready, self._buffer, size, self._state, self.buffer)
+    def _widen(self, size: int, overhead: int) -> None:
+        """Make room for lines of `size` bytes, and records of `overhead` more."""
+        reserve(size)
+        self._reserve(size + overhead + _SLACK)
+        if more := len(self._buffer) - len(self._record):
+            self._record = self._record + bytes(more)
+        self._size = max(self._size, size)
+        if FULL and NATIVE:
+            longest = min(len(self._buffer) - _OVERHEAD - _SLACK, len(self.buffer))
+            parts = self._owner, self._ready, self._buffer, longest, self._state, self._lost, self.buffer
+            self._kit = TOOLS + parts
 
-    def _clear(self, start: int, stop: int) -> None:
-        for at in range(start, stop):
-            self.buffer[at] = 0
-
-    def _fill(
-        self,
-        buffer: bytearray,
-        log: "Any",
-        level: int,
-        rank: object,
-        fmt: object,
-        a: object,
-        b: object,
-        c: object,
-        d: object,
-        e: object,
-        f: object,
-        rest: object,
-    ) -> int:
-        pack_into("<B10sI", buffer, 1, bool(log.timestamp), b"", ticks_ms() & _MASK)  # type: ignore[operator]
-        end = min(len(buffer) - SLACK, len(self.buffer))
-        return pack(buffer, end, log.name, level, rank, fmt, a, b, c, d, e, f, rest)
+    def _adopt(self, at: int) -> int:
+        """Count in the record at `buffer[at]` and return its size, if its checksum holds. Else 0."""
+        buffer, state = self.buffer, self._state
+        room = len(buffer) - at
+        if room <= _HEADER or not _HEADER < (size := read_size(buffer, at + _SIZE)) <= min(_MAX_RECORD, room):
+            return 0
+        found = bytes(buffer[at : at + size])
+        again, trial = bytearray(found), state[:]
+        trial[_END] = at
+        append(trial, again, 0, again, size)
+        if again != found:
+            return 0
+        self._widen(size, 0)  # with an overhead, records could grow at each reset
+        number = read_int(found, _SEQUENCE)
+        first = not state[_COUNT]
+        if first or number - 1 - self._seen & _BEHIND:
+            state[_START], self._seen = at, number - 1
+        if first or not number - state[_NUMBER] & _BEHIND:
+            state[_END], state[_NUMBER] = at + size, number + 1 | ~_MASK
+        state[_COUNT] += 1
+        return size
 
     def _lose(self, log: "Any") -> None:
         Channel._lose(self, log)
         Channel._lose(self, self)
-        self._late = True
 
-    def _number_losses(self) -> None:
-        if self._late:
-            self._late = False
-            lost = sum(self._lost)
-            self._state[NUMBER] = self._state[NUMBER] + lost - self._numbered & _MASK
-            self._numbered = lost
-
-    def _deliver(self, log: "Any", level: int, buffer: bytearray, size: int) -> None:
-        self._number_losses()
-        at = make_way(self._state, self.buffer, size)
+    def _deliver(self, log: "Any", level: int, record: bytearray, size: int) -> None:
+        state, buffer = self._state, self.buffer
+        at = make_way(state, buffer, size)
         if at < 0:
             self._lose(log)
         else:
-            append(self._state, self.buffer, at, buffer, size)
+            pack_into("<I", record, _SEQUENCE, state[_NUMBER] + sum(self._lost) & _MASK)
+            append(state, buffer, at, record, size)
 
     def _hold(self) -> None:
         """Move the oldest record to `_record`, or first a notice of those that are missing before it."""
-        self._number_losses()
         state, buffer, record = self._state, self.buffer, self._record
-        start = state[START]
-        if state[COUNT]:
-            size = copy(record, 0, len(record), buffer, start, start + _size_at(buffer, start))
+        start = state[_START]
+        if state[_COUNT]:
+            size = copy(record, 0, buffer, start, start + min(read_size(buffer, start + _SIZE), len(record)))
+            number = read_int(record, _SEQUENCE)
         else:
-            pack_into("<II", record, _SEQUENCE, state[NUMBER], ticks_ms() & _MASK)  # type: ignore[operator]
-        number = read_int(record, _SEQUENCE)
-        gap = number - self._seen & _MASK
-        if gap:  # the notice keeps the time of the record that follows it
-            no = MISSING
-            size = pack(
-                record, _MIN_BUFFER, "lite", _WARNING, None, "%d records dropped", gap, no, no, no, no, no, ()
-            )
-            pack_into("<H", record, 2, size)
-            self._held, self._seen = size, number
-        elif state[COUNT]:
+            pack_into("<I", record, _TIME, ticks_ms() & _MASK)  # type: ignore[operator]
+            number = state[_NUMBER] + sum(self._lost) & _MASK
+        if gap := number - 1 - self._seen & _MASK:  # the notice keeps the time of the record that follows it
+            self._held, self._seen = pack_notice(record, gap), number - 1
+        elif state[_COUNT]:
             make_way(state, buffer, 0)
-            self._held, self._seen = size, number + 1 & _MASK
+            self._held, self._seen = size, number
 
     def _pump(self, put: "Any", stream: object, limit: "int | None") -> int:
-        """Call `put(ring, stream)` for each record in turn, which is in `ring._record[:ring._held]`.
+        """Call `put(ring, stream, last)` for each record in turn, which is in `ring._record[:ring._held]`.
 
         `put` returns whether the stream took it; if not, it comes again. It runs under the owner lock
         of `lines`, so it may use `_record.unpack`, `lines._buffer` and `put_line`.
@@ -232,7 +238,7 @@ class Ring(Channel):
                     self._release[reading]()
                 self._flush()
                 if writing and self._held:
-                    if not put(self, stream):
+                    if not put(self, stream, done + 1 == limit):
                         break
                     self._held = 0
                     done += 1
@@ -250,38 +256,9 @@ class Ring(Channel):
         return done
 
 
-class _Recovered(Ring):
-    def _open(self) -> None:
-        """Find the records whose checksum holds, and the oldest and newest of them. Clear all between."""
-        buffer, state = self.buffer, self._state
-        at = clean = 0
-        while at + HEADER < len(buffer):
-            size = _size_at(buffer, at)
-            if buffer[at] == _MAGIC and HEADER < size <= min(_MAX_RECORD, len(buffer) - at):
-                found = bytes(memoryview(buffer)[at : at + size])
-                number = read_int(found, _SEQUENCE) & _MASK
-                again = bytearray(found)
-                append(array("i", (0, at, 0, number)), again, 0, again, size)
-                if again == found:
-                    self._widen(size - _OVERHEAD)
-                    lines._reserve(size)
-                    self._found = max(self._found, size)
-                    if not state[COUNT] or number - self._seen & _MASK > _MASK >> 1:
-                        state[START], self._seen = at, number
-                    if not state[COUNT] or number - state[NUMBER] & _MASK <= _MASK >> 1:
-                        state[END], state[NUMBER] = at + size, number + 1 & _MASK
-                    state[COUNT] += 1
-                    self._clear(clean, at)
-                    clean = at = at + size
-                    continue
-            at += 1
-        self._clear(clean, len(buffer))
-
-
-def _size_at(buffer: bytearray, start: int) -> int:
-    return buffer[start + 2] | buffer[start + 3] << 8
-
-
-def _put_text(ring: Ring, stream: object) -> bool:
-    size = render(ring._record, lines._buffer, max(ring._size, ring._found))
-    return put_line(stream, unpack(ring._record)[0], lines._buffer, size)
+def _put_text(ring: Ring, stream: object, last: bool) -> bool:
+    record, line = ring._record, lines._buffer
+    level, name, rank, fmt, a, b, c, d, e, f = unpack(record, _HEADER, ring._held)
+    time = read_int(record, _TIME) if record[1] else -1
+    size = render(line, ring._size, time, name, level, rank, fmt, a, b, c, d, e, f, ())
+    return put_line(stream, level, line, size)

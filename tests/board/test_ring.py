@@ -178,6 +178,60 @@ def test_bad_arguments_are_refused():
         Ring(bytearray(64)).drain("log.txt")
 
 
+@pytest.mark.parametrize("typecode", ["b", "h", "H", "i", "f"])
+@pytest.mark.parametrize("fill", [0, 127])
+def test_only_unsigned_bytes_are_a_buffer(typecode, fill):
+    for make in Ring, Ring.recover:
+        items = array(typecode, [fill] * 100)
+        for buffer in items, memoryview(items):
+            with pytest.raises(ValueError, match="unsigned"):
+                make(buffer)
+
+
+def test_an_array_of_unsigned_bytes_is_a_buffer():
+    buffer = array("B", [255] * 100)
+    log_steps(Logger("app", INFO, Ring(buffer)), 0, 2)
+    assert drained(Ring.recover(buffer)) == steps(0, 2)
+
+
+def test_sequence_numbers_wrap_with_no_heap():
+    buffer = bytearray(140)
+    log_steps(Logger("app", INFO, Ring(buffer)), 0, 1)
+    buffer[8:12] = (2**30 - 3).to_bytes(4, "little")
+    low, high = 0x6C69, 35  # the checksum, as docs/formats.md has it
+    for byte in buffer[8:35]:
+        low += byte
+        high += low
+    buffer[4:8] = (low & 0xFFFF | (high & 0xFFFF) << 16).to_bytes(4, "little")
+    ring, stream = Ring.recover(buffer), roomy()
+    log = Logger("app", INFO, ring)
+    with no_heap:
+        log_steps(log, 1, 4)
+    assert drained(Ring.recover(bytearray(buffer))) == steps(0, 4)
+    with no_heap:
+        ring.drain(stream)
+    assert lines_in(stream) == steps(0, 4)
+
+
+def test_a_fork_to_two_rings_and_a_stream_needs_no_heap():
+    log, first = ring_logger()
+    second, stream = Ring(bytearray(512)), roomy()
+    log.add_sink(second, INFO + 1)
+    log.add_sink(stream)
+    with no_heap:
+        log_steps(log, 0, 1)
+        log.error("stop")
+    assert drained(first) == lines_in(stream) == steps(0, 1) + ["[app][ERROR] stop"]
+    assert drained(second) == ["[app][ERROR] stop"]
+
+
+@pytest.mark.parametrize("count", [239, 240])
+def test_a_notice_has_any_count(count):
+    log, ring = ring_logger(64)
+    log_steps(log, 0, count + 1)
+    assert drained(ring) == dropped(count) + steps(count, count + 1)
+
+
 def test_the_next_boot_finds_the_last_records_and_the_traceback():
     memory = memoryview(bytearray(601))[1:]
     log = Logger("app", INFO, Ring(memory))

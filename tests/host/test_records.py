@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lite.host._decoder import Decoder
-from lite.log import Logger, _export
+from lite.log import Logger, _export, _record
 from lite.log import ring as ring_module
 from lite.log.ring import Ring
 from tests.bench.micro.frames import log_mix
@@ -30,7 +30,7 @@ class Board:
         self.log = Logger("app", 0, self.ring, size, timestamp=True)
         self.log.add_sink(self.twin)
         self.stream = io.BytesIO()
-        ring_module.ticks_ms = lambda: self.time
+        ring_module.ticks_ms = _record.ticks_ms = lambda: self.time
 
     def run(self, count, batch, log=log_mix):
         for i in range(count):
@@ -52,7 +52,8 @@ class Board:
 
 @pytest.fixture(autouse=True)
 def _restore_the_clock(monkeypatch):
-    monkeypatch.setattr(ring_module, "ticks_ms", ring_module.ticks_ms)
+    for module in ring_module, _record:
+        monkeypatch.setattr(module, "ticks_ms", module.ticks_ms)
 
 
 def events(frames, live=False):
@@ -203,6 +204,13 @@ def test_dropped_records_are_reported_in_place():
     board = Board(room=300).run(20, 99)
     lines, _ = decode(board.frames())
     assert lines == board.text() and "records dropped" in lines[0]
+
+
+def test_a_recovered_ring_exports_a_long_line_whole():
+    board = Board(size=400)
+    board.log.warning("x" * 380)
+    board.ring = Ring.recover(board.ring.buffer)
+    assert decode(board.frames()) == (board.text(), [])
 
 
 class Flaky(io.BytesIO):
