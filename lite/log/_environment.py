@@ -9,16 +9,18 @@ _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from lite.log import Logger
 
+_LEVEL = const("LITE_LOG_LEVEL")
+
 
 def configure(log: "Logger", level: "int | None") -> None:
     """Apply the variables to a new logger, whose `level` argument comes first."""
-    log.first_rank_only = (getenv("LITE_LOG_FIRST_RANK_ONLY") or "").upper() in ("1", "ON", "TRUE")
-    text = (getenv("LITE_LOG_LEVEL") or "").strip()
+    log.first_rank_only = getenv("LITE_LOG_FIRST_RANK_ONLY", "").upper() in ("1", "ON", "TRUE")
+    text = getenv(_LEVEL, "").strip()
     if text and level is None:
-        for number, name in LEVELS.items():
-            if text.upper() == name:
+        for number in LEVELS:
+            if text.upper() == LEVELS[number]:
                 text = str(number)
         try:
             log.level = int(text)
         except ValueError:
-            log.warning("LITE_LOG_LEVEL=%s is not TRACE, DEBUG, INFO, WARNING, ERROR or a number", text)
+            log.warning("%s=%s is not TRACE, DEBUG, INFO, WARNING, ERROR or a number", _LEVEL, text)

@@ -1,30 +1,29 @@
 """The loggers behind `get_logger`. Changes to the root are pushed to them, so a log call looks nothing up."""
 
 from lite._compat import const
-from lite.log import TRACE, Logger
+from lite.log import Logger
 from lite.log._lines import ensure_sink, lines
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from typing import Any
 
+_TRACE = const(0)
+
 _loggers: "dict[str | None, _Shared]" = {}
 
 
 class _Shared(Logger):
-    _own_level = _own_sinks = False
+    _own_level: bool
+    _own_sinks = True  # the root's are. `get` says otherwise for the rest
 
-    @property
-    def level(self) -> int:
-        return self._level
-
-    @level.setter
+    @Logger.level.setter  # type: ignore[attr-defined, untyped-decorator]
     def level(self, level: int) -> None:
         self._level = level | 0
         self._own_level = True
         _follow()
 
-    def add_sink(self, sink: "Any", level: int = TRACE) -> None:
+    def add_sink(self, sink: "Any", level: int = _TRACE) -> None:
         ensure_sink(sink)  # before the root's go
         if not self._own_sinks:
             self._own_sinks = True

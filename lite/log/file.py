@@ -98,9 +98,10 @@ class RotatingFile:
                                 size += file.write(b"...\n")
                         gap = self.dropped - self._noted
                         note = b"[lite][WARNING] %d records dropped\n" % gap if gap else b""
-                        stop = min(end, start + max(0, room - size - len(note)))
-                        if stop < end:  # take whole lines, unless one is longer than an empty file
-                            stop = data.rfind(b"\n", start, stop) + 1 or stop * (not size)
+                        stop = end
+                        fits = start + max(0, room - size - len(note))
+                        if fits < end:  # take whole lines, unless one is longer than an empty file
+                            stop = data.rfind(b"\n", start, fits) + 1 or fits * (not size)
                         if stop:
                             base = size + file.write(note)
                             file.write(memoryview(data)[start:stop])

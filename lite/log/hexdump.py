@@ -26,17 +26,19 @@ def hexdump(log: "Logger", data: "Any", level: int = 10) -> None:
         row = _row if free else bytearray(_row)  # another dump is under way
         if kind_of(data) is not bytes:  # such as an array, whose elements are wider
             data = bytes(memoryview(data))
-        for start in range(0, len(data), 16):
-            count = min(16, len(data) - start)
-            for i in range(16):
-                at = i * 3
+        index = 0
+        while (start := index) < len(data):
+            end = _TEXT
+            for at in range(0, 16 * 3, 3):
                 row[at] = row[at + 1] = 32
-                if i < count:
-                    byte = data[start + i]
+                if index < len(data):
+                    byte = data[index]
                     row[at] = _DIGITS[byte >> 4]
                     row[at + 1] = _DIGITS[byte & 15]
-                    row[_TEXT + i] = byte if 31 < byte < 127 else 46
-            log.log(level, "%04x  %.*s|", start, _TEXT + count, row)
+                    row[end] = byte if 31 < byte < 127 else 46
+                    index += 1
+                    end += 1
+            log.log(level, "%04x  %.*s|", start, end, row)
     except Exception as error:
         log.log(level, "<no dump: %r>", error)
     finally:

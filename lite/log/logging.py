@@ -12,8 +12,19 @@ _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from typing import Any
 
-NOTSET, DEBUG, INFO, WARNING, ERROR, CRITICAL = range(0, 60, 10)
-LEVELS[CRITICAL] = "CRITICAL"
+_WARNING = const(30)
+_ERROR = const(40)
+_CRITICAL = const(50)
+
+LEVELS[_CRITICAL] = "CRITICAL"
+
+NOTSET = 0
+# The loop at the end of this file defines these, and a method of `Logger` for each.
+DEBUG: int
+INFO: int
+WARNING: int
+ERROR: int
+CRITICAL: int
 
 _loggers: "dict[str, Logger]" = {}
 _config: "Any" = None  # the stream, the format and the file's name, once `basicConfig` has run
@@ -35,18 +46,19 @@ def _method(level: int, exc_info: "Any" = None) -> "Any":
 class Logger:
     """What `getLogger` returns. Its records go to lite's shared logger of the same name."""
 
+    debug: "Any"
+    info: "Any"
+    warning: "Any"
+    error: "Any"
+    critical: "Any"
+
     def __init__(self, name: str) -> None:
         self.name = name
         self.parent = None if name == "root" else getLogger(name[: max(0, name.rfind("."))])
-        self.level = NOTSET if self.parent else WARNING
+        self.level = NOTSET if self.parent else _WARNING
         _loggers[name] = self
 
-    debug = _method(10)
-    info = _method(20)
-    warning = _method(30)
-    error = _method(40)
-    critical = _method(50)
-    exception = _method(40, True)
+    exception = _method(_ERROR, True)
 
     def log(self, level: int, *args: "Any", exc_info: "Any" = None, **key: object) -> None:
         """Log `args[0] % args[1:]`, then the traceback of `exc_info`. Other keywords are ignored."""
@@ -81,27 +93,24 @@ class Logger:
     def _put_line(self, level: int, line: "Any", end: int) -> bool:
         """As the sink that `basicConfig` sets: lay a line out by its format, and sync at ERROR."""
         stream, format, _ = _config
-        if format and b"][" in line[:end]:  # a very long name leaves no more to lay out
-            head, rest = str(line[: end - 1], "utf-8").split("][", 1)
-            fields = {
-                "name": head[head.find("[") + 1 :],
-                "levelno": level,
-                "levelname": LEVELS.get(level, level),
-                "message": rest[rest.find("] ") + 2 :],
-                "asctime": "%d-%02d-%02d %02d:%02d:%02d" % time.localtime()[:6],
-            }
-            while True:
-                try:
-                    line = (format % fields + "\n").encode()
-                    end = len(line)
-                except KeyError as error:  # such as the caller's line number; 0 suits every conversion
-                    fields[error.args[0]] = 0
-                    continue
-                except Exception:  # a bad format must not cost the record
-                    pass
-                break
+        if format:
+            try:
+                head, rest = str(line[: end - 1], "utf-8").split("][", 1)
+                fields = {
+                    "name": head[head.find("[") + 1 :],
+                    "levelno": level,
+                    "levelname": LEVELS.get(level, level),
+                    "message": rest[rest.find("] ") + 2 :],
+                    "asctime": "%d-%02d-%02d %02d:%02d:%02d" % time.localtime()[:6],
+                }
+                for part in format.split("%("):  # other fields, such as `lineno`: 0 suits every conversion
+                    fields.setdefault(part.split(")")[0], 0)
+                line = (format % fields + "\n").encode()
+                end = len(line)
+            except Exception:  # neither a bad format nor a line cut inside its name may cost the record
+                pass
         taken = put_line(stream, level, line, end)
-        if level >= ERROR:
+        if level >= _ERROR:
             shutdown()
         return taken
 
@@ -131,8 +140,9 @@ def basicConfig(
             _config[0].close()  # first: it may be the same file, and a board writes its tail only now
             _config = None, None, None  # the console, should the next fail to open
         _config = open(filename, filemode + "b", 0) if filename else stream, format, filename
-        if filename or format or stream is not None:  # an empty ring is false
-            get_logger().set_sink(root if filename or format else stream)
+        sink = root if filename or format else stream
+        if sink is not None:  # an empty ring is false
+            get_logger().set_sink(sink)
 
 
 def shutdown() -> None:
@@ -145,5 +155,9 @@ def __getattr__(name: str) -> "Any":
     """`logging.info(...)` and the like are the root's methods."""
     return getattr(root, name)
 
+
+for _level in 10, 20, _WARNING, _ERROR, _CRITICAL:
+    globals()[LEVELS[_level]] = _level
+    setattr(Logger, LEVELS[_level].lower(), _method(_level))
 
 root = getLogger()
