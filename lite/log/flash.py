@@ -11,9 +11,10 @@ def save(buffer: bytearray, path: str = "crash.bin") -> bool:
     A power cut or a full disk leaves the earlier file. Neither that nor a full heap raises.
     """
     try:
-        with open(path + "~", "wb") as file:
+        draft = path + "~"
+        with open(draft, "wb") as file:
             file.write(buffer)
-        (os.rename if MICROPYTHON else os.replace)(path + "~", path)
+        (os.rename if MICROPYTHON else os.replace)(draft, path)
         return True
     except OSError:
         return False

@@ -78,7 +78,8 @@ class Ring(Channel):
     def __init__(self, buffer: "Any", drop: str = "oldest", _keep: bool = False) -> None:
         if drop not in ("oldest", "newest"):
             raise ValueError("drop must be 'oldest' or 'newest'")
-        usable = len(buffer) >= _MIN_BUFFER and len(bytes(memoryview(buffer)[:1])) == 1
+        room = len(buffer)
+        usable = room >= _MIN_BUFFER and len(bytes(memoryview(buffer)[:1])) == 1
         if not MICROPYTHON:
             usable = usable and memoryview(buffer).format.endswith("B")
         if usable:
@@ -87,10 +88,10 @@ class Ring(Channel):
         if not usable or buffer[0] < 0:
             raise ValueError("a ring needs 64 single bytes or more, unsigned")
         self.buffer = buffer
-        self._state: "Any" = [0, 0, 0, 0, 0, len(buffer), drop == "newest"]
-        self._lost: "Any" = [0] * 4  # records that were never stored. Each leaves a gap in the numbers
+        self._state: "array[int]" = [0, 0, 0, 0, 0, room, drop == "newest"]  # type: ignore[assignment]
+        self._lost = [0] * 4  # records that were never stored. Each leaves a gap in the numbers
         if NATIVE:  # viper reads arrays
-            self._state, self._lost = array("i", self._state), array("i", self._lost)
+            self._state, self._lost = array("i", self._state), array("i", self._lost)  # type: ignore[assignment]
         self._seen = -1  # the last sequence number that has left, as a record or in a notice
         self._held = 0  # size of the record that left the buffer for `_record`, and waits for a stream
         self._size = 0  # of a line
@@ -98,8 +99,8 @@ class Ring(Channel):
         Channel.__init__(self)
         self._widen(LINE_SIZE, _OVERHEAD)
         at = 0
-        while at < len(buffer):
-            if size := _keep and buffer[at] == _MAGIC and self._adopt(at):
+        while at < room:  # clear all that is not a record to keep
+            if size := _keep and buffer[at] == _MAGIC and self._adopt(at, room - at):
                 at += size
             else:
                 buffer[at] = 0
@@ -161,16 +162,15 @@ class Ring(Channel):
             parts = self._owner, self._ready, self._buffer, longest, self._state, self._lost, self.buffer
             self._kit = TOOLS + parts
 
-    def _adopt(self, at: int) -> int:
-        """Count in the record at `buffer[at]` and return its size, if its checksum holds. Else 0."""
+    def _adopt(self, at: int, room: int) -> int:
+        """If a sound record lies in the `room` bytes from `at`, count it in and return its size. Else 0."""
         buffer, state = self.buffer, self._state
-        room = len(buffer) - at
         if room <= _HEADER or not _HEADER < (size := read_size(buffer, at + _SIZE)) <= min(_MAX_RECORD, room):
             return 0
         found = bytes(buffer[at : at + size])
         again, trial = bytearray(found), state[:]
         trial[_END] = at
-        append(trial, again, 0, again, size)
+        append(trial, again, 0, again, size)  # gives it the checksum that a record here must have
         if again != found:
             return 0
         self._widen(size, 0)  # with an overhead, records could grow at each reset
@@ -196,22 +196,6 @@ class Ring(Channel):
             pack_into("<I", record, _SEQUENCE, state[_NUMBER] + sum(self._lost) & _MASK)
             append(state, buffer, at, record, size)
 
-    def _hold(self) -> None:
-        """Move the oldest record to `_record`, or first a notice of those that are missing before it."""
-        state, buffer, record = self._state, self.buffer, self._record
-        start = state[_START]
-        if state[_COUNT]:
-            size = copy(record, 0, buffer, start, start + min(read_size(buffer, start + _SIZE), len(record)))
-            number = read_int(record, _SEQUENCE)
-        else:
-            pack_into("<I", record, _TIME, ticks_ms() & _MASK)  # type: ignore[operator]
-            number = state[_NUMBER] + sum(self._lost) & _MASK
-        if gap := number - 1 - self._seen & _MASK:  # the notice keeps the time of the record that follows it
-            self._held, self._seen = pack_notice(record, gap), number - 1
-        elif state[_COUNT]:
-            make_way(state, buffer, 0)
-            self._held, self._seen = size, number
-
     def _pump(self, put: "Any", stream: object, limit: "int | None") -> int:
         """Call `put(ring, stream, last)` for each record in turn, which is in `ring._record[:ring._held]`.
 
@@ -233,7 +217,7 @@ class Ring(Channel):
                 try:
                     reading = writing and not self._held and self._owner.acquire(0)
                     if reading:
-                        self._hold()
+                        _hold(self)
                 finally:
                     self._release[reading]()
                 self._flush()
@@ -254,6 +238,23 @@ class Ring(Channel):
                 lines._release[writing]()
                 lines._flush()
         return done
+
+
+def _hold(ring: Ring) -> None:
+    """Move the oldest record to `ring._record`, or first a notice of those that are missing before it."""
+    state, buffer, record = ring._state, ring.buffer, ring._record
+    start = state[_START]
+    if state[_COUNT]:
+        size = copy(record, 0, buffer, start, start + min(read_size(buffer, start + _SIZE), len(record)))
+        number = read_int(record, _SEQUENCE)
+    else:
+        pack_into("<I", record, _TIME, ticks_ms() & _MASK)  # type: ignore[operator]
+        number = state[_NUMBER] + sum(ring._lost) & _MASK
+    if gap := number - 1 - ring._seen & _MASK:  # the notice keeps the time of the record that follows it
+        ring._held, ring._seen = pack_notice(record, gap), number - 1
+    elif state[_COUNT]:
+        make_way(state, buffer, 0)
+        ring._held, ring._seen = size, number
 
 
 def _put_text(ring: Ring, stream: object, last: bool) -> bool:

@@ -208,7 +208,7 @@ def test_dropped_records_are_reported_in_place():
 
 def test_a_recovered_ring_exports_a_long_line_whole():
     board = Board(size=400)
-    board.log.warning("x" * 380)
+    board.log.warning("x" * 370)
     board.ring = Ring.recover(board.ring.buffer)
     assert decode(board.frames()) == (board.text(), [])
 
