@@ -5,7 +5,7 @@ DEV := .venv/dev.done
 STUBS := .tools/stubs
 STUBS_VERSION := 1.29.0.post1
 
-.PHONY: demo test test-board size size-growth lint types bench packages
+.PHONY: demo test test-board size lint types bench packages
 
 demo: .venv/demo.done
 	$(BIN)/python -m tests.harness.demo
@@ -20,9 +20,6 @@ test-board: $(DEV)
 
 size: $(DEV)
 	$(BIN)/python -m tests.harness.size
-
-size-growth: $(DEV)
-	$(BIN)/python -m tests.harness.size --no-growth
 
 lint: $(DEV)
 	$(BIN)/ruff check

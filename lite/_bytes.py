@@ -1,4 +1,4 @@
-"""The byte loops of Vector and String. A slice would be faster, but making one allocates.
+"""The byte loops of the containers and the sinks. A slice would be faster, but making one allocates.
 
 Viper checks no bounds, so the callers do.
 """
@@ -8,15 +8,16 @@ Viper checks no bounds, so the callers do.
 from lite._compat import ptr8
 
 
-def copy(items: ptr8, index: int, values: ptr8, start: int, end: int) -> None:
-    """Copy `values[start:end]` to `items[index:]`, lowest byte first.
+def copy(out: ptr8, pos: int, src: ptr8, start: int, stop: int) -> int:
+    """Copy `src[start:stop]` to `out[pos:]`, lowest byte first, and return where it ends.
 
-    Within one buffer, that moves bytes down, or repeats `items[start:index]` as a pattern.
+    Within one buffer, that moves bytes down, or repeats `out[start:pos]` as a pattern.
     """
-    index -= start
-    while start < end:
-        items[index + start] = values[start]
+    while start < stop:
+        out[pos] = src[start]
+        pos += 1
         start += 1
+    return pos
 
 
 def reverse(items: ptr8, start: int, end: int) -> None:

@@ -15,6 +15,7 @@ if _TYPE_CHECKING:
 
 _LIMBS = const(388)  # a double has up to 770 digits
 _SHIFT = const(12)  # limbs: more than the 17 digits that tell two doubles apart
+WORK_SIZE = const(_LIMBS + _SHIFT + 8)  # bytes, for one call at a time. The last 8 are the caller's own
 _LOWER = const(32)  # the bit that makes a letter lower case
 _ALTERNATE = const(256)
 
@@ -25,11 +26,6 @@ _D = const(100)
 _E = const(101)
 _G = const(103)
 _R = const(114)
-
-
-def workspace() -> object:
-    """Scratch for one call of `put_float` at a time. It leaves the last 8 bytes alone."""
-    return bytearray(_LIMBS + _SHIFT + 8)
 
 
 def _multiply(limbs: ptr8, at: int, stop: int, factor: int, carry: int) -> int:

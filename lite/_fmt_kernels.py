@@ -50,13 +50,14 @@ def text(printer: object, src: ptr8, start: int, stop: int, mark: int) -> int:
                     if code >> 16 < 17:
                         checked = start + size
             if start >= checked:
+                more = 116 if byte == 9 else 110 if byte == 10 else 114 if byte == 13 else 0  # t n r
                 if byte > 31 and byte < 127:
                     more = byte
-                elif byte == 9 or byte == 10 or byte == 13:
-                    more = 116 if byte == 9 else 110 if byte == 10 else 114  # t n r
-                else:
-                    digits = ptr8(b"0123456789abcdef")
-                    more = 120 | digits[byte >> 4] << 7 | digits[byte & 15] << 14  # x
+                elif not more:
+                    for _ in range(2):  # hex digits, the last one first
+                        more = more << 7 | (byte & 15) + (48 if byte & 15 < 10 else 87)
+                        byte >>= 4
+                    more = more << 7 | 120  # x
                 byte = _BACKSLASH
         start += 1
         while True:
@@ -91,25 +92,23 @@ def insert(printer: object, start: int, count: int, byte: int) -> None:
 
 def integer(raw: ptr8, end: int, negative: int, base: int, case: int) -> int:
     """Spell the magnitude of the 64-bit int in `raw[:8]` so that it ends at `raw[end]`. Return its start."""
+    flip = 255 * negative  # a negative number's magnitude is its complement, plus one
     carry = negative
-    size = 1
-    for i in range(8):
-        if negative:
-            carry += raw[i] ^ 255
-            raw[i] = carry & 255
-            carry >>= 8
-        if raw[i]:
-            size = i + 1
-    while size:
+    size = 8
+    while size or carry:
         digit = 0
         i = size
         while i:
             i -= 1
-            digit = digit << 8 | raw[i]
+            digit = digit << 8 | raw[i] ^ flip
             raw[i] = digit // base
             digit %= base
-        if not raw[size - 1]:
+        while size and not raw[size - 1]:
             size -= 1
+        digit += carry
+        flip = carry = 0
+        if digit == base:
+            digit, carry = 0, 1
         end -= 1
         raw[end] = digit + 48 if digit < 10 else digit + 55 | case
     return end

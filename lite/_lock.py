@@ -1,5 +1,11 @@
 """Locks that are only ever tried, so that an interrupt handler cannot deadlock on one."""
 
+from lite._compat import const
+
+_TYPE_CHECKING = const(False)
+if _TYPE_CHECKING:
+    __all__ = ["Lock"]
+
 try:
     from _thread import allocate_lock as Lock
 except ImportError:

@@ -14,11 +14,10 @@ from lite._lock import Lock
 from lite._missing import MISSING
 
 if FULL:
-    from lite._digits import put_float, workspace
+    from lite._digits import WORK_SIZE, put_float
 
     FLOAT_SIZE = 8 if float("1e-60") else 4
     FLOAT_FORMAT = "<d" if FLOAT_SIZE == 8 else "<f"
-    _PLAIN = (int, float, bool, type(None))  # their `%r` is their `%s`
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
@@ -91,7 +90,7 @@ class Printer(IOBase):
 
     def __init__(self) -> None:
         self.lock = Lock()
-        self.work = workspace() if FULL else bytearray(_RAW)
+        self.work = bytearray(WORK_SIZE if FULL else _RAW)
         self.values = [None] * 6
         # Adding an attribute allocates, so all exist from the start.
         self.out = self.problem = self.rest = None
@@ -113,15 +112,7 @@ class Printer(IOBase):
         return min(self.pos, self.end)
 
     def format(
-        self,
-        fmt: object,
-        a: object,
-        b: object = MISSING,
-        c: object = MISSING,
-        d: object = MISSING,
-        e: object = MISSING,
-        f: object = MISSING,
-        rest: "Any" = (),
+        self, fmt: object, a: object, b: object, c: object, d: object, e: object, f: object, rest: "Any"
     ) -> None:
         """Write `fmt % values`. Absent values are MISSING."""
         values = self.values
@@ -140,13 +131,13 @@ class Printer(IOBase):
             if kind is int or kind is float:
                 return self._number(value, kind, _D if kind is int else _R, 0, 0, -1)
             if hasattr(type(value), "_is_span"):
-                return self.write(value._data, value._start, value._size)
+                return self.write(value._data, value._start, value._size)  # type: ignore[return-value]
             if kind is bytes:
-                return self.write(value)
+                return self.write(value)  # type: ignore[return-value]
         try:
             print(value, end="", file=self)
         except Exception as error:
-            self._failed(error)
+            self._complain(error, None)
 
     def write(self, data: "Any", start: int = 0, stop: int = -1) -> int:
         if not MICROPYTHON and type(data) is not bytearray:
@@ -163,19 +154,17 @@ class Printer(IOBase):
         self.values.append(self.rest.pop(0) if self.rest else MISSING)
         return value
 
-    def _complain(self, problem: str, value: object = MISSING) -> None:
+    def _complain(self, problem: "str | Exception", value: object) -> None:
         self.room = _UNLIMITED
         self.problem = self.problem or problem
+        if type(problem) is not str:
+            problem, value = "failed", type(problem).__name__
         self.put("<")
         self.put(problem)
         if value is not MISSING:
             self.put(": ")
             self.put(value)
         self.put(">")
-
-    def _failed(self, error: Exception) -> None:
-        self.problem = self.problem or error
-        self._complain("failed", type(error).__name__)
 
     def _convert(self, data: bytearray, start: int, stop: int) -> int:
         """Write the conversion that starts at `data[start]`, after its `%`. Return where it ends."""
@@ -189,7 +178,7 @@ class Printer(IOBase):
                 meaning = _MEANINGS[byte - _E]
                 if meaning != _LENGTH:
                     conv = byte
-            elif byte < 58 and (byte > _ZERO or (byte == _ZERO and (field or flags & _POINT))):
+            elif _ZERO < byte < 58 or (byte == _ZERO and (field or flags & _POINT)):
                 field = field * 10 + byte - _ZERO
             elif byte == 42:  # *
                 field = self._next()
@@ -198,12 +187,7 @@ class Printer(IOBase):
                 if field < 0 and not flags & _POINT:
                     flags |= _MINUS
                     field = -field
-            elif (
-                31 < byte < 58
-                and _FLAGS >> byte - 32 & 1
-                and not flags & _POINT
-                and (byte == 46 or not field)
-            ):
+            elif byte > 31 and _FLAGS >> byte - 32 & 1 and not flags & _POINT and (byte == 46 or not field):
                 flags |= 1 << byte - 32
                 if flags & _POINT:
                     width, field = field, 0
@@ -219,11 +203,11 @@ class Printer(IOBase):
         if conv == _PERCENT:
             insert(self, pos, 1, conv)
         elif meaning < _ZERO:
-            self._complain(BAD_FORMAT)
+            self._complain(BAD_FORMAT, MISSING)
             text(self, data, start - 1, start, _NO_MARK)
             return start
         elif (value := self._next()) is MISSING:
-            self._complain("missing value")
+            self._complain("missing value", value)
         else:
             try:
                 kind = kind_of(value)
@@ -232,38 +216,13 @@ class Printer(IOBase):
                     width -= self.pos - pos
                 else:
                     self.room = room = _UNLIMITED if conv == _C else precision
-                    self._string(value, kind, conv)
+                    _put_string(self, value, kind, conv)
                     width -= room - self.room
                 insert(self, self.pos if flags & _MINUS else pos, width, 32)
             except Exception as error:
-                self._failed(error)
+                self._complain(error, None)
             self.room = _UNLIMITED
         return at
-
-    def _string(self, value: "Any", kind: type, conv: int) -> None:
-        """Write `%s`, `%r` or `%c`."""
-        if not FULL:
-            self.put(repr(value) if conv == _R else chr(value) if conv == _C and kind is int else value)
-        elif kind is str or kind is bytes:
-            if conv != _R:
-                return self.put(value)
-            strict = self.strict
-            self.put("'" if kind is str else "b'")
-            self.strict = _BACKSLASH if kind is str else _BACKSLASH + 256
-            self.put(value, _QUOTE)
-            self.strict = strict
-            self.put("'" if self.mark == _QUOTE else '"')
-        elif conv != _C:
-            self.put(value if conv == _S or kind in _PLAIN else repr(value))
-        elif kind is int and 0 <= value < 0x110000:
-            size = (value > 0x7F) + (value > 0x7FF) + (value > 0xFFFF)
-            for i in range(size):
-                self.work[size - i] = 0x80 | value & 63
-                value >>= 6
-            self.work[0] = (size and 0xF80 >> size & 0xF0) | value  # the first byte tells the size
-            text(self, self.work, 0, size + 1, _NO_MARK)
-        else:
-            self._complain("wrong type", value)
 
     def _number(self, value: "Any", kind: type, conv: int, flags: int, width: int, precision: int) -> None:
         """Write the digits, then put zeros, the base's prefix and the sign before them."""
@@ -312,6 +271,35 @@ class Printer(IOBase):
         if 0 <= room < self.pos - start:  # `%.3s` of a number
             self.pos = start + room
         self.room = room + start - self.pos
+
+
+def _put_string(printer: Printer, value: "Any", kind: type, conv: int) -> None:
+    """Write `%s`, `%r` or `%c`."""
+    if not FULL:
+        printer.put(repr(value) if conv == _R else chr(value) if conv == _C and kind is int else value)
+    elif kind is str or kind is bytes:
+        if conv != _R:
+            return printer.put(value)
+        strict = printer.strict
+        printer.put("'" if kind is str else "b'")
+        printer.strict = _BACKSLASH if kind is str else _BACKSLASH + 256
+        printer.put(value, _QUOTE)
+        printer.strict = strict
+        printer.put("'" if printer.mark == _QUOTE else '"')
+    elif conv != _C:
+        plain = conv == _S or kind is int or kind is float or kind is bool or value is None  # `%r` too
+        printer.put(value if plain else repr(value))
+    elif kind is int and 0 <= value < 0x110000:
+        work, at, limit = printer.work, 3, 128  # UTF-8, from the last byte back
+        while value >= limit:  # of what the first byte can hold
+            work[at] = value & 63 | 128
+            value >>= 6
+            at -= 1
+            limit = 8 << at
+        work[at] = -2 * limit & 255 | value
+        text(printer, work, at, 4, _NO_MARK)
+    else:
+        printer._complain("wrong type", value)
 
 
 _pool = (Printer(), Printer())  # for the program and for an interrupt

@@ -4,6 +4,7 @@ from io import IOBase
 
 from lite._bytes import copy
 from lite._compat import MICROPYTHON, const
+from lite._missing import MISSING
 from lite.vector import Vector
 
 _TYPE_CHECKING = const(False)
@@ -60,7 +61,8 @@ class String(IOBase, Vector):  # type: ignore[type-arg]
         if not count or isinstance(text, str):
             text = _utf8(text)
         count = len(text)
-        text = getattr(text, "_data", text)
+        if isinstance(text, String):
+            text = text._data
         end = size + count * (self._times or 1)
         if end > len(self._data):
             if self._times or self.limit is None:
@@ -102,16 +104,38 @@ class String(IOBase, Vector):  # type: ignore[type-arg]
         self._size = 0
         self.truncated = False
 
-    def printf(self, *values: object) -> "String":
+    def printf(
+        self,
+        fmt: "str | bytes | String",
+        a: object = MISSING,  # named one by one, since a value in `rest` allocates
+        b: object = MISSING,
+        c: object = MISSING,
+        d: object = MISSING,
+        e: object = MISSING,
+        f: object = MISSING,
+        *rest: object,
+    ) -> "String":
         """`printf(fmt, *values)`: add formatted text, which ends in `...` if cut at the limit. Returns self.
 
         The first call on any String loads the formatter, so call `String().printf("")` before an
         interrupt handler needs it.
         """
-        from lite._printf import printf
+        from lite.fmt import format_into
 
-        String.printf = printf  # type: ignore[method-assign, assignment]
-        return self.printf(*values)
+        mark = False  # at first, to learn how long the whole text is
+        while True:
+            data, start = self._data, self._size
+            if rest:
+                end = format_into(data, fmt, a, b, c, d, e, f, *rest, start=start, mark=mark)
+            else:
+                end = format_into(data, fmt, a, b, c, d, e, f, start=start, mark=mark)
+            if end <= len(data):
+                self._size = end
+                return self
+            if self.limit is None:
+                self._grow(end)
+            else:
+                self.truncated = mark = True
 
     def flush(self) -> None:
         """Do nothing: the text is already in memory."""
@@ -123,7 +147,7 @@ class String(IOBase, Vector):  # type: ignore[type-arg]
     def find(self, text: "_Text", start: int = 0) -> int:
         """The index of the first `text` at or after `start`, or -1."""
         # MicroPython would find empty text past the end.
-        return -1 if start > self._size else _utf8(self).find(_utf8(text), start)
+        return -1 if start and start > self._size else _utf8(self).find(_utf8(text), start)
 
     def split(self, sep: "_Text" = ",") -> "Vector[String]":
         """A Vector of the parts between separators. Empty parts are dropped, and none is trimmed."""

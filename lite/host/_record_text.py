@@ -35,7 +35,7 @@ class Record:
         self.level, self.name = int(_plain(level)), str(_plain(name))
         line = bytearray(max(size, _SHORTEST_LINE))
         time = self.time if timestamp else -1
-        end = render(line, len(line), time, name, level, rank, fmt, a, b, c, d, e, f, ())
+        end = render(None, line, len(line), time, name, level, rank, fmt, a, b, c, d, e, f, ())
         self.text = line[: end - 1].decode("utf-8", "surrogateescape")
 
     @property

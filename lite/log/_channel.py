@@ -9,48 +9,37 @@ one, so each caller's records keep their order.
 import os
 
 from lite._compat import MICROPYTHON, const
-from lite._config import FULL
+from lite._config import FULL, NATIVE
 from lite._lock import Lock
+from lite.log._clock import sleep_us, ticks_ms
+from lite.log._lines import deliver, render
 
-if MICROPYTHON:
-    from time import sleep_us as sleep_us
-    from time import ticks_ms as ticks_ms
-else:
-    import time
-
-    def sleep_us(us: int) -> None:  # type: ignore[misc]
-        """Pause."""
-        time.sleep(us / 1e6)
-
-    def ticks_ms() -> int:  # type: ignore[misc]
-        """Milliseconds since the machine started."""
-        return time.monotonic_ns() // 1000000  # type: ignore[attr-defined, no-any-return]
-
+if FULL and NATIVE:
+    from lite.log._quick import submit_line
+elif FULL and MICROPYTHON:
+    from lite.log._shortcut import submit_line
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from typing import Any
 
 LANES = 4 if FULL else 2
+HOSTED = FULL and hasattr(os, "getenv")  # whether there is an operating system
 
+_TICKS = const((1 << 30) - 1)  # where `ticks_ms` wraps on a board
 _TRIES = const(32)  # for a lane, before a record is counted as lost
 _ROUNDS = const(100)  # a sink that logs would otherwise keep its caller here for ever
 
-# Microseconds between tries. An operating system may set the owner's thread aside for milliseconds.
-_PAUSE = 400 if FULL and hasattr(os, "getenv") else 10
-
-_locks = Lock(), Lock(), Lock(), Lock()
-
 
 class Channel:
-    """A subclass says how a record becomes bytes (`_fill`), and where those go (`_deliver`).
+    """The way from loggers to text sinks. A Ring replaces `_fill` and `_deliver`, to keep records instead.
 
-    Loggers call `_submit(log, level, ...)`, which is `_send` unless the subclass has a short cut.
+    Loggers call `_submit(log, level, ...)`, which is `_send` or a short cut to the same end.
     """
 
-    _spare: int
-    _fill: "Any"
-    _deliver: "Any"
+    _fill: "Any" = render  # turns a record into bytes
+    _deliver: "Any" = deliver  # takes them where they go
+    _spare = 2 if FULL else 1  # buffers, for `_traceback` and `_stream`
 
     def __init__(self) -> None:
         self._owner: "Any" = Lock()
@@ -58,22 +47,28 @@ class Channel:
         self._release = (int, self._owner.release)
         self._tries = _TRIES
         self._ready = bytearray(LANES)
-        self._lanes: "Any" = [[Lock(), 0, 0, 0, 0] for _ in self._ready]  # lock, logger, level, buffer, size
-        self._buffer = bytearray()  # the owner's own
+        self._lanes: "Any" = []  # [lock, a record's logger, level, buffer, size, lock of a cell of `_lost`]
+        self._buffer: "Any" = ""  # the owner's own
 
     def _reserve(self, size: int) -> None:
-        """Have buffers of `size` bytes: the owner's, the lanes', then the subclass's spare ones."""
+        """Have lanes, and buffers of `size` bytes: the lanes', the subclass's spare ones, and the owner's."""
+        while len(self._lanes) < LANES:
+            self._lanes.append([Lock(), 0, 0, 0, 0, Lock()])
         if size > len(self._buffer):
             self._buffers = tuple(map(bytearray, [size] * (LANES + self._spare)))
             self._buffer = bytearray(size)
 
     def _lose(self, log: "Any") -> None:
-        """Add one to `sum(log._lost)`. `+=` is not atomic on two cores, so use whichever cell is free."""
+        """Add one to `sum(log._lost)`. `+=` is not atomic on two cores, so use whichever cell is free.
+
+        The locks are the channel's, so all that count in one `_lost` must go through one channel.
+        """
         for i in range(1000):
-            i &= 3
-            if _locks[i].acquire(0):
+            i %= LANES
+            lock = self._lanes[i][5]
+            if lock.acquire(0):
                 log._lost[i] += 1
-                _locks[i].release()
+                lock.release()
                 return
 
     def _send(
@@ -100,7 +95,12 @@ class Channel:
                     if held:
                         buffer = self._buffers[i]
                         lane[1], lane[2], lane[3] = log, level, buffer
-                        lane[4] = self._fill(buffer, log, level, rank, fmt, a, b, c, d, e, f, rest)
+                        time = ticks_ms() & _TICKS  # type: ignore[operator]
+                        if not log.timestamp:
+                            time = ~time
+                        lane[4] = self._fill(
+                            buffer, log._size, time, log.name, level, rank, fmt, a, b, c, d, e, f, rest
+                        )
                         held = False  # whoever delivers the lane releases it
                         self._ready[i] = 1
                         return self._flush()
@@ -109,12 +109,12 @@ class Channel:
                 finally:
                     if held:
                         lane[0].release()
-            sleep_us(_PAUSE)
+            sleep_us(400 if HOSTED else 10)  # which may set the owner's thread aside for milliseconds
             self._flush()
         self._tries = 1  # the owner is stuck in a sink, or we interrupted it: until it moves, give up at once
         self._lose(log)
 
-    _submit = _send
+    _submit = submit_line if FULL and MICROPYTHON else _send
 
     def _flush(self) -> None:
         """Deliver the ready lanes, unless another caller is the owner: that one will, before it returns."""
@@ -130,7 +130,7 @@ class Channel:
                 while (lower := ready.rfind(b"\1", 0, lowest)) >= 0:
                     lowest = lower
                 if lowest < LANES:
-                    lock, log, level, buffer, size = self._lanes[lowest]
+                    lock, log, level, buffer, size, _ = self._lanes[lowest]
                     try:
                         self._deliver(log, level, buffer, size)
                     finally:
@@ -139,3 +139,6 @@ class Channel:
                         lock.release()
             finally:
                 self._release[own]()
+
+
+lines = Channel()  # one serves all text sinks, since any two loggers may share a stream

@@ -11,11 +11,12 @@ and numbers. It starts afresh with each new stream, and the owner lock of `lines
 
 from struct import pack_into
 
+from lite._bytes import copy
 from lite._compat import const
 from lite.frame import _append_crc, _armour
-from lite.log._lines import lines
-from lite.log._record import read_int, read_size
-from lite.log._store import copy
+from lite.log._channel import lines
+from lite.log._record import FLOAT, HEADER, INT, TEXT, TIME, read_int, read_size
+from lite.log._store import COUNT, EVICTED
 from lite.log._stream import put_line
 
 _TYPE_CHECKING = const(False)
@@ -32,22 +33,11 @@ _TABLE_SIZE = const(1024)
 _INFO = const(20)
 _MASK = const((1 << 28) - 1)  # numbers wrap, so that they stay small ints
 
-# In a ring's state:
-_COUNT = const(2)
-_EVICTED = const(4)
-
-# In a ring's record:
-_TIME = const(12)
-_HEADER = const(16)
-_INT = const(240)
-_TEXT = const(244)
-_FLOAT = const(246)
-
 # In a frame, a byte of 128 or more starts an item, so a field's tag loses its top bit.
 _FIRST_SLOT = const(128)
 _DEFINITION = const(255)
 _WIRE_INT = const(48)  # plus the low six bits of an int that is too large to be its own tag
-_WIRE_DOUBLE = const(_FLOAT + 1 - 128)  # plus the count of its bytes
+_WIRE_DOUBLE = const(FLOAT + 1 - 128)  # plus the count of its bytes
 
 # An entry of the table is its size in two bytes, then a definition as it is sent, then its CRC.
 # Counted back from the entry's end:
@@ -94,25 +84,25 @@ def _stage(record: bytearray, end: int, line_size: int) -> int:
     """Lay `record[:end]` out after the table's entries: as an entry, then its values. Return their end."""
     table = _table
     at = _put_int(table, _used + 3, line_size * 2 + record[1])
-    start, fields = _HEADER, 0
+    start, fields = HEADER, 0
     while start < end:
         tag = record[start]
         table[at] = tag & 127
         start += 1
         at += 1
-        if tag >= _TEXT:
+        if tag >= TEXT:
             size = read_size(record, start)
             start += 2 + size
-            if tag < _FLOAT:
+            if tag < FLOAT:
                 at = _put_int(table, at, size)
             elif size == 8:
                 while size and not record[start - size]:  # a round number's low bytes
                     size -= 1
                 table[at - 1] = _WIRE_DOUBLE + size
             at = copy(table, at, record, start - size, start)
-        elif _WIRE_INT <= tag <= _INT:
+        elif _WIRE_INT <= tag <= INT:
             value = tag
-            if tag == _INT:
+            if tag == INT:
                 value = read_int(record, start)
                 start += 4
             table[at - 1] = _WIRE_INT + (value & 63)
@@ -173,7 +163,7 @@ def put_frame(ring: "Ring", stream: object, last: bool) -> bool:
     if stream is not _stream:
         if _waiting and ring is not _ring:  # they must not stray there: their ring reports them as dropped
             _ring._seen -= _waiting
-            _ring._state[_EVICTED] += _waiting
+            _ring._state[EVICTED] += _waiting
             _waiting = 0
         if not _waiting:
             _size = _number = 0
@@ -203,13 +193,13 @@ def put_frame(ring: "Ring", stream: object, last: bool) -> bool:
     define = new or (owed and entry < _known)
     if define:
         at = copy(frame, at, table, entry + 2, stop - _CRC)
-    time = read_int(record, _TIME)
+    time = read_int(record, TIME)
     at = copy(frame, at, table, stop - _SLOT, stop - _OWED)
     at = _put_int(frame, at, time - _time if _waiting else time)
     at = copy(frame, at, table, values, end)
 
     # The first record goes alone, so that a stream that is dead from the start takes none.
-    hold = bool(_number and ring._state[_COUNT] and not last)
+    hold = bool(_number and ring._state[COUNT] and not last)
     if not (hold or _send(at)):
         return False
     if define:

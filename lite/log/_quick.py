@@ -9,10 +9,10 @@ It writes what the general way would, and hands over to that at the first thing 
 from struct import pack_into
 
 from lite._compat import const, ptr8, ptr32
-from lite._digits import put_float, workspace
+from lite._digits import WORK_SIZE, put_float
 from lite._missing import MISSING
 from lite._printer import FLOAT_FORMAT, FLOAT_SIZE
-from lite.log._channel import ticks_ms
+from lite.log._clock import ticks_ms
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
@@ -25,7 +25,7 @@ _TICKS = const((1 << 30) - 1)
 OBJECTS = type, len, type(0), str, float, MISSING, -_TICKS, _TICKS
 NONE = None  # as an object: viper cannot compare one with the literal
 _raw = bytearray(8)  # this and `_work` belong to the owner of the channel
-_work = workspace()
+_work = bytearray(WORK_SIZE)
 
 
 def _format(

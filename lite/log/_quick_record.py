@@ -6,22 +6,15 @@ from struct import pack_into
 
 from lite._compat import const, ptr8, ptr32
 from lite._printer import FLOAT_FORMAT, FLOAT_SIZE
-from lite.log._channel import ticks_ms
+from lite.log._clock import ticks_ms
 from lite.log._quick import NONE, OBJECTS
-from lite.log._store import append, make_way
+from lite.log._record import FLOAT, HEADER, INT, TEXT
+from lite.log._record import NONE as NO_RANK
+from lite.log._store import NUMBER, append, make_way
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from typing import Any as object  # viper's name for a Python object
-
-# See `_record`.
-_HEADER = const(16)
-_INT = const(240)
-_NO_RANK = const(241)
-_TEXT = const(244)
-_FLOAT = const(246)
-
-_NUMBER = const(3)  # see `_store`
 
 
 def _put_real(record: object, start: object, value: object) -> object:
@@ -63,17 +56,17 @@ def submit_record(
         out[13] = number >> 8
         out[14] = number >> 16
         out[15] = number >> 24 & 63
-        out[_HEADER] = int(level)
+        out[HEADER] = int(level)
         src = ptr8(prefix)
         size = 0
         while src[size + 1] != 93:  # the name, up to its `]`
-            out[_HEADER + 4 + size] = src[size + 1]
+            out[HEADER + 4 + size] = src[size + 1]
             size += 1
-        out[_HEADER + 1] = _TEXT
-        out[_HEADER + 2] = size
-        out[_HEADER + 3] = 0
-        pos = _HEADER + 5 + size
-        out[pos - 1] = _NO_RANK
+        out[HEADER + 1] = TEXT
+        out[HEADER + 2] = size
+        out[HEADER + 3] = 0
+        pos = HEADER + 5 + size
+        out[pos - 1] = NO_RANK
         value = fmt
         index = 0
         while pos <= end and not ready[0]:
@@ -81,7 +74,7 @@ def submit_record(
                 at = int(free(state, buffer, pos))
                 if at >= 0:
                     cells = ptr32(lost)
-                    number = ptr32(state)[_NUMBER] + cells[0] + cells[1] + cells[2] + cells[3]
+                    number = ptr32(state)[NUMBER] + cells[0] + cells[1] + cells[2] + cells[3]
                     out[8] = number
                     out[9] = number >> 8
                     out[10] = number >> 16
@@ -97,8 +90,8 @@ def submit_record(
                     break
                 number = int(value)
                 out[start] = number
-                if number < 0 or number >= _INT:
-                    out[start] = _INT
+                if number < 0 or number >= INT:
+                    out[start] = INT
                     while pos < start + 5:
                         out[pos] = number
                         number >>= 8
@@ -117,11 +110,11 @@ def submit_record(
                 if number > 127:  # then `len` counted characters, not bytes
                     break
                 pos += size
-                out[start] = _TEXT
+                out[start] = TEXT
                 out[start + 1] = size
                 out[start + 2] = size >> 8
             elif kind is real:
-                out[start] = _FLOAT
+                out[start] = FLOAT
                 out[start + 1] = int(put_real(record, pos + 2, value))
                 out[start + 2] = 0
                 pos += 2 + out[start + 1]

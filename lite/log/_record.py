@@ -30,25 +30,27 @@ from struct import pack_into
 from lite._compat import const
 from lite._missing import MISSING
 from lite._printer import FLOAT_FORMAT, FLOAT_SIZE, borrow, kind_of
-from lite.log._channel import ticks_ms
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from typing import Any
 
-_TIME = const(12)
-_HEADER = const(16)
-_SLACK = const(16)  # bytes that `pack` may touch past its end
-_INT = const(240)
-_NONE = const(241)
-_TEXT = const(244)
+SIZE = const(2)
+SEQUENCE = const(8)
+TIME = const(12)
+HEADER = const(16)
+SLACK = const(16)  # bytes that `pack` may touch past its end
+INT = const(240)
+NONE = const(241)
+TEXT = const(244)
+FLOAT = const(246)
 _SMALL = const((1 << 30) - 1)
 
-_TAGGED: "Any" = (None, False, True, str, bytes, float)  # what the tags from `_NONE` on stand for
+_TAGGED: "Any" = (None, False, True, str, bytes, float)  # what the tags from `NONE` on stand for
 
 # The fields of a notice, but for its value: level 30, the name, no rank, the format.
 _NOTICE = const(b"\x1e\xf4\x04\x00lite\xf1\xf4\x12\x00%d records dropped")
-_NOTICE_END = const(_HEADER + 30)
+_NOTICE_END = const(HEADER + 30)
 
 
 def read_size(data: "Any", at: int) -> int:
@@ -69,13 +71,13 @@ def _put(printer: "Any", value: "Any") -> bool:
     kind = kind_of(value)
     end: int = at + 1
     if kind is int and -_SMALL <= value <= _SMALL:
-        if 0 <= value < _INT:
+        if 0 <= value < INT:
             out[at] = value
         else:
-            pack_into("<Bi", out, at, _INT, value)
+            pack_into("<Bi", out, at, INT, value)
             end += 4
     elif value is None or kind is bool:
-        out[at] = _NONE + _TAGGED.index(value)
+        out[at] = NONE + _TAGGED.index(value)
     elif kind in _TAGGED:
         printer.pos = start = at + 3
         if kind is float:
@@ -84,7 +86,7 @@ def _put(printer: "Any", value: "Any") -> bool:
         else:
             printer.put(value)
             end = printer.pos
-        pack_into("<BH", out, at, _NONE + _TAGGED.index(kind), end - start & 0xFFFF)
+        pack_into("<BH", out, at, NONE + _TAGGED.index(kind), end - start & 0xFFFF)
     else:
         return False
     printer.pos = end
@@ -113,13 +115,15 @@ def _put_text(
         printer.format(fmt, a, b, c, d, e, f, rest)
     printer.pos = stop = printer.finish(start)
     printer.end = end
-    pack_into("<BH", printer.out, start - 3, _TEXT, stop - start)
+    pack_into("<BH", printer.out, start - 3, TEXT, stop - start)
 
 
 def pack(
     ring: "Any",
     record: bytearray,
-    log: "Any",
+    size: int,
+    time: int,
+    name: object,
     level: int,
     rank: object,
     fmt: object,
@@ -132,12 +136,12 @@ def pack(
     rest: object,
 ) -> int:
     """Write the time and the fields of a log call to `record`, cut to fit `ring`. Return where they end."""
-    record[1] = bool(log.timestamp)
-    pack_into("<I", record, _TIME, ticks_ms() & _SMALL)  # type: ignore[operator]
-    printer = borrow(record, _HEADER, min(len(record) - _SLACK, len(ring.buffer)), 0)
+    record[1] = time >= 0
+    pack_into("<I", record, TIME, max(time, ~time))
+    printer = borrow(record, HEADER, min(len(record) - SLACK, len(ring.buffer)), 0)
     try:
         _put(printer, max(-_SMALL, min(level, _SMALL)))
-        _put_text(printer, 12, log.name)
+        _put_text(printer, 12, name)
         if not ((rank is None or type(rank) is int) and _put(printer, rank)):
             _put_text(printer, 6, rank)
         start = printer.pos
@@ -159,8 +163,8 @@ def pack(
 
 def pack_notice(record: bytearray, count: int) -> int:
     """Write the fields of "`count` records dropped" to `record`, and return where they end."""
-    pack_into("<30sBi", record, _HEADER, _NOTICE, min(count, _INT), count)
-    return _NOTICE_END + 1 if count < _INT else _NOTICE_END + 5
+    pack_into("<30sBi", record, HEADER, _NOTICE, min(count, INT), count)
+    return _NOTICE_END + 1 if count < INT else _NOTICE_END + 5
 
 
 class Span:
@@ -186,13 +190,13 @@ def unpack(record: bytearray, at: int, stop: int) -> "list[Any]":
         if at < stop:
             value = tag = record[at]
             at += 1
-            if tag >= _TEXT:
+            if tag >= TEXT:
                 value = _spans[i]
-                value._kind, value._data, value._start = _TAGGED[tag - _NONE], record, at + 2
+                value._kind, value._data, value._start = _TAGGED[tag - NONE], record, at + 2
                 value._size = at = min(stop, at + 2 + read_size(record, at))
-            elif tag >= _NONE:
-                value = _TAGGED[tag - _NONE]
-            elif tag == _INT:
+            elif tag >= NONE:
+                value = _TAGGED[tag - NONE]
+            elif tag == INT:
                 value = read_int(record, at)
                 at += 4
         _fields[i] = value

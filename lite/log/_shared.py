@@ -2,7 +2,8 @@
 
 from lite._compat import const
 from lite.log import Logger
-from lite.log._lines import ensure_sink, lines
+from lite.log._channel import lines
+from lite.log._lines import ensure_sink
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:

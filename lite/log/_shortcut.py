@@ -16,8 +16,8 @@ if _TYPE_CHECKING:
 _LONGEST = const(80)  # format
 _SMALL = const((1 << 30) - 1)
 
-_text: "Any" = BytesIO(36 + _LONGEST + 3 * 9)  # a prefix, a format, 3 values
-_type, _int, _str, _print = type, int, str, print  # a built-in costs a failed look-up of a global first
+# One look-up fetches these. Each use of a built-in would first fail to find a global of its name.
+_TOOLS: "Any" = type, str, len, int, print, pack_into, BytesIO(36 + _LONGEST + 3 * 9)  # a prefix, 3 values
 
 
 def submit_line(
@@ -35,6 +35,7 @@ def submit_line(
     rest: object,
 ) -> None:
     """Write what `lines._send` would, or hand over to that."""
+    type_of, string, length_of, integer, put, pack, text = _TOOLS
     own = False
     try:
         own = lines._owner.acquire(0)
@@ -45,12 +46,12 @@ def submit_line(
             and b"\1" not in lines._ready
             and rank is None
             and d is MISSING
-            and _type(fmt) is _str
+            and type_of(fmt) is string
             and not log.timestamp
-            and len(fmt) < _LONGEST <= log._size
+            and (length := length_of(fmt)) < _LONGEST <= log._size
         ):
-            line, text = lines._buffer, _text
-            pack_into("80s", line, 0, fmt)  # its bytes, then NULs
+            line = lines._buffer
+            pack("80s", line, 0, fmt)  # its bytes, then NULs
             text.seek(0)
             text.write(prefix)
             start = at = 0
@@ -60,12 +61,17 @@ def submit_line(
                 if byte < 38 or byte > 126:
                     if byte == 32:
                         continue
-                    if byte == 37 and line[at] == 100 and _type(value) is _int and -_SMALL < value < _SMALL:
+                    if (
+                        byte == 37
+                        and line[at] == 100
+                        and type_of(value) is integer
+                        and -_SMALL < value < _SMALL
+                    ):
                         text.write(fmt, start, at - start - 1)
-                        _print(value, end="", file=text)
+                        put(value, end="", file=text)
                         start = at + 1
                         value, second, third = second, third, d
-                    elif at > len(fmt) and value is d:
+                    elif at > length and value is d:
                         text.write(fmt, start, at)
                         text.write("\n")
                         at = text.tell()

@@ -11,28 +11,28 @@ between them, where KeyboardInterrupt cannot strike.
 
 from lite._compat import const, ptr8, ptr32
 
-_START = const(0)  # of the oldest record
-_END = const(1)  # of the newest
-_COUNT = const(2)
-_NUMBER = const(3)  # the next record's sequence number less the records never stored, modulo 2**30
-_EVICTED = const(4)  # records that made way, modulo 2**30
+START = const(0)  # of the oldest record
+END = const(1)  # of the newest
+COUNT = const(2)
+NUMBER = const(3)  # the next record's sequence number less the records never stored, modulo 2**30
+EVICTED = const(4)  # records that made way, modulo 2**30
 _ROOM = const(5)  # the buffer's size
 _KEEP = const(6)  # 1 if old records do not make way for new
 
-_MAGIC = const(0xB1)
-_MASK = const((1 << 30) - 1)
+MAGIC = const(0xB1)
+MASK = const((1 << 30) - 1)
 
 
 def make_way(state: ptr32, buffer: ptr8, size: int) -> int:
-    """Free `size` bytes at `state[_END]`, which may move. Return that offset, or -1 if there is no room.
+    """Free `size` bytes at `state[END]`, which may move. Return that offset, or -1 if there is no room.
 
     `size` is at most the buffer's. A `size` of 0 removes the oldest record.
     """
     room = state[_ROOM]
-    end = state[_END]
+    end = state[END]
     wrap = end + size > room
-    while state[_COUNT]:
-        start = state[_START]
+    while state[COUNT]:
+        start = state[START]
         if size:
             if not ((end <= start and start < end + size) or (wrap and start < size)):
                 break
@@ -40,33 +40,33 @@ def make_way(state: ptr32, buffer: ptr8, size: int) -> int:
                 return -1
         at = start + (buffer[start + 2] | buffer[start + 3] << 8)
         # Once round at most, even if someone else has emptied the buffer.
-        while state[_COUNT] > 1 and at != start and (at >= room or not buffer[at]):
+        while state[COUNT] > 1 and at != start and (at >= room or not buffer[at]):
             at = 0 if at >= room else at + 1
         evicted = 1 if size else 0
         buffer[start] = 0
-        state[_START] = at
-        state[_COUNT] -= 1
-        state[_EVICTED] = state[_EVICTED] + evicted & _MASK
+        state[START] = at
+        state[COUNT] -= 1
+        state[EVICTED] = state[EVICTED] + evicted & MASK
         if not size:
             break
     if wrap:
         while end < room:
             buffer[end] = 0
             end += 1
-        state[_END] = end = 0
-    if not state[_COUNT]:
-        state[_START] = end
+        state[END] = end = 0
+    if not state[COUNT]:
+        state[START] = end
     return end
 
 
 def append(state: ptr32, out: ptr8, start: int, record: ptr8, size: int) -> None:
-    """Copy `record` to `out[start:]`, and add the magic, size and checksum of the record at `state[_END]`.
+    """Copy `record` to `out[start:]`, and add the magic, size and checksum of the record at `state[END]`.
 
     The checksum is Fletcher's pair of 16-bit sums over the bytes from 8 on. The first sum starts from
     0x6C69 + offset + byte 1, and the second from the size. With the offset in it, a record that was
     logged as data, and so lies elsewhere, is never taken for one.
     """
-    low = 0x6C69 + (state[_END] & 0xFFFF) + record[1]
+    low = 0x6C69 + (state[END] & 0xFFFF) + record[1]
     high = size
     i = 8
     while i < size:
@@ -82,16 +82,7 @@ def append(state: ptr32, out: ptr8, start: int, record: ptr8, size: int) -> None
     out[start + 3] = size >> 8
     out[start + 2] = size & 255
     out[start + 1] = record[1]
-    out[start] = _MAGIC
-    state[_END] += size
-    state[_COUNT] += 1
-    state[_NUMBER] = state[_NUMBER] + 1 | ~_MASK  # negative, so that a sum with it is still a small int
-
-
-def copy(out: ptr8, pos: int, src: ptr8, start: int, stop: int) -> int:
-    """Copy `src[start:stop]` to `out[pos:]`. Return where it ends."""
-    while start < stop:
-        out[pos] = src[start]
-        pos += 1
-        start += 1
-    return pos
+    out[start] = MAGIC
+    state[END] += size
+    state[COUNT] += 1
+    state[NUMBER] = state[NUMBER] + 1 | ~MASK  # negative, so that a sum with it is still a small int

@@ -3,7 +3,7 @@
 import sys
 
 from lite._compat import MICROPYTHON, const
-from lite.log._lines import lines
+from lite.log._channel import lines
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:

@@ -5,7 +5,7 @@ from io import IOBase
 
 from lite._compat import MICROPYTHON, const
 from lite._lock import Lock
-from lite.log._lines import lines
+from lite.log._channel import lines
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
@@ -45,7 +45,7 @@ def log_traceback(log: "Any", level: int, error: "Any") -> None:
     try:
         own = out.lock.acquire(0)
         if not own:
-            out = _Splitter()
+            out = type(out)()
         out._data = lines._buffers[-2] if own else bytearray(log._size)
         out.log, out.level, out._size = log, level, 0
         if MICROPYTHON:

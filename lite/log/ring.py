@@ -2,13 +2,26 @@
 
 from struct import pack_into
 
+from lite._bytes import copy
 from lite._compat import MICROPYTHON, const
 from lite._config import FULL, LINE_SIZE, NATIVE
-from lite.log._channel import Channel, sleep_us, ticks_ms
+from lite.log._channel import Channel, lines
+from lite.log._clock import sleep_us, ticks_ms
 from lite.log._export import put_frame, reserve
-from lite.log._lines import ensure_sink, lines, render
-from lite.log._record import pack, pack_notice, read_int, read_size, unpack
-from lite.log._store import append, copy, make_way
+from lite.log._lines import ensure_sink
+from lite.log._record import (
+    HEADER,
+    SEQUENCE,
+    SIZE,
+    SLACK,
+    TIME,
+    pack,
+    pack_notice,
+    read_int,
+    read_size,
+    unpack,
+)
+from lite.log._store import COUNT, END, EVICTED, MAGIC, MASK, NUMBER, START, append, make_way
 from lite.log._stream import put_line
 
 if NATIVE:
@@ -20,22 +33,6 @@ _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from typing import Any
 
-# Only a private const is compiled away, so these repeat `_store`...
-_START = const(0)
-_END = const(1)
-_COUNT = const(2)
-_NUMBER = const(3)
-_EVICTED = const(4)
-
-# ...and these `_record`.
-_MAGIC = const(0xB1)
-_SIZE = const(2)
-_SEQUENCE = const(8)
-_TIME = const(12)
-_HEADER = const(16)
-_SLACK = const(16)
-
-_MASK = const((1 << 30) - 1)
 _BEHIND = const(1 << 29)  # the sign bit of a difference of sequence numbers
 _MIN_BUFFER = const(64)
 _OVERHEAD = const(32)  # of a record beyond its line: the header, tags and lengths
@@ -72,8 +69,7 @@ class Ring(Channel):
 
     _spare = 0
     _fill = pack
-    if FULL and NATIVE:
-        _submit = submit_record
+    _submit = submit_record if FULL and NATIVE else Channel._send
 
     def __init__(self, buffer: "Any", drop: str = "oldest", _keep: bool = False) -> None:
         if drop not in ("oldest", "newest"):
@@ -100,7 +96,7 @@ class Ring(Channel):
         self._widen(LINE_SIZE, _OVERHEAD)
         at = 0
         while at < room:  # clear all that is not a record to keep
-            if size := _keep and buffer[at] == _MAGIC and self._adopt(at, room - at):
+            if size := _keep and buffer[at] == MAGIC and _adopt(self, at, room - at):
                 at += size
             else:
                 buffer[at] = 0
@@ -113,12 +109,12 @@ class Ring(Channel):
 
     def __len__(self) -> int:
         """The number of records that wait."""
-        return self._state[_COUNT] + (self._held > 0)
+        return self._state[COUNT] + (self._held > 0)
 
     @property
     def dropped(self) -> int:
         """How many records were overwritten or refused."""
-        return self._state[_EVICTED] + sum(self._lost)
+        return self._state[EVICTED] + sum(self._lost)
 
     def drain(self, stream: object = None, limit: "int | None" = None) -> int:
         """Move up to `limit` records to `stream` as text lines, and return how many.
@@ -153,38 +149,17 @@ class Ring(Channel):
     def _widen(self, size: int, overhead: int) -> None:
         """Make room for lines of `size` bytes, and records of `overhead` more."""
         reserve(size)
-        self._reserve(size + overhead + _SLACK)
+        self._reserve(size + overhead + SLACK)
         if more := len(self._buffer) - len(self._record):
             self._record = self._record + bytes(more)
         self._size = max(self._size, size)
         if FULL and NATIVE:
-            longest = min(len(self._buffer) - _OVERHEAD - _SLACK, len(self.buffer))
+            longest = min(len(self._buffer) - _OVERHEAD - SLACK, len(self.buffer))
             parts = self._owner, self._ready, self._buffer, longest, self._state, self._lost, self.buffer
             self._kit = TOOLS + parts
 
-    def _adopt(self, at: int, room: int) -> int:
-        """If a sound record lies in the `room` bytes from `at`, count it in and return its size. Else 0."""
-        buffer, state = self.buffer, self._state
-        if room <= _HEADER or not _HEADER < (size := read_size(buffer, at + _SIZE)) <= min(_MAX_RECORD, room):
-            return 0
-        found = bytes(buffer[at : at + size])
-        again, trial = bytearray(found), state[:]
-        trial[_END] = at
-        append(trial, again, 0, again, size)  # gives it the checksum that a record here must have
-        if again != found:
-            return 0
-        self._widen(size, 0)  # with an overhead, records could grow at each reset
-        number = read_int(found, _SEQUENCE)
-        first = not state[_COUNT]
-        if first or number - 1 - self._seen & _BEHIND:
-            state[_START], self._seen = at, number - 1
-        if first or not number - state[_NUMBER] & _BEHIND:
-            state[_END], state[_NUMBER] = at + size, number + 1 | ~_MASK
-        state[_COUNT] += 1
-        return size
-
     def _lose(self, log: "Any") -> None:
-        Channel._lose(self, log)
+        lines._lose(log)
         Channel._lose(self, self)
 
     def _deliver(self, log: "Any", level: int, record: bytearray, size: int) -> None:
@@ -193,7 +168,7 @@ class Ring(Channel):
         if at < 0:
             self._lose(log)
         else:
-            pack_into("<I", record, _SEQUENCE, state[_NUMBER] + sum(self._lost) & _MASK)
+            pack_into("<I", record, SEQUENCE, state[NUMBER] + sum(self._lost) & MASK)
             append(state, buffer, at, record, size)
 
     def _pump(self, put: "Any", stream: object, limit: "int | None") -> int:
@@ -240,26 +215,49 @@ class Ring(Channel):
         return done
 
 
+def _adopt(ring: Ring, at: int, room: int) -> int:
+    """If a sound record lies in the `room` bytes from `at`, count it in and return its size. Else 0."""
+    buffer, state = ring.buffer, ring._state
+    size = room > HEADER and read_size(buffer, at + SIZE)
+    if not HEADER < size <= min(_MAX_RECORD, room):
+        return 0
+    found = bytes(buffer[at : at + size])
+    again, trial = bytearray(found), state[:]
+    trial[END] = at
+    append(trial, again, 0, again, size)  # gives it the checksum that a record here must have
+    if again != found:
+        return 0
+    ring._widen(size, 0)  # with an overhead, records could grow at each reset
+    number = read_int(found, SEQUENCE)
+    first = not state[COUNT]
+    if first or number - 1 - ring._seen & _BEHIND:
+        state[START], ring._seen = at, number - 1
+    if first or not number - state[NUMBER] & _BEHIND:
+        state[END], state[NUMBER] = at + size, number + 1 | ~MASK
+    state[COUNT] += 1
+    return size
+
+
 def _hold(ring: Ring) -> None:
     """Move the oldest record to `ring._record`, or first a notice of those that are missing before it."""
     state, buffer, record = ring._state, ring.buffer, ring._record
-    start = state[_START]
-    if state[_COUNT]:
-        size = copy(record, 0, buffer, start, start + min(read_size(buffer, start + _SIZE), len(record)))
-        number = read_int(record, _SEQUENCE)
+    start = state[START]
+    if state[COUNT]:
+        size = copy(record, 0, buffer, start, start + min(read_size(buffer, start + SIZE), len(record)))
+        number = read_int(record, SEQUENCE)
     else:
-        pack_into("<I", record, _TIME, ticks_ms() & _MASK)  # type: ignore[operator]
-        number = state[_NUMBER] + sum(ring._lost) & _MASK
-    if gap := number - 1 - ring._seen & _MASK:  # the notice keeps the time of the record that follows it
+        pack_into("<I", record, TIME, ticks_ms() & MASK)  # type: ignore[operator]
+        number = state[NUMBER] + sum(ring._lost) & MASK
+    if gap := number - 1 - ring._seen & MASK:  # the notice keeps the time of the record that follows it
         ring._held, ring._seen = pack_notice(record, gap), number - 1
-    elif state[_COUNT]:
+    elif state[COUNT]:
         make_way(state, buffer, 0)
         ring._held, ring._seen = size, number
 
 
 def _put_text(ring: Ring, stream: object, last: bool) -> bool:
     record, line = ring._record, lines._buffer
-    level, name, rank, fmt, a, b, c, d, e, f = unpack(record, _HEADER, ring._held)
-    time = read_int(record, _TIME) if record[1] else -1
-    size = render(line, ring._size, time, name, level, rank, fmt, a, b, c, d, e, f, ())
+    level, name, rank, fmt, a, b, c, d, e, f = unpack(record, HEADER, ring._held)
+    time = read_int(record, TIME) if record[1] else -1
+    size = lines._fill(line, ring._size, time, name, level, rank, fmt, a, b, c, d, e, f, ())
     return put_line(stream, level, line, size)

@@ -6,6 +6,7 @@ from lite._compat import const
 from lite._dtypes import BITS, KINDS, NAMES
 
 from ._schema import FORMS, SCALARS, SCHEMA
+from ._weights import read
 from ._wire import fail
 
 _TYPE_CHECKING = const(False)
@@ -210,8 +211,6 @@ class Message:
 
     def read(self, into: "Any" = None, start: int = 0, count: "int | None" = None) -> "Tensor":
         """Read a tensor's values, as `Model.tensor` does."""
-        from ._weights import read
-
         return read(self, into, start, count)
 
     def __repr__(self) -> str:

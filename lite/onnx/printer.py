@@ -15,7 +15,7 @@ which gives a layout for each value. A cell with `#` in it is a comment, for wha
 """
 
 from lite._compat import const
-from lite._digits import put_float, workspace
+from lite._digits import WORK_SIZE, put_float
 from lite._dtypes import NAMES
 from lite._output import write_all
 
@@ -101,7 +101,7 @@ class _Printer:
         self.max_values = max_values
         self.escape = escape
         self.indent = ""
-        self.work = workspace()
+        self.work = bytearray(WORK_SIZE)
 
     def write(self, items: "Parts", stream: "Any") -> None:
         """Write parts, in chunks.

@@ -2,6 +2,7 @@
 
 from lite._compat import const
 
+from ._weights import locate
 from .printer import _Printer
 
 _TYPE_CHECKING = const(False)
@@ -68,8 +69,6 @@ class _Summary(_Printer):
             self.top = sorted(self.top + [(-size, min(message._pieces()), message)])[:_LARGEST]
             try:
                 if key == "external":
-                    from ._weights import locate
-
                     locate(message, size)
             except ValueError as error:
                 self.faults[str(error)] = 1

@@ -4,7 +4,7 @@ from struct import pack, unpack
 
 from lite._compat import MICROPYTHON, const
 from lite._config import FULL, NATIVE
-from lite._digits import put_float, workspace
+from lite._digits import WORK_SIZE, put_float
 
 if FULL and NATIVE:
     from lite.tensor._kernels import put_row, scan
@@ -142,7 +142,7 @@ def cells(
             if "a" not in quick:
                 return quick
     room = width + precision + 26
-    work = workspace()
+    work = bytearray(WORK_SIZE)
     if FULL and NATIVE:
         text = bytearray(len(values) // size * room)
         text = text[: put_row(text, values, size, ord(conv), precision, width, start, count, power, work)]

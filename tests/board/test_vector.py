@@ -260,7 +260,8 @@ def test_dropped_objects_are_let_go(drop):
     vector = Vector([[1], [2], [3], [4]])
     drop(vector)
     assert len(vector) < 4
-    assert vector._data[len(vector) :] == [None] * (4 - len(vector))
+    storage = next(each for each in vector.__dict__.values() if type(each) is list)
+    assert storage[len(vector) :] == [None] * (4 - len(vector))
 
 
 @pytest.mark.parametrize(

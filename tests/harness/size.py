@@ -8,19 +8,13 @@ import sys
 from typing import NamedTuple
 
 from lite.host import _boards
+from lite.host._optimizer import mpy
 from lite.host.bundle import _compile, _linked
-from tests.harness import mpy, report, targets, toolchain
+from tests.harness import report, targets, toolchain
 
 BOARD = "rpi_pico"
 ALL_BOARD_CODE = 50_000
-
-# Budgets that are not met yet, so `make size` fails. `make size-growth`, which CI runs, fails if one of
-# these grows past the figure here, or if any other budget is broken. Lower a figure as the code shrinks.
-UNMET = {
-    "Logger with the whole formatter, .mpy": 9_400,
-    "Logger with the whole formatter, heap": 16_400,
-    "All board code": 59_800,
-}
+_HEAP_BLOCK = 16
 
 
 class Part(NamedTuple):
@@ -33,6 +27,7 @@ class Part(NamedTuple):
 PARTS = [
     Part("Vector and String", "containers", "lite.vector, lite.string", (3_500, 7_000)),
     Part("Logger with the whole formatter", "log,fmt", "lite.log, lite.fmt", (8_000, 13_000)),
+    Part("The same, with a Logger made", "log,fmt", "lite.log, lite.fmt; log = lite.log.Logger('app')"),
     Part("The small logger", "log_small", "lite.log"),
     Part("Formatter", "fmt", "lite.fmt"),
     Part("Checks", "check", "lite.check"),
@@ -57,7 +52,8 @@ print(measure(), *(module.__file__ for name, module in sys.modules.items() if na
 
 def native_bytes(files):
     """The machine code in these files. The unix port keeps it outside its heap, and most boards inside."""
-    return sum(mpy.machine_code(file.read_bytes()) for file in files)
+    sizes = [len(function.code) for file in files for function in mpy.read(file.read_bytes()).native]
+    return sum(size + -size % _HEAP_BLOCK for size in sizes)
 
 
 def run_installed(library, code, heap="1M"):
@@ -81,10 +77,9 @@ def total(arch):
     return sum(len(_compile(module, arch)) for module in _linked(_boards.load(BOARD), arch).values())
 
 
-def main(parts=PARTS, all_board_code=ALL_BOARD_CODE, unmet=()):
-    """Print the table. Return 1 if anything is over its budget and, if it is in `unmet`, over that too."""
+def main(parts=PARTS, all_board_code=ALL_BOARD_CODE):
+    """Print the table. Return 1 if anything is over its budget."""
     rows, excesses = [], []
-    ceilings = dict(unmet)
 
     def cell(title, size, budget):
         if budget and size > budget:
@@ -100,13 +95,12 @@ def main(parts=PARTS, all_board_code=ALL_BOARD_CODE, unmet=()):
     rows.append(["micropython-lib's logging 0.6.2 (quoted)", "2,803", "5,300", "", ""])
     report.table(["Bytes", "Bytecode .mpy", "Heap", "Native .mpy (armv6m)", "Heap, with that code"], rows)
     for title, size, budget in excesses:
-        held = f" (CI holds it at {ceilings[title]:,})" if title in ceilings else ""
-        print(f"OVER BUDGET: {title}: {size:,} bytes, of {budget:,}{held}", file=sys.stderr)
-    return int(any(size > ceilings.get(title, budget) for title, size, budget in excesses))
+        print(f"OVER BUDGET: {title}: {size:,} bytes, of {budget:,}", file=sys.stderr)
+    return int(bool(excesses))
 
 
 if __name__ == "__main__":
     try:
-        sys.exit(main(unmet=UNMET if "--no-growth" in sys.argv else ()))
+        sys.exit(main())
     except toolchain.UnavailableError as error:
         sys.exit(f"make size needs the 32-bit interpreter. {error}")

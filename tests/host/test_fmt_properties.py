@@ -7,7 +7,7 @@ import numpy as np
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from lite._digits import put_float, workspace
+from lite._digits import WORK_SIZE, put_float
 from lite.fmt import format_into
 
 
@@ -71,7 +71,7 @@ def test_shortest_digits_at_every_power_of_two():
 @given(st.integers(0, 0x7F7FFFFF) | st.integers(0, 254).map(lambda exponent: exponent << 23))
 def test_shortest_float32_digits(bits):
     src, out = struct.pack("<I", bits), bytearray(20)
-    end = put_float(out, 0, 20, src, 0, 4, ord("e"), -1, workspace())
+    end = put_float(out, 0, 20, src, 0, 4, ord("e"), -1, bytearray(WORK_SIZE))
     assert out[:end].decode() == np.format_float_scientific(np.frombuffer(src, "<f4")[0], trim="-")
 
 

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lite.host._decoder import Decoder
-from lite.log import Logger, _export, _record
+from lite.log import Logger, _channel, _export
 from lite.log import ring as ring_module
 from lite.log.ring import Ring
 from tests.bench.micro.frames import log_mix
@@ -30,7 +30,7 @@ class Board:
         self.log = Logger("app", 0, self.ring, size, timestamp=True)
         self.log.add_sink(self.twin)
         self.stream = io.BytesIO()
-        ring_module.ticks_ms = _record.ticks_ms = lambda: self.time
+        ring_module.ticks_ms = _channel.ticks_ms = lambda: self.time
 
     def run(self, count, batch, log=log_mix):
         for i in range(count):
@@ -52,7 +52,7 @@ class Board:
 
 @pytest.fixture(autouse=True)
 def _restore_the_clock(monkeypatch):
-    for module in ring_module, _record:
+    for module in ring_module, _channel:
         monkeypatch.setattr(module, "ticks_ms", module.ticks_ms)
 
 

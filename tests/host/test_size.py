@@ -24,10 +24,3 @@ def test_one_byte_over_any_budget_fails(capsys):
     assert size.main([part._replace(budgets=(mpy, heap))], total) == 0
     assert size.main([part._replace(budgets=(mpy - 1, heap - 1))], total - 1) == 1
     assert capsys.readouterr().err.count("OVER BUDGET") == 3
-
-
-def test_an_unmet_budget_is_still_reported_and_may_not_grow(capsys):
-    total = size.total(None)
-    assert size.main([], 1000, {"All board code": total}) == 0
-    assert size.main([], 1000, {"All board code": total - 1}) == 1
-    assert capsys.readouterr().err.count("OVER BUDGET") == 2

@@ -23,14 +23,15 @@ from lite.host._linker.rename import rename
 # Each module, and those that become part of it.
 _PARTS = {
     "lite": "lite._missing",
-    "lite.vector": "lite._bytes",
     "lite.fmt": "lite._fmt_kernels lite._lock lite._printer",
-    "lite.log": "lite.log._channel lite.log._lines lite.log._quick lite.log._shortcut lite.log._traceback",
+    "lite.log": "lite.log._channel lite.log._clock lite.log._lines "
+    "lite.log._quick lite.log._shortcut lite.log._traceback",
     "lite.log.ring": "lite.log._export lite.log._quick_record lite.log._record lite.log._store",
     "lite.tensor": "lite.tensor._sources",
     "lite.tensor._floats": "lite.tensor._kernels",
-    "lite.onnx": "lite.onnx._message lite.onnx._schema lite.onnx._wire",
+    "lite.onnx": "lite.onnx._message lite.onnx._schema lite.onnx._weights lite.onnx._wire",
     "lite.trace": "lite._capture",
+    "lite._dtypes": "lite._output",
 }
 
 

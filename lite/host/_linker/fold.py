@@ -98,12 +98,19 @@ class _Folder(ast.NodeTransformer):
         node.body = node.body or [ast.Pass()]
         return node
 
-    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
-        if self.viper:
+    def visit_FunctionDef(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> ast.AST:
+        if not self.viper:  # a name in an annotation would look like one that is looked up by a string
+            node.returns = None
+            for each in ast.walk(node.args):
+                if isinstance(each, ast.arg):
+                    each.annotation = None
+        else:
             node.decorator_list.append(ast.parse("micropython.viper", mode="eval").body)
             if isinstance(node.returns, ast.Constant):  # viper rejects the `-> None` that mypy wants
                 node.returns = None
         return self.generic_visit(node)
+
+    visit_AsyncFunctionDef = visit_FunctionDef
 
     def visit_Expr(self, node: ast.Expr) -> ast.AST:
         """A docstring would look like a name that is looked up by a string."""

@@ -13,7 +13,7 @@ def _bare(node: ast.expr) -> ast.expr:
 
 
 def _relative(origin: str, package: str) -> tuple[int, str | None]:
-    """The dots and the name that lead from `package` to `origin`. Dots cost nothing, and names their length."""
+    """The dots and the name that lead from `package` to `origin`. Only the name takes bytes."""
     level = 1
     while not (origin + ".").startswith(package + "."):
         level, package = level + 1, package.rpartition(".")[0]

@@ -6,7 +6,7 @@ import ast
 import itertools
 
 from lite.host._linker.names import Names
-from lite.host._linker.scopes import bindings
+from lite.host._linker.scopes import bindings, is_probe
 from lite.host._optimizer.names import is_private, placeholder
 
 # Methods that only the interpreter calls, so never with keywords.
@@ -38,6 +38,12 @@ class _Renamer(ast.NodeVisitor):
         node.attr = self.names.attributes.get(node.attr, node.attr)
         self.visit(node.value)
 
+    def visit_Call(self, node: ast.Call) -> None:
+        if is_probe(node):
+            name = ast.literal_eval(node.args[1])
+            node.args[1] = ast.Constant(self.names.attributes.get(name, name))
+        self.generic_visit(node)
+
     def visit_Global(self, node: ast.Global | ast.Nonlocal) -> None:
         node.names = [self.new(name) for name in node.names]
 
@@ -55,7 +61,8 @@ class _Renamer(ast.NodeVisitor):
 
     def visit_Assign(self, node: ast.Assign) -> None:
         name = ast.unparse(node.targets[0])
-        if self.names.is_constant(self.module, name) and not is_private(name) and self.new(name) != name:
+        is_const = isinstance(node.value, ast.Call) and ast.unparse(node.value.func) == "const"
+        if is_const and self.new(name) != name and self.names.is_exported(self.module, name):
             assert isinstance(node.value, ast.Call)
             node.value = node.value.args[0]  # with a `_` in its new name, a const could not be imported
         self.generic_visit(node)
@@ -81,7 +88,9 @@ class _Renamer(ast.NodeVisitor):
             self.visit(outside)
         old, node.name = node.name, self.new(node.name)
         private = node.name != old or is_private(old) or old in _OPERATORS or self.internal
-        if old not in self.names.keyword_callees:  # of all locals, a file holds only the parameters' names
+        if (
+            old == "__init__" or old not in self.names.keyword_callees
+        ):  # of all locals, a file holds only the parameters' names
             unnamed = [
                 each.arg
                 for each in arguments.args

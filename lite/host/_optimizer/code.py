@@ -40,9 +40,10 @@ class Op(IntEnum):
 
 
 NOT = 3  # a unary operator
-LESS, MORE = 0, 1  # binary ones
+LESS, MORE, SHIFT_LEFT = 0, 1, 25  # binary ones
 
 MAKERS = Op.MAKE_CLOSURE, Op.MAKE_CLOSURE_DEFAULTS, Op.MAKE_FUNCTION, Op.MAKE_FUNCTION_DEFAULTS
+CONSTANTS = Op.LOAD_NONE, Op.LOAD_TRUE, Op.LOAD_FALSE, Op.LOAD_INT, Op.LOAD_STRING, Op.LOAD_OBJECT
 LOCALS = frozenset(op for op in Op if Op.LOAD_FAST <= op <= Op.DELETE_CELL)
 NAMED = frozenset(op for op in Op if op >> 4 == 1)
 JUMPS = frozenset(op for op in Op if op >> 4 == 4)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from lite.host._optimizer.code import JUMPS, LOCALS, Function, Instruction, Op
@@ -121,32 +122,50 @@ def has_small_frame(function: Function) -> bool:
     return function.frame + 3 * function.handlers <= 11
 
 
-def live_after(code: list[Instruction]) -> list[int]:
-    """For each instruction, the locals whose values may yet be read after it, as bits."""
+def successors(code: list[Instruction]) -> list[list[int]]:
+    """For each instruction, the places of those that may run next, also if it raises."""
     places = {each: index for index, each in enumerate(code)}
-    found = states(code)
-    unwound = [each.arg for each in code if each.op is Op.UNWIND_JUMP]  # reached through `finally` blocks
-    successors = []
+    unwound = [places[each.arg] for each in code if each.op is Op.UNWIND_JUMP]  # after `finally` blocks
+    handlers: list[int] = []
+    found = []
     for index, each in enumerate(code):
-        labels = [each.arg] if each.op in JUMPS else unwound if each.op is Op.END_FINALLY else []
-        handlers = (
-            [places[label] for label in found[each].blocks if places[label] > index] if each in found else []
-        )
+        if handlers:  # as in the interpreter, a `try` guards what lies before its handler
+            handlers = [place for place in handlers if place > index]
         following = [index + 1] if each.op not in ENDS and index + 1 < len(code) else []
-        successors.append([*following, *(places[label] for label in labels), *handlers])
+        if each.op in JUMPS:
+            (handlers if each.op in SETUPS else following).append(places[each.arg])
+        found.append(following + handlers + unwound * (each.op is Op.END_FINALLY))
+    return found
 
+
+def reached(paths: list[list[int]], starts: Iterable[int], barrier: int = -1) -> set[int]:
+    """The places that `paths` lead to from `starts`, without passing through `barrier`."""
+    seen = set(starts)
+    pending = list(seen - {barrier})
+    while pending:
+        for place in paths[pending.pop()]:
+            if place not in seen:
+                seen.add(place)
+                if place != barrier:
+                    pending.append(place)
+    return seen
+
+
+def liveness(code: list[Instruction]) -> tuple[int, list[int]]:
+    """The locals whose values may yet be read, as bits: at the start, and after each instruction."""
+    paths = successors(code)
     before, after = [0] * len(code), [0] * len(code)
     changed = True
     while changed:
         changed = False
         for index in reversed(range(len(code))):
             live = 0
-            for successor in successors[index]:
-                live |= before[successor]
+            for place in paths[index]:
+                live |= before[place]
             after[index] = live
             each = code[index]
             if each.op in LOCALS:
                 live = live & ~(1 << each.arg) if each.op is Op.STORE_FAST else live | 1 << each.arg
-            changed |= live != before[index]
-            before[index] = live
-    return after
+            if live != before[index]:
+                before[index], changed = live, True
+    return before[0], after

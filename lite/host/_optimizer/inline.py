@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Container
 
-from lite.host._optimizer.code import JUMPS, LOCALS, Function, Instruction, Op, functions
+from lite.host._optimizer.code import CONSTANTS, JUMPS, LOCALS, Function, Instruction, Op, functions
 from lite.host._optimizer.flow import count_locals, effect, has_small_frame, states
+from lite.host._optimizer.mpy import size_of
 from lite.host._optimizer.names import Name, is_private_global
 
 _READS = Op.LOAD_GLOBAL, Op.LOAD_NAME
 _GLOBALS = *_READS, Op.STORE_GLOBAL, Op.STORE_NAME, Op.DELETE_GLOBAL, Op.DELETE_NAME
 _LOCAL = {Op.LOAD_NAME: Op.LOAD_FAST, Op.STORE_NAME: Op.STORE_FAST}
-_SHORT_INT = range(-8192, 8192)
 
 
 def _consumer(code: list[Instruction], load: Instruction) -> Instruction:
@@ -26,8 +26,7 @@ def _consumer(code: list[Instruction], load: Instruction) -> Instruction:
 def _inline_call(caller: Function, load: Instruction, callee: Function) -> bool:
     call = _consumer(caller.code, load)
     if (
-        load.op is not Op.LOAD_GLOBAL
-        or not call.same(Instruction(Op.CALL, callee.arguments))
+        not call.same(Instruction(Op.CALL, callee.arguments))
         or states(caller.code)[call].depth - callee.arguments - 1 != states(caller.code)[load].depth
         or caller is callee
         or callee.flags
@@ -64,7 +63,7 @@ def _uses(module: Function, name: Name) -> list[tuple[Function, Instruction]]:
 def localize(module: Function, exports: Container[str]) -> None:
     """Make locals of the globals that only the import itself needs. They are gone when it ends."""
     for value, store in zip(module.code, module.code[1:]):
-        internal = is_private_global(store.arg) or value.op is Op.IMPORT_FROM
+        internal = is_private_global(store.arg) or value.op in (Op.IMPORT_NAME, Op.IMPORT_FROM)
         if store.op is Op.STORE_NAME and internal and store.arg not in exports:
             uses = _uses(module, store.arg)
             if len(uses) > 1 and all(function is module and each.op in _LOCAL for function, each in uses):
@@ -73,20 +72,25 @@ def localize(module: Function, exports: Container[str]) -> None:
                     each.op, each.arg = _LOCAL[each.op], slot
 
 
+def _replace(value: Instruction, uses: list[tuple[Function, Instruction]]) -> bool:
+    """Put `value` in place of each read of a global, if that is shorter."""
+    if value.op is Op.MAKE_FUNCTION:
+        if len(uses) > 1:
+            return False
+        if uses and uses[0][1].op is Op.LOAD_GLOBAL:  # else a class's body takes it for a method
+            return _inline_call(*uses[0], value.arg)
+    elif value.op not in CONSTANTS or size_of(value) > 3:
+        return False
+    for _, each in uses:
+        each.op, each.arg = value.op, value.arg
+    return True
+
+
 def substitute(module: Function, exports: Container[str]) -> None:
     """`exports` are the globals that other modules use."""
     for value, store in list(zip(module.code, module.code[1:])):
-        if store.op is not Op.STORE_NAME or not is_private_global(store.arg) or store.arg in exports:
-            continue
-        uses = [use for use in _uses(module, store.arg) if use[1] is not store]
-        if any(each.op not in _READS for _, each in uses):
-            continue
-        if value.op in (Op.LOAD_STRING, Op.LOAD_OBJECT) or (
-            value.op is Op.LOAD_INT and value.arg in _SHORT_INT
-        ):
-            for _, each in uses:
-                each.op, each.arg = value.op, value.arg
-        elif not (value.op is Op.MAKE_FUNCTION and len(uses) == 1 and _inline_call(*uses[0], value.arg)):
-            continue
-        module.code.remove(value)
-        module.code.remove(store)
+        if store.op is Op.STORE_NAME and is_private_global(store.arg) and store.arg not in exports:
+            uses = [use for use in _uses(module, store.arg) if use[1] is not store]
+            if all(each.op in _READS for _, each in uses) and _replace(value, uses):
+                module.code.remove(value)
+                module.code.remove(store)

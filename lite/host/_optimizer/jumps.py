@@ -7,7 +7,8 @@ jump is put between two effects that had none between them.
 from __future__ import annotations
 
 from lite.host._optimizer.code import JUMPS, NOT, TWO_WAY, Function, Instruction, Op
-from lite.host._optimizer.flow import ENDS, SETUPS, states
+from lite.host._optimizer.flow import ENDS, SETUPS, reached, states, successors
+from lite.host._optimizer.mpy import size_of
 
 _OPPOSITE = {Op.JUMP_IF_TRUE: Op.JUMP_IF_FALSE, Op.JUMP_IF_FALSE: Op.JUMP_IF_TRUE}
 _LOADS = frozenset(op for op in Op if op.name.startswith("LOAD"))
@@ -16,13 +17,13 @@ _NO_EFFECT = _LOADS | {Op.UNARY, Op.BINARY, Op.DUP, Op.POP, Op.ROT_TWO, Op.BUILD
 
 def prune(function: Function) -> None:
     """Drop what cannot be reached, and labels that nothing names. Of adjacent labels, keep one."""
-    reached = states(function.code)
+    live = reached(successors(function.code), [0])
     code: list[Instruction] = []
     merged = {}
-    for each in function.code:
+    for index, each in enumerate(function.code):
         if each.op is Op.LABEL and code and code[-1].op is Op.LABEL:
             merged[each] = code[-1]
-        elif each in reached or each.op is Op.LABEL:
+        elif index in live or each.op is Op.LABEL:
             code.append(each)
     for each in code:
         if each.op in JUMPS:
@@ -56,14 +57,6 @@ def thread(function: Function) -> None:
     function.code = [each for each in code if each not in dropped]
 
 
-def _size(code: list[Instruction]) -> int:
-    """Roughly, in bytes."""
-    return sum(
-        1 if each.op > Op.FOR_ITER or each.op in (Op.LOAD_FAST, Op.STORE_FAST, Op.LOAD_INT) else 2
-        for each in code
-    )
-
-
 def _run_before(code: list[Instruction], end: int) -> list[Instruction]:
     """The instructions that lead to `code[end]` with no jump from or to them."""
     start = end
@@ -72,35 +65,47 @@ def _run_before(code: list[Instruction], end: int) -> list[Instruction]:
     return code[start:end]
 
 
+def _common(run: list[Instruction], other: list[Instruction]) -> int:
+    """How many of the last instructions of `run` can give way to a jump to those of `other`."""
+    count = 0
+    while count < min(len(run), len(other)) and run[-1 - count].same(other[-1 - count]):
+        count += 1
+    while count and not any(
+        _NO_EFFECT >= {each.op for each in part} for part in (run[:-count], run[-count:])
+    ):
+        count -= 1
+    return count
+
+
 def share_tails(function: Function) -> None:
-    """Where two paths end alike, let one jump into the other."""
+    """Where two paths end alike, let one jump into the other. One call does the best such pair."""
     code = function.code
     found = states(code)
     places = {each: index for index, each in enumerate(code)}
+
+    def state(each: Instruction) -> object:
+        """The interpreter tells a `try` block from its handler by their places."""
+        depth, blocks = found[each]
+        return depth, [(handler, places[handler] > places[each]) for handler in blocks]
+
     exits = [index for index, each in enumerate(code) if each.op in (Op.JUMP, Op.RETURN, Op.RAISE)]
-    best = None
+    options = []
     for end in exits:
-        last = code[end]
         run = _run_before(code, end)
-        others = [index for index in exits if index != end and code[index].same(last)]
-        for other in others + [places[last.arg]] if last.op is Op.JUMP else others:
-            if [(label, places[label] > end) for label in found[last].blocks] != [
-                (label, places[label] >= other) for label in found[code[other]].blocks
-            ]:
-                continue
-            theirs = _run_before(code, other)
-            count = 0
-            while count < min(len(run), len(theirs)) and run[-1 - count].same(theirs[-1 - count]):
-                count += 1
-            while count and not any(
-                all(each.op in _NO_EFFECT for each in part) for part in (run[:-count], run[-count:])
-            ):
-                count -= 1
-            gain = _size(code[end - count : end + 1]) - 2
-            if count and found[run[-count]].depth == found[theirs[-count]].depth and gain > (best or (0,))[0]:
-                best = gain, run[-count], end, theirs[-count]
-    if best:
-        _, first, end, target = best
-        label = Instruction(Op.LABEL)
-        code[places[first] : end + 1] = [Instruction(Op.JUMP, label)]
+        others = [index for index in exits if index != end and code[index].same(code[end])]
+        if code[end].op is Op.JUMP:  # the path that runs into its label ends there too
+            others.append(places[code[end].arg])
+        for other in others:
+            count = _common(run, _run_before(code, other))
+            start = end - count
+            if count and state(code[start]) == state(code[other - count]):
+                free = code[start - 1].op in _OPPOSITE and code[start - 1].arg in code[end + 1 : end + 2]
+                gain = sum(map(size_of, code[start : end + 1])) - (
+                    0 if free else 2
+                )  # `thread` will join the two jumps
+                options.append((gain, start, end, other - count))
+    gain, start, end, other = max(options, default=(0, 0, 0, 0))
+    if gain > 0:
+        target, label = code[other], Instruction(Op.LABEL)
+        code[start : end + 1] = [Instruction(Op.JUMP, label)]
         code.insert(code.index(target), label)

@@ -182,6 +182,15 @@ def _distance(op: Op, value: int, size: int) -> bytes:
     return bytes([short] if size == 1 and 0 <= short < 128 else [long & 127 | 128, long >> 7])
 
 
+def size_of(each: Instruction) -> int:
+    """In bytes, if a jump is short and a name or a constant is early in its table."""
+    if each.op in _SHORT:
+        return (
+            1 if each.arg in _SHORT[each.op][0] else 1 + len(_number(each.arg, signed=each.op is Op.LOAD_INT))
+        )
+    return 0 if each.op is Op.LABEL else 1 if each.arg is None else 2 + (each.op in _WITH_EXTRA)
+
+
 def _assemble(code: list[Instruction], places: dict[Op, dict[object, int]]) -> bytes:
     pieces = []
     for each in code:
