@@ -120,8 +120,9 @@ class String(IOBase, Vector):  # type: ignore[type-arg]
         The first call on any String loads the formatter, so call `String().printf("")` before an
         interrupt handler needs it.
         """
-        from lite.fmt import format_into
+        import lite.fmt  # `from` would allocate a tuple at each call
 
+        format_into = lite.fmt.format_into
         mark = False  # at first, to learn how long the whole text is
         while True:
             data, start = self._data, self._size

@@ -37,7 +37,7 @@ _MASK = const((1 << 28) - 1)  # numbers wrap, so that they stay small ints
 _FIRST_SLOT = const(128)
 _DEFINITION = const(255)
 _WIRE_INT = const(48)  # plus the low six bits of an int that is too large to be its own tag
-_WIRE_DOUBLE = const(FLOAT + 1 - 128)  # plus the count of its bytes
+_WIRE_DOUBLE = const(119)  # the tag after FLOAT's, plus the count of its bytes
 
 # An entry of the table is its size in two bytes, then a definition as it is sent, then its CRC.
 # Counted back from the entry's end:

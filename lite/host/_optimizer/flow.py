@@ -72,7 +72,7 @@ def states(code: list[Instruction]) -> dict[Instruction, State]:
     """The state of each instruction that can be reached. Where depths differ, that of the deepest."""
     places = {each: index for index, each in enumerate(code)}
     found: dict[Instruction, State] = {}
-    pending = [(0, 0, ())]
+    pending: list[tuple[int, int, tuple[Instruction, ...]]] = [(0, 0, ())]
     while pending:
         index, depth, blocks = pending.pop()
         while (each := code[index]) not in found or found[each].depth < depth:

@@ -115,7 +115,8 @@ def _read_function(file: _Reader, names: list[Name], constants: list[bytes]) -> 
         name, parameters, counts["K"], counts["D"], counts["F"], cells, counts["S"] + 1, counts["E"]
     )
 
-    instructions, labels = {}, {}  # by offset
+    instructions: dict[int, Instruction] = {}  # by offset
+    labels: dict[int, Instruction] = {}
     while (offset := data.tell()) < len(body):
         code = data.byte()
         each = Instruction(*_SHORT_CODES[code]) if code in _SHORT_CODES else Instruction(Op(code))

@@ -65,7 +65,7 @@ def share_slots(function: Function) -> None:
 
     uses = Counter([*function.cells, *(each.arg for each in code if each.op in LOCALS)])
     order = list(dict.fromkeys([*range(arguments), *(slot for slot, _ in uses.most_common())]))
-    groups = {slot: (slot,) for slot in order}
+    groups: dict[int, tuple[int, ...]] = {slot: (slot,) for slot in order}
     for one, other in copies + [
         (earlier, slot) for index, slot in enumerate(order) for earlier in order[:index]
     ]:

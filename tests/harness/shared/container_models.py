@@ -35,10 +35,9 @@ class ListModel:
 
     def splice(self, start, stop, values):
         self.check_values(values)
-        items = self.items[:start] + type(self.items)(() if self.errors else values) + self.items[stop:]
-        self.reserve(len(items))
+        self.reserve(len(self.items[:start]) + len(values) + len(self.items[stop:]))
         if not self.errors:
-            self.items = items
+            self.items = self.items[:start] + type(self.items)(values) + self.items[stop:]
 
     def extend(self, values):
         self.splice(len(self.items), len(self.items), values)
