@@ -184,9 +184,12 @@ class Printer(IOBase):
                 field = self._next()
                 if type(field) is not int:
                     break
-                if field < 0 and not flags & _POINT:
-                    flags |= _MINUS
-                    field = -field
+                if field < 0:
+                    if flags & _POINT:
+                        field = -1  # no precision. It may be too large for a machine word
+                    else:
+                        flags |= _MINUS
+                        field = -field
             elif byte > 31 and _FLAGS >> byte - 32 & 1 and not flags & _POINT and (byte == 46 or not field):
                 flags |= 1 << byte - 32
                 if flags & _POINT:
@@ -195,7 +198,7 @@ class Printer(IOBase):
                 conv = byte or _ZERO
         precision = -1
         if flags & _POINT:
-            precision = max(field, -1)
+            precision = field
         else:
             width = field
 

@@ -6,14 +6,14 @@ leave its record behind and go. Lanes are delivered lowest first, and a caller t
 one, so each caller's records keep their order.
 """
 
-import os
-
 from lite._compat import MICROPYTHON, const
 from lite._config import FULL, NATIVE
 from lite._lock import Lock
 from lite.log._clock import sleep_us, ticks_ms
 from lite.log._lines import deliver, render
 
+if FULL:
+    import os
 if FULL and NATIVE:
     from lite.log._quick import submit_line
 elif FULL and MICROPYTHON:

@@ -18,6 +18,7 @@ CASES = [
     ("%5d|%-5d|%05d|%+d|% d|%.4d", (42, 42, -42, 42, 42, -42), "   42|42   |-0042|+42| 42|-0042"),
     ("%x|%X|%#x|%#o|%#010b|%x", (255, 255, 255, 8, 5, -255), "ff|FF|0xff|0o10|0b00000101|-ff"),
     ("%d|%d|%d", (-(2**63), 2**64 - 1, -(2**30)), "-9223372036854775808|18446744073709551615|-1073741824"),
+    ("%d|%d|%x|%o|%b|%d", (-1, -10, -256, -8, -2, -(10**18)), "-1|-10|-100|-10|-10|-1" + "0" * 18),
     ("%x|%b", (2**64 - 1, 2**63), "f" * 16 + "|1" + "0" * 63),
     ("%ld|%llu|%hhx|%zu|%Lf", (1, 2, 10, 4, 0.5), "1|2|a|4|0.500000"),
     ("%*d|%*d|%.*f", (4, 1, -4, 2, 1, 0.25), "   1|2   |0.2"),
@@ -37,6 +38,7 @@ CASES = [
     ("%r|%r|%r|%r|%r", ("a\n", "it's", b"\xc3\xa9", String("é"), ""), "'a\\n'|\"it's\"|b'\\xc3\\xa9'|'é'|''"),
     ("%r", ("\x85",), "'\\xc2\\x85'"),
     ("%c|%c|%c|%c|%3c", (65, 0xE9, 0x20AC, 0x1F600, "é"), "A|é|€|\U0001f600|  é"),
+    ("%c%c%c%c%c%c", (0x7F, 0x80, 0x7FF, 0x800, 0xFFFF, 0x10FFFF), "\x7f\x80\u07ff\u0800\uffff\U0010ffff"),
     ("é 100%% \n\0", (), "é 100% \n\0"),
     (b"%d", (1,), "1"),
     (String("%d"), (1,), "1"),
@@ -79,6 +81,14 @@ def test_more_values_and_other_objects():
     )
 
 
+def test_a_call_with_many_values_leaves_the_next_one_off_the_heap():
+    buffer = bytearray(40)
+    assert text("%d" * 30, *[1] * 30) == "1" * 30
+    with no_heap:
+        end = format_into(buffer, "%d%d%d%d%d%d", 1, 2, 3, 4, 5, 6)
+    assert buffer[:end] == b"123456"
+
+
 def test_a_value_may_use_the_formatter_itself():
     class Nested:
         def __init__(self, depth):
@@ -116,6 +126,9 @@ def test_without_the_mark_the_result_is_the_whole_length():
         ("%*d", (2**40, 1), ValueError, "bad conversion"),
         ("%*d", (-(2**40), 1), ValueError, "bad conversion"),
         ("%*d", ("a", 1), ValueError, "bad conversion"),
+        ("%.*d", ("a", 1), ValueError, "bad conversion"),
+        ("%D", (1,), ValueError, "bad conversion"),
+        ("%l{", (1,), ValueError, "bad conversion"),
         ("%5-d", (1,), ValueError, "bad conversion"),
         ("%d %d", (1,), TypeError, "missing value"),
         ("%d", (1, 2), TypeError, "extra value"),

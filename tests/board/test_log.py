@@ -313,6 +313,17 @@ def test_short_cuts_and_the_ring_give_the_formatters_text():
         assert lines_in(stream) == drained(ring) == [str(buffer[:end], "utf-8")], (fmt, values)
 
 
+@pytest.mark.parametrize("size", [16, 79, 80, 128])
+def test_the_short_cut_finds_the_true_end_of_a_format(size):
+    log, stream = logger(size=size)
+    buffer = bytearray(size - 1)
+    for fmt in "", "a\0b", "a\0", "aé", "z" * 66, "z" * 67, "z" * 79, "z" * 80, "z" * 81:
+        with no_heap:
+            log.info(fmt)
+        end = format_into(buffer, "[app][INFO] %s", fmt.replace("\0", "\\x00"))
+        assert lines_in(stream) == [str(buffer[:end], "utf-8")]
+
+
 class Pet:
     _kind = "dog"
 

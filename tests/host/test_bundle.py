@@ -8,7 +8,7 @@ import pytest
 from lite.host import _boards, _features, _package
 from lite.host.bundle import _linked
 from lite.host.cli import main
-from tests.harness import targets
+from tests.harness import size, targets
 
 # The architecture's number in the header of a native .mpy.
 HEADER_ARCH = {"x86": 1, "x64": 2, "armv6m": 4, "armv7m": 5, "xtensa": 9, "xtensawin": 10, "rv32imc": 11}
@@ -304,3 +304,23 @@ def test_a_run_that_was_stopped_does_not_block_the_next(tmp_path, monkeypatch, w
         patch.setattr(_package, "_replace", replace)
         assert bundle(tmp_path, "--bytecode", features="core") == 130
     assert bundle(tmp_path, board="esp32", features="log") == 0
+
+
+def test_the_small_logger_logs_counts_and_traces():
+    script = """
+import io, micropython
+from lite.log import Logger
+stream = io.BytesIO(400)
+log = Logger("app", sink=stream)
+micropython.heap_lock()
+log.info("%s %5d %#x", "a\\n", -10, 2**40, rank=1)
+micropython.heap_unlock()
+log.exception(KeyError("k"))
+print(stream.getvalue().decode(), end="")
+stream.close()
+log.error("lost")
+print(log.dropped)
+"""
+    library = targets.bundle("--board", "samd21")
+    lines = size.run_installed(library, script).decode().splitlines()
+    assert lines == ["[app][INFO][1] a\\n   -10 0x10000000000", "[app][ERROR] KeyError: k", "1"]
