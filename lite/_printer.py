@@ -50,8 +50,8 @@ _POINT = const(1 << 14)  # the precision has begun
 _ZEROS = const(1 << 16)
 _FLAGS = const(_SPACE | _HASH | _PLUS | _MINUS | _POINT | _ZEROS)
 
-# What each letter from `E` to `z` means: a base, from `2` on, so that `:` is 10 and `@` is 16; `0` for a
-# float; `s` for a string; `-` for a length modifier; and a space for nothing.
+# Under each letter, what it means: `-` a length modifier, `s` a string, `0` a float, a space nothing.
+# The others are integers, and give their base as a distance from `0`: so `:` is 10, and `@` is 16.
 #                   EFGHIJKLMNOPQRSTUVWXYZ[\]^_`abcdefghijklmnopqrstuvwxyz
 _MEANINGS = const(b"000    -           @         2s:000-:- -  8 -ss-:  @ -")
 _E = const(69)

@@ -51,7 +51,7 @@ class Channel:
         self._buffer: "Any" = ""  # the owner's own
 
     def _reserve(self, size: int) -> None:
-        """Have lanes, and buffers of `size` bytes: the lanes', the subclass's spare ones, and the owner's."""
+        """Have lanes, and buffers of `size` bytes: the lanes', the spare ones, and the owner's."""
         while len(self._lanes) < LANES:
             self._lanes.append([Lock(), 0, 0, 0, 0, Lock()])
         if size > len(self._buffer):
@@ -109,7 +109,7 @@ class Channel:
                 finally:
                     if held:
                         lane[0].release()
-            sleep_us(400 if HOSTED else 10)  # which may set the owner's thread aside for milliseconds
+            sleep_us(400 if HOSTED else 10)  # an operating system may set the owner aside for milliseconds
             self._flush()
         self._tries = 1  # the owner is stuck in a sink, or we interrupted it: until it moves, give up at once
         self._lose(log)

@@ -169,7 +169,7 @@ def submit_line(
                     no = MISSING
                     pos = int(_format(line, 0, end, "%d.%03d ", time // 1000, time % 1000, no, no, no, no))
                 out = ptr8(line)
-                src = ptr8(prefix)  # like all bytes, followed by a NUL
+                src = ptr8(prefix)  # like every str, followed by a NUL
                 i = 0
                 while src[i] and pos <= end:
                     out[pos] = src[i]

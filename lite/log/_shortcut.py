@@ -13,11 +13,12 @@ _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from typing import Any
 
-_LONGEST = const(80)  # format
+_LONGEST = const(80)  # format, with a NUL after it
+_ROOM = const(36 + _LONGEST + 3 * 9)  # for a prefix, a format and three values
 _SMALL = const((1 << 30) - 1)
 
 # One look-up fetches these. Each use of a built-in would first fail to find a global of its name.
-_TOOLS: "Any" = type, str, len, int, print, pack_into, BytesIO(36 + _LONGEST + 3 * 9)  # a prefix, 3 values
+_TOOLS: "Any" = type, str, len, int, print, pack_into, BytesIO(_ROOM)
 
 
 def submit_line(

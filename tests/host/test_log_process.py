@@ -83,7 +83,7 @@ def test_the_very_first_calls_need_no_heap(target, sink):
     assert run(target, FIRST_CALL % sink) == (expected, "")
 
 
-@pytest.mark.parametrize("target", ["current", "arm-bundle"])
+@pytest.mark.parametrize("target", ["current", "arm-bundle", "arm-bytecode"])
 def test_a_build_without_threads_has_the_same_guarantees(target):
     script = """
 import sys
