@@ -21,6 +21,11 @@ def _tensor(data: "Any") -> "Tensor":
     return data if isinstance(data, Tensor) else Tensor(data)
 
 
+def _channel_values(data: "Any") -> "Tensor":
+    """Scales or zero points. An axis of length 0 has none, and an empty list does not know its type."""
+    return Tensor(data, None, "int64") if type(data) in (list, tuple) and not data else _tensor(data)
+
+
 def _dense(data: "Any") -> "Tensor":
     """`data` as a Tensor whose elements can be read."""
     tensor = _tensor(data)
@@ -92,10 +97,10 @@ class Tensor:
                 axis %= rank
                 channels = (shape[axis],)
                 self._stride = _count(shape[axis + 1 :])
-                if not _tensor(zero_point).shape:  # one for all
+                if not _channel_values(zero_point).shape:  # one for all
                     zero_point = [zero_point] * shape[axis]
-            self._scales = scales = _tensor(scale)
-            self._zeros = zeros = _tensor(zero_point)
+            self._scales = scales = _channel_values(scale)
+            self._zeros = zeros = _channel_values(zero_point)
             shapes = scales.shape, zeros.shape
             _expect(shapes == (channels, channels), "a scale and zero_point per channel of axis", shapes)
             self._channels = scales.size

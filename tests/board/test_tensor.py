@@ -193,6 +193,17 @@ def test_quantized_per_channel():
         rows.reshape(4)
 
 
+@pytest.mark.parametrize("scale", [[], (), array("f")])
+@pytest.mark.parametrize("zero_point", [None, 3, [], array("i")])
+def test_quantized_along_an_axis_of_no_channels(scale, zero_point):
+    tensor = Tensor(b"", (2, 0), "int8", scale=scale, zero_point=zero_point, axis=1)
+    assert tensor.real() == [row.real() for row in tensor] == [[], []]
+    assert len(tensor.zero_point) == 0
+    assert str(tensor) == "int8[2,0] axis=1 scale=0..0 zero_point=0..0 real\n[]"
+    with pytest.raises(ValueError, match="per channel"):
+        Tensor(b"\0", (1,), "int8", scale=scale, zero_point=zero_point, axis=0)
+
+
 @pytest.mark.parametrize(
     "arguments, options, cause",
     [
