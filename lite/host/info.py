@@ -109,7 +109,7 @@ def _facts(model: Model, summary: HostSummary) -> dict[str, Any]:
         "ir_version": model.ir_version,
         "producer": model.producer_name,
         "opsets": {_text(domain): version for domain, version in model.opsets.items()},
-        "inputs": [value(each) for each in model.inputs if each.name not in summary.weights],
+        "inputs": [value(each) for each in model.inputs if repr(each.name) not in summary.weights],
         "outputs": [value(each) for each in model.outputs],
         "nodes": sum(summary.ops.values()),
         "operators": dict(sorted(summary.ops.items())),

@@ -226,8 +226,12 @@ class Message:
 
 
 def _name(value: object) -> object:
-    """What an item is looked up by: a part's name, or a string or a number itself."""
-    return getattr(value, "name", value)
+    """What an item is looked up by: a part's name, or a string or a number itself.
+
+    Whether it is bytes comes first, because MicroPython may warn when bytes are compared with a str.
+    """
+    name = getattr(value, "name", value)
+    return type(name) is bytes, name
 
 
 class Repeated:
@@ -247,13 +251,13 @@ class Repeated:
         named = type(key) in (str, bytes)
         index = -len(self) if not named and key < 0 else 0
         for value in self:
-            if key == (_name(value) if named else index):
+            if _name(key) == _name(value) if named else key == index:
                 return value
             index += 1
         raise (KeyError if named else IndexError)(key)
 
     def __contains__(self, key: object) -> bool:
-        return key in map(_name, self)
+        return (type(key) is bytes, key) in map(_name, self)
 
     def __eq__(self, value: object) -> bool:
         return list(self) == value

@@ -278,10 +278,11 @@ class _Printer:
         It takes no quoted name for the last two, and without `=` it takes `[` for more dimensions.
         """
         name, kind = message.name, message._kind
-        keyword = name in _KEYWORDS
+        plain = _is_identifier(name)
+        keyword = plain and name in _KEYWORDS
         if kind == "v":
             yield '"$name$"' if keyword and not message.type._index else "$name"
-        elif _is_identifier(name) and not (
+        elif plain and not (
             kind == "g" and (keyword or name.lower().split("_")[0] in ("inf", "infinity", "nan"))
         ):
             yield "$name"

@@ -29,14 +29,16 @@ class _Summary(_Printer):
         self.top: "list[Any]" = []  # the largest tensors
         self.faults: "dict[str, int]" = {}  # of external data
         self.quant: "list[str]" = []  # the operators that have to do with quantization
-        self.weights: "dict[str, int]" = {}  # before version 4, each had to be listed as an input too
+        # Before version 4, each weight had to be listed as an input too. The keys are the names' `repr`,
+        # because a name may be bytes, and MicroPython may warn when those are compared with a str.
+        self.weights: "dict[str, int]" = {}
         if message.ir_version < 4:
             for value in message.initializers:
-                self.weights[value.name] = 1
+                self.weights[repr(value.name)] = 1
         yield self.visit(message)
         yield self.render(message, "*: $ir_version|\nproducer: $producer_name!|\nopsets: $opset_import")
         for value in message.inputs:
-            yield value.name not in self.weights and ("\ninput: ", self.render(value))
+            yield repr(value.name) not in self.weights and ("\ninput: ", self.render(value))
         yield self.render(message.graph, "\noutput: $outputs?$$\noutput: |\noperators:")
         for key in sorted(self.ops):
             yield "\n   ", self.plain(key.encode()), ": ", self.ops[key]
