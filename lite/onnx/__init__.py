@@ -15,15 +15,13 @@ if _TYPE_CHECKING:
 
 # What is often mistaken for a model, by a mark in its first bytes (in lower case).
 _IMPOSTORS = const(
-    (
-        (b"git-lfs", "a Git LFS pointer"),
-        (b"html", "an HTML page"),
-        (b"tfl3", "a TFLite file"),
-        (b"data.pkl", "a PyTorch file"),
-        (b"\x8a\nl\xfc", "a PyTorch file"),
-        (b"pk\3\4", "a zip file"),
-        (b"\x1f\x8b\b", "a gzip file"),
-    )
+    b"git-lfs=a Git LFS pointer;"
+    b"html=an HTML page;"
+    b"tfl3=a TFLite file;"
+    b"data.pkl=a PyTorch file;"
+    b"\x8a\nl\xfc=a PyTorch file;"
+    b"pk\3\4=a zip file;"
+    b"\x1f\x8b\b=a gzip file"
 )
 
 
@@ -34,21 +32,23 @@ class Model(Message):
 
     def __init__(self, source: "Any") -> None:
         self._source = source = Source(source)
+        size = source.size
         try:
-            if not source.size:
+            if not size:
                 raise ModelError("the file is empty")
-            Message.__init__(self, self, "", "m", (0, source.size))
+            Message.__init__(self, "m", self, "", (0, size))
             # Protobuf has no end mark, so a file that is cut between fields only lacks some.
             for name in ["ir_version", "graph", "opset_import"][: 2 + (self.ir_version > 2)]:
                 if name not in self._index:
-                    fail("cut short or not ONNX: no %s before the end" % name, source.size)
+                    fail("cut short or not ONNX: no %s before the end" % name, size)
             self.graph: Message = self.graph  # index it only once
         except ModelError:
-            head = source.read(0, min(source.size, 256)).lower()
+            head = source.read(0, min(size, 256)).lower()
             self.close()
-            for mark, impostor in _IMPOSTORS:
+            for entry in _IMPOSTORS.split(b";"):
+                mark, impostor = entry.split(b"=")
                 if mark in head and head[0] != 8:  # a model starts with ir_version's tag
-                    raise ModelError("not ONNX but " + impostor)
+                    raise ModelError("not ONNX but " + str(impostor, "utf-8"))
             raise
 
     @property

@@ -6,7 +6,7 @@ from lite._compat import const
 from lite._dtypes import BITS, KINDS, NAMES
 
 from ._schema import FORMS, SCALARS, SCHEMA
-from ._weights import read
+from ._weights import read_tensor
 from ._wire import fail
 
 _TYPE_CHECKING = const(False)
@@ -39,12 +39,13 @@ class Message:
     _source: "Source"
     _depth: int
 
-    def __init__(self, parent: "Message", key: str, kind: str, span: "Span | None" = None) -> None:
-        """The value of `parent`'s field `key` that lies at `span`; with no span, the whole field."""
+    def __init__(self, kind: str, *place: "Any") -> None:
+        """`place` is the parent, the name of its field, and the span; or None there, for the whole field."""
+        self._place: "tuple[Message, str, Span | None]" = place
+        parent = place[0]
         self._source = source = parent._source
         self._kind = kind  # its letter in `_schema`, which also explains the letters in `_fields`
         self._fields = fields = SCHEMA[kind]
-        self._place = parent, key, span
         self._depth = depth = parent._depth + 1
         # For each field present: the offsets of its first and last occurrence, and the last one's span.
         index: "dict[str, tuple[int, int, int, int]]" = {}
@@ -99,15 +100,15 @@ class Message:
         single = kind == letter
         format = format or FORMS.get(kind)
         if single and kind not in SCALARS:
-            yield Message(self, key, kind)
+            yield Message(kind, self, key, None)
         elif single and key not in self._index:
             yield 0 if format else (0, 0)
         else:
             for span in self._spans(key):
                 if format:
-                    yield from self._source.numbers(span[0], span[1], format)
+                    yield from self._source.values(span[0], span[1], format)
                 else:
-                    yield span if kind in SCALARS else Message(self, key, kind, span)
+                    yield span if kind in SCALARS else Message(kind, self, key, span)
 
     def _load(self, value: "Any") -> "Any":
         """What one of `_each`'s values stands for."""
@@ -211,7 +212,7 @@ class Message:
 
     def read(self, into: "Any" = None, start: int = 0, count: "int | None" = None) -> "Tensor":
         """Read a tensor's values, as `Model.tensor` does."""
-        return read(self, into, start, count)
+        return read_tensor(self, into, start, count)
 
     def __repr__(self) -> str:
         if self._kind in "mgc":  # their text may not fit in memory
@@ -237,15 +238,17 @@ def _name(value: object) -> object:
 class Repeated:
     """A repeated field: a lazy sequence, which takes a name as an index too."""
 
-    def __init__(self, message: Message, key: str) -> None:
-        self._message = message
-        self._key = key
+    _parent: Message
+    _key: str
+
+    def __init__(self, *field: "Any") -> None:
+        self._parent, self._key = field
 
     def __iter__(self) -> "Iterator[Any]":
-        return map(self._message._load, self._message._each(self._key))
+        return map(self._parent._load, self._parent._each(self._key))
 
     def __len__(self) -> int:
-        return self._message._count(self._key)
+        return self._parent._count(self._key)
 
     def __getitem__(self, key: "Any") -> "Any":
         named = type(key) in (str, bytes)

@@ -17,8 +17,10 @@ if _TYPE_CHECKING:
 
 SCALARS = "ilufdnjb"
 
-# How each type of number is stored: see `Source.numbers`.
-FORMS = dict(i=("i", 32, True), l=("i", 64, True), u=("u", 64, True), f=("f", 32, False), d=("f", 64, False))
+# How each type of number is stored: see `Source.values`.
+FORMS: "dict[str, Any]" = dict(
+    i=["i", 32, True], l=["i", 64, True], u=["u", 64, True], f=["f", 32, False], d=["f", 64, False]
+)
 
 _MESSAGES = const(
     # ModelProto

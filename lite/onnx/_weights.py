@@ -45,17 +45,15 @@ def locate(message: "Message", count: int) -> "tuple[str, int]":
     raise ModelError("external file %r %s" % (location, cause))
 
 
-def read(message: "Message", into: "Any", start: int, count: "int | None") -> "Tensor":
+def read_tensor(message: "Message", into: "Any", start: int, count: "int | None") -> "Tensor":
     """`Model.tensor`, given the tensor's message."""
-    from lite.tensor import Tensor
-    from lite.tensor._sources import _describe, _flat
+    from lite.tensor import Tensor, _describe, _flat
 
     key, format, _, element_bits, total, size = message._layout()
-    shape: "Any" = (count,)
+    whole = count is None and not start
     if count is None:
         count = total - start
-        shape = (count,) if start else message.shape
-    if not 0 <= start <= start + count <= total or start * element_bits & 7:
+    if min(start, count) < 0 or start + count > total or start * element_bits & 7:
         raise ValueError("a slice must lie in the tensor and start on a byte")
     if key == "strings":
         from lite.tensor.strings import from_strings
@@ -67,7 +65,7 @@ def read(message: "Message", into: "Any", start: int, count: "int | None") -> "T
     size = count * element_bits + 7 >> 3
     into, unit = _flat(bytearray(size) if into is None else _describe(into, None)[0])
     into = into[: size // unit]  # as many of its items as are needed
-    tensor = Tensor(into, shape, message.dtype)
+    tensor = Tensor(into, message.shape if whole else (count,), message.dtype)
 
     # Only `pack_into` can put bytes in a board's typed array.
     at = -start * element_bits >> 3  # where the next stored byte belongs, so before `into` at first
@@ -77,9 +75,7 @@ def read(message: "Message", into: "Any", start: int, count: "int | None") -> "T
         for value in message._each(key):
             bits |= (value & (1 << width) - 1) << held
             held += width
-            while held:
-                if at >= size:
-                    return tensor
+            while held and at < size:
                 if at >= 0:
                     pack_into("B", into, at, bits & 255)
                 if held < 8:  # a byte that is not yet full is written again
@@ -87,6 +83,8 @@ def read(message: "Message", into: "Any", start: int, count: "int | None") -> "T
                 bits >>= 8
                 held -= 8
                 at += 1
+            if at >= size:
+                break
         return tensor
 
     source, spans = message._source, message._spans(key)

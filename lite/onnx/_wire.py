@@ -101,7 +101,7 @@ class Source:
             if not groups:
                 yield tag, head, start, at
 
-    def numbers(self, start: int, stop: int, format: "Form") -> "Iterator[Any]":
+    def values(self, start: int, stop: int, format: "Form") -> "Iterator[Any]":
         """The numbers of a span. A float comes as its bytes, so that no board rounds it."""
         kind, width, varint = format
         sign = (kind == "i") << width - 1
@@ -123,6 +123,6 @@ class Source:
     def count(self, start: int, stop: int, format: "Form") -> int:
         """How many numbers a span has. This checks them all."""
         count = 0
-        for _ in self.numbers(start, stop, format):
+        for _ in self.values(start, stop, format):
             count += 1
         return count

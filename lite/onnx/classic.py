@@ -2,11 +2,11 @@
 
 from lite._compat import const
 
-from .printer import _Printer
+from .printer import _Printer, _writer
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
-    from typing import Any, Iterable, Iterator
+    from typing import Iterable, Iterator
 
     from ._message import Message, Span
     from .printer import Parts
@@ -15,22 +15,14 @@ _FLOAT16 = const(10)
 _UINT64 = const(13)
 
 
-def write(
-    message: "Message", stream: "Any" = None, max_values: "int | None" = None, escape: bool = False
-) -> None:
-    """As `lite.onnx.printer.write`, in the classic dialect."""
-    printer = _Classic(max_values, escape)
-    printer.write(printer.render(message), stream)
-
-
 class _Classic(_Printer):
     def cell(self, message: "Message", start: str, keys: str, *rest: str) -> "Parts":
         """No comments, no node names, and none of a function's doc string, value_info or defaults."""
         if "#" not in start and keys not in ("name?", "doc_string!", "value_info?"):
             keys = keys.replace("+attributes", "").replace("title", "name")  # and every name as it is
-            return super().cell(message, start, keys, *rest)
+            return _Printer.cell(self, message, start, keys, *rest)
 
-    def real(self, value: bytes) -> bytes:
+    def decimal(self, value: bytes) -> bytes:
         return self.digits(value, "g", 6)
 
     def string(self, message: "Message", kind: str, span: "Span") -> "Parts":
@@ -54,5 +46,8 @@ class _Classic(_Printer):
         if message._layout()[0] == "external" or (
             code in [1, 6, 7, 11] if raw else 0 < code <= _UINT64 and code != _FLOAT16
         ):
-            return super().data(message)
-        return ["..."] if raw else []
+            return _Printer.data(self, message)
+        return ["..."] * raw
+
+
+write = _writer(_Classic)

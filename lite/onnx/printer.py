@@ -24,11 +24,17 @@ from ._schema import SCHEMA
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
-    from typing import Any, Iterable, Iterator
+    from typing import Any, Iterable, Iterator, Protocol
 
     from ._message import Message, Span
 
     Parts = Any  # a str, bytes or an int; None or False for nothing; or an iterable of parts
+
+    class _Write(Protocol):
+        def __call__(
+            self, message: Message, stream: Any = None, max_values: "int | None" = None, escape: bool = False
+        ) -> None: ...
+
 
 _CHUNK = const(96)  # bytes of text that wait for a write: few, since a busy heap has only small holes
 _PIECE = const(256)  # bytes of a string that are read at once, and all that an abbreviated one shows
@@ -77,21 +83,26 @@ _LAYOUTS = dict(
 )
 
 
-def write(
-    message: "Message", stream: "Any" = None, max_values: "int | None" = None, escape: bool = False
-) -> None:
-    """Write a model or a part of one, with no final newline.
+def _writer(dialect: "type[_Printer]") -> "_Write":
+    """The public `write` of a dialect."""
 
-    `max_values` abbreviates longer tensors and lists. `escape` shows control characters, and
-    bytes that are not UTF-8, as `\\xNN`.
-    """
-    printer = _Printer(max_values, escape)
-    printer.write(printer.render(message), stream)
+    def write(
+        message: "Message", stream: "Any" = None, max_values: "int | None" = None, escape: bool = False
+    ) -> None:
+        """Write a model or a part of one, with no final newline.
+
+        `max_values` abbreviates longer tensors and lists. `escape` shows control characters, and
+        bytes that are not UTF-8, as `\\xNN`.
+        """
+        printer = dialect(max_values, escape)
+        printer.write(printer.render(message), stream)
+
+    return write
 
 
 def _is_identifier(key: object) -> bool:
     # What sorts after ":" is not empty and does not start with a digit.
-    return type(key) is str and key > ":" and not key.encode().lower().strip(_WORD)
+    return type(key) is str and key > ":" and not bytes(key, "utf-8").lower().strip(_WORD)
 
 
 class _Printer:
@@ -114,7 +125,7 @@ class _Printer:
         while stack:
             for part in stack[-1]:
                 if type(part) in (str, int):
-                    part = str(part).encode()
+                    part = bytes(str(part), "utf-8")
                 if type(part) is bytes:
                     pending += part
                     if len(pending) >= _CHUNK:
@@ -165,7 +176,7 @@ class _Printer:
                 yield b"... %d more" % ((count or message._count(key)) - index)
                 break
             if type(value) is bytes:
-                value = value[-1] > 127 and "-", self.real(value)
+                value = value[-1] > 127 and "-", self.decimal(value)
             elif type(value) is tuple:
                 value = self.string(message, kind.lower(), value)
             elif type(value) is not int:
@@ -182,7 +193,7 @@ class _Printer:
         data = bytearray(32)
         return bytes(data[: put_float(data, 0, 32, value, 0, len(value), ord(format), count, self.work)])
 
-    def real(self, value: bytes) -> bytes:
+    def decimal(self, value: bytes) -> bytes:
         """The shorter of the fixed and the scientific form. A whole number has its exact digits."""
         fixed = self.digits(value, "f")
         whole = b"." not in fixed
@@ -294,3 +305,6 @@ class _Printer:
         key = message._layout()[0]
         format = "[$%s$]" if key == "external" else "{$%s$}" if key == "strings" else " {$%s$}$,"
         yield format % key if key else "..."
+
+
+write = _writer(_Printer)

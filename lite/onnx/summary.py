@@ -2,6 +2,7 @@
 
 from lite._compat import const
 
+from ._schema import SCHEMA
 from ._weights import locate
 from .printer import _Printer
 
@@ -41,7 +42,7 @@ class _Summary(_Printer):
             yield repr(value.name) not in self.weights and ("\ninput: ", self.render(value))
         yield self.render(message.graph, "\noutput: $outputs?$$\noutput: |\noperators:")
         for key in sorted(self.ops):
-            yield "\n   ", self.plain(key.encode()), ": ", self.ops[key]
+            yield "\n   ", self.plain(bytes(key, "utf-8")), ": ", self.ops[key]
             if any(map(key.count, "uantize QLinear QGemm Integer NBits".split())):
                 self.quant.append(key)
         yield "\nweights:"
@@ -51,7 +52,7 @@ class _Summary(_Printer):
         for size, _, value in self.top:
             yield "\n   ", self.render(value), ": %d bytes" % -size
         for key in ["quantization: " + (", ".join(self.quant) or "none")] + sorted(self.faults):
-            yield "\n", self.plain(key.encode())
+            yield "\n", self.plain(bytes(key, "utf-8"))
         yield "\n"
 
     def visit(self, message: "Message") -> "Parts":
@@ -75,7 +76,7 @@ class _Summary(_Printer):
             except ValueError as error:
                 self.faults[str(error)] = 1
         for key in message._index:
-            if message._fields[key].lower() not in "ilufdnjb":  # it holds messages
+            if message._fields[key].lower() in SCHEMA:  # it holds messages
                 yield map(self.visit, message._each(key))
 
     def data(self, message: "Message") -> "Iterable[str]":

@@ -46,7 +46,7 @@ class FastPrinter(_Printer):
         self._needs = needs
         self._texts: dict[object, bytes] = {}
         # Zeros, powers of two and the like come again and again, and are the slowest.
-        self.signed = functools.lru_cache(1 << 12)(lambda data: b"-" * (data[-1] > 127) + self.real(data))
+        self.signed = functools.lru_cache(1 << 12)(lambda data: b"-" * (data[-1] > 127) + self.decimal(data))
 
     def main(self, message: Message, stream: Any) -> None:
         """Write a whole message."""
@@ -85,8 +85,8 @@ class FastPrinter(_Printer):
             self._texts[key] = text.getvalue()
         yield self._texts[key]
 
-    def real(self, value: bytes) -> bytes:
-        return numbers.classic_real(value) if self.classic else numbers.shortest_real(value, super().real)
+    def decimal(self, value: bytes) -> bytes:
+        return numbers.classic_real(value) if self.classic else numbers.shortest_real(value, super().decimal)
 
     def values(self, message: Message, key: str) -> Parts:
         if self.max_values is None and message._kind == "t" and key != "dims":
@@ -100,7 +100,7 @@ class FastPrinter(_Printer):
             if stop - start > _FEW:
                 yield from numbers.texts(message._source, start, stop, format, self.signed, self.classic)
             else:  # numbers that are not packed have a span each
-                for value in message._source.numbers(start, stop, format):
+                for value in message._source.values(start, stop, format):
                     yield self.signed(value) if isinstance(value, bytes) else value
 
 
