@@ -54,8 +54,8 @@ def capture(name: str, tensor: "Any", stream: "Any" = None, run: "int | None" = 
         axis = -1 if tensor._channels else -2
     run = turn if run is None else abs(run)
     header = pack("<BIiBbB%dI" % len(shape), head, serial, run, tensor._code, axis, len(shape), *shape)
-    link = _send(stream, header + name.encode())
+    link = _send(stream, header + bytes(name, "utf-8"))
     for channel in range(tensor._channels):
         link = _send(stream, link + pack("<dd", *tensor._channel(channel)))
-    for piece in tensor._runs(type(tensor)._bytes, 0, tensor._size, _PIECE_COUNT * tensor._parts):
+    for piece in tensor._runs(type(tensor)._bytes, _PIECE_COUNT * tensor._parts):
         link = _send(stream, link + piece)

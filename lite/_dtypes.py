@@ -46,7 +46,7 @@ def byte_size(code: int, count: int) -> int:
     return (BITS[code] * count + 7) >> 3
 
 
-def read(code: int, data: bytes, index: int) -> int:
+def read_element(code: int, data: bytes, index: int) -> int:
     """Element `index` of `data`, with no float arithmetic.
 
     An integer gives its value, and a bool its byte. A float gives its IEEE bits: those of the
@@ -63,20 +63,22 @@ def read(code: int, data: bytes, index: int) -> int:
         return bits
 
     if code == _E8M0:  # only an exponent: no sign, no zero
-        return bits << 23 | (bits in (0, 255)) << 22
+        return bits << 23 | (bits == 0 or bits == 255) << 22
     fraction = _FRACTION_BITS[code - 10]
-    wide = (bits & sign - 1) << 23 - fraction
+    magnitude = bits & sign - 1
+    wide = magnitude << 23 - fraction
     rebias = 128 - (sign >> fraction + 1)
-    if code in (_E4M3FNUZ, _E5M2FNUZ):
+    unit = 1 << 23  # of float32's exponent
+    if code == _E4M3FNUZ or code == _E5M2FNUZ:
         if bits == sign:  # the one NaN takes the place of -0
-            return 255 << 23 | 1 << 22
+            return 255 * unit | unit >> 1
         rebias -= 1
-    elif width > 6 and bits & sign - 1 >= sign - (1 if code == _E4M3FN else 1 << fraction):
-        wide |= 255 << 23  # inf or NaN
+    elif width > 6 and magnitude >= sign - (1 if code == _E4M3FN else 1 << fraction):
+        wide |= 255 * unit  # inf or NaN
         rebias = 0
     if wide:
-        while rebias and wide < 1 << 23:  # subnormal there, normal here
+        while rebias and wide < unit:  # subnormal there, normal here
             wide <<= 1
             rebias -= 1
-        wide += rebias << 23
+        wide += rebias * unit
     return wide | (bits >= sign) << 31

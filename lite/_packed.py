@@ -13,7 +13,7 @@ if _TYPE_CHECKING:
 
 # The largest doubles that "f" and "d" store as finite. As bytes: boards parse float literals inexactly.
 _FLOAT_BOUNDS = const(b"\xff\xff\xff\xef\xff\xff\xef\x47\xff\xff\xff\xff\xff\xff\xef\x7f")
-_INFINITIES = float("inf"), float("-inf")
+_INFINITIES = float("inf"), -float("inf")
 
 _shared: "dict[str, tuple[int, Any, Any]]" = {}  # by typecode
 

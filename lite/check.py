@@ -47,7 +47,7 @@ def _fail(
         elif isinstance(value, _SCALARS):  # The repr of anything else may be huge, or raise.
             text += " " + repr(value)
         text = "%s: expected %s, got %s" % (name, expected.format(limit), text)
-        data = text.encode()
+        data = bytes(text, "utf-8")
         if len(data) > _MESSAGE_SIZE:
             end = _MESSAGE_SIZE - 3
             while data[end] >> 6 == 2:  # inside a character

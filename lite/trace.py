@@ -183,12 +183,12 @@ class FirstNonFinite:
                     _warn(param, stats)
 
 
-def _by_name(function: "Callable[[str, Any], None]") -> "_Callback":
-    """A callback that hands `function` each output with its name: `name`, `name:1`, `name:2`, ..."""
+def _by_name(function: "Callable[[str, Any, Any], None]", target: "Any") -> "_Callback":
+    """A callback of `function(name, output, target)` for each output: `name`, `name:1`, `name:2`, ..."""
 
     def callback(inputs: "_Values", outputs: "_Values", param: CallBackParam) -> None:
-        for index, output in enumerate(outputs):
-            function(param.node_name + (":%d" % index if index else ""), output)
+        for index in range(len(outputs)):
+            function(param.node_name + (":%d" % index if index else ""), outputs[index], target)
 
     return callback
 
@@ -197,9 +197,9 @@ def log_outputs(logger: "Any") -> "_Callback":
     """An `after` callback that logs a line of statistics for each output, at INFO."""
     from lite.tensor.stats import log_stats
 
-    return _by_name(lambda name, value: log_stats(logger, name, value))
+    return _by_name(lambda name, value, log: log_stats(log, name, value), logger)
 
 
 def capture_outputs(stream: "Any" = None) -> "_Callback":
     """An `after` callback that captures each output to `stream`, under its step's name."""
-    return _by_name(lambda name, value: capture(name, value, stream))
+    return _by_name(capture, stream)

@@ -15,7 +15,7 @@ import struct
 from urllib.parse import unquote
 from zipfile import ZipFile, ZipInfo
 
-from lite._dtypes import BITS, KINDS, code_of, read
+from lite._dtypes import BITS, KINDS, code_of, read_element
 from lite.frame import _DIGITS
 from lite.host._capture import Captured
 
@@ -64,7 +64,7 @@ def in_numpy_type(tensor: Captured) -> tuple[str, bytes | bytearray]:
         wide[2::4], wide[3::4] = data[::2], data[1::2]
     else:
         patterns = _one_per_byte(data, BITS[code])[:count]
-        meanings = [read(code, bytes([pattern]), 0) for pattern in range(256)]
+        meanings = [read_element(code, bytes([pattern]), 0) for pattern in range(256)]
         for place in range(size):
             wide[place::size] = patterns.translate(bytes(each >> 8 * place & 255 for each in meanings))
     return f"<{kind}{size}", wide

@@ -97,7 +97,7 @@ class Logger:
             try:
                 head, rest = str(line[: end - 1], "utf-8").split("][", 1)
                 fields = {
-                    "name": head[head.find("[") + 1 :],
+                    "name": head.split("[", 1)[-1],
                     "levelno": level,
                     "levelname": LEVELS.get(level, level),
                     "message": rest[rest.find("] ") + 2 :],
@@ -105,7 +105,7 @@ class Logger:
                 }
                 for part in format.split("%("):  # other fields, such as `lineno`: 0 suits every conversion
                     fields.setdefault(part.split(")")[0], 0)
-                line = (format % fields + "\n").encode()
+                line = bytes(format % fields + "\n", "utf-8")
                 end = len(line)
             except Exception:  # neither a bad format nor a line cut inside its name may cost the record
                 pass
@@ -156,7 +156,7 @@ def __getattr__(name: str) -> "Any":
     return getattr(root, name)
 
 
-for _level in 10, 20, _WARNING, _ERROR, _CRITICAL:
+for _level in [10, 20, _WARNING, _ERROR, _CRITICAL]:
     globals()[LEVELS[_level]] = _level
     setattr(Logger, LEVELS[_level].lower(), _method(_level))
 

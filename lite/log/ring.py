@@ -72,7 +72,7 @@ class Ring(Channel):
     _submit = submit_record if FULL and NATIVE else Channel._send
 
     def __init__(self, buffer: "Any", drop: str = "oldest", _keep: bool = False) -> None:
-        if drop not in ("oldest", "newest"):
+        if drop not in ["oldest", "newest"]:
             raise ValueError("drop must be 'oldest' or 'newest'")
         room = len(buffer)
         usable = room >= _MIN_BUFFER and len(bytes(memoryview(buffer)[:1])) == 1

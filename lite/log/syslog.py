@@ -25,7 +25,7 @@ class Syslog:
         self, host: str, port: int = 514, hostname: str = "-", app: str = "lite", facility: int = 1
     ) -> None:
         for name in (hostname, app):
-            visible = 0 < len(name) <= _LONGEST_NAME and min(name) > " " and max(name) <= "~"
+            visible = len(name) in range(1, _LONGEST_NAME + 1) and min(name) > " " and max(name) <= "~"
             if not (host and visible and facility in range(24)):
                 raise ValueError("bad host, hostname, app or facility")
         self.dropped = 0

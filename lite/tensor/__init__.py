@@ -3,27 +3,28 @@
 from struct import pack, unpack_from
 
 from lite._compat import MICROPYTHON, const
-from lite._dtypes import BITS, KINDS, code_of, read
-from lite.tensor._sources import _LETTERS, _describe, _flat
-from lite.tensor._sources import _count as _count
-from lite.tensor._sources import _expect as _expect
+from lite._dtypes import BITS, KINDS, code_of, read_element
+from lite.tensor._sources import _LETTERS, _count, _describe, _expect, _flat
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from typing import Any, Callable, Iterator, Sequence
+
+    __all__ = ["Tensor", "_count", "_describe", "_expect", "_flat"]
 
 _MAX_RANK = const(64)
 _RUN = const(64)  # parts in hand at once
 _NUMPY_TYPES = const(16)  # NumPy and `struct` have the types with lower codes
 
 
-def _tensor(data: "Any") -> "Tensor":
-    return data if isinstance(data, Tensor) else Tensor(data)
+def _tensor(data: "Any", dtype: "str | None" = None) -> "Tensor":
+    """`data` as a Tensor, of `dtype` unless it is one already."""
+    return data if isinstance(data, Tensor) else Tensor(data, None, dtype)
 
 
 def _channel_values(data: "Any") -> "Tensor":
     """Scales or zero points. An axis of length 0 has none, and an empty list does not know its type."""
-    return Tensor(data, None, "int64") if type(data) in (list, tuple) and not data else _tensor(data)
+    return _tensor(data, "int64" if type(data) in (list, tuple) and not data else None)
 
 
 def _dense(data: "Any") -> "Tensor":
@@ -159,22 +160,23 @@ class Tensor:
         data = self._bytes(start - lead, lead + count)
         row = b""
         for index in range(count):
-            row += pack("<I" if self._kind == "f" else "b", read(self._code, data, lead + index))
+            row += pack("<I" if self._kind == "f" else "b", read_element(self._code, data, lead + index))
         return row
 
     def _values(self, start: int, count: int) -> "Sequence[Any]":
         """Stored parts as Python numbers."""
-        if self._code < _NUMPY_TYPES:
-            letter, data = _LETTERS[self._code], self._bytes(start, count)
-        else:
-            letter, data = "f" if self._kind == "f" else "b", self._widened(start, count)
-        values = unpack_from("<%d%s" % (count, letter), data)
+        data = self._bytes(start, count) if self._code < _NUMPY_TYPES else self._widened(start, count)
+        values = unpack_from("<%d%s" % (count, _LETTERS[self._code]), data)
         return tuple(map(bool, values)) if self._kind == "b" else values
 
     def _runs(
-        self, reader: "Callable[[Any, int, int], Any]", start: int, stop: int, step: int = _RUN
+        self, reader: "Callable[[Any, int, int], Any]", step: int = _RUN, start: int = 0, stop: int = 0
     ) -> "Iterator[Any]":
-        """What `reader(self, start, count)` gives for the parts from `start` to `stop`, `step` at a time."""
+        """What `reader(self, start, count)` gives for the parts from `start` to `stop`, `step` at a time.
+
+        With no `stop`, that is to the end.
+        """
+        stop = stop or self._size
         while start < stop:
             yield reader(self, start, min(step, stop - start))
             start += step

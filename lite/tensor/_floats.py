@@ -16,7 +16,7 @@ if _TYPE_CHECKING:
     from lite.tensor import Tensor
 
 _MINUS = const(45)
-_FORMATS = {2: (10, 15), 4: (23, 127), 8: (52, 1023)}  # by size: the fraction's bits, the exponent's bias
+_FORMATS = {2: [10, 15], 4: [23, 127], 8: [52, 1023]}  # by size: the fraction's bits, the exponent's bias
 
 
 def ratio(value: bytes) -> "tuple[int, int]":
@@ -156,7 +156,7 @@ def cells(
             )
             start += 1
             text += b" " * (width - end) + cell[:end] + (b"\n" if count and not start % count else b" ")
-    return str(text, "ascii")
+    return str(text, "utf-8")
 
 
 def number(value: "Any", precision: int = 6) -> str:

@@ -1,6 +1,6 @@
 """Turn what people hold into a little-endian, row-major buffer, or refuse it."""
 
-from struct import calcsize, pack, unpack_from
+from struct import pack, unpack_from
 
 from lite._compat import MICROPYTHON, const
 from lite._dtypes import KINDS, code_of
@@ -10,10 +10,12 @@ if _TYPE_CHECKING:
     from typing import Any, Sequence
 
 _MAX_RANK = const(64)
-_LETTERS = "-fBbHhiq-BedIQfd"  # `struct`'s, by code, for the types that NumPy has
+_NUMPY_TYPES = const(16)  # NumPy and `struct` have the types with lower codes
+# `struct`'s, by code: of NumPy's types, then of what the others are widened to.
+_LETTERS = "-fBbHhiq-BedIQfdfffffbbffbbff"
 # Types go by their names, since a board may have no `complex` and `array` need not be loaded.
-_NUMBERS = const(("bool", "int", "float", "complex"))
-_ROWS = const(("list", "tuple", "range", "array"))
+_NUMBERS = ["bool", "int", "float", "complex"]
+_ROWS = ["list", "tuple", "range", "array"]
 
 
 def _expect(holds: object, what: str, value: object) -> None:
@@ -43,7 +45,7 @@ def _flat(data: "Any") -> "tuple[memoryview, int]":
 def _pack(values: "list[Any]", dtype: str) -> bytes:
     """Numbers as elements. Each is read back, since a board's `struct` wraps what does not fit."""
     code = code_of(dtype)
-    _expect(code < len(_LETTERS), "a buffer for " + dtype, "lists")
+    _expect(code < _NUMPY_TYPES, "a buffer for " + dtype, "lists")
     layout = "<" + _LETTERS[code]
     data = bytearray()
     for value in values:
@@ -84,7 +86,7 @@ def _from_lists(data: "Any", dtype: "str | None") -> "tuple[bytes, list[int], An
         source = type(value).__name__
         _expect(source in _NUMBERS, "numbers", source)
         widest = max(widest, _NUMBERS.index(source))
-    dtype = dtype or ("bool", "int64", "float64", "complex128", None)[widest]
+    dtype = dtype or ["bool", "int64", "float64", "complex128", None][widest]
     return _pack(values, dtype) if dtype else b"", shape, dtype
 
 
@@ -102,7 +104,7 @@ def _describe(data: "Any", dtype: "str | None") -> "tuple[Any, Any, Any]":
 
     if letter:
         shape = [len(data)]
-        size = calcsize(letter)
+        size = len(pack(letter, 0))
     elif not MICROPYTHON and hasattr(data, "flags"):  # NumPy's
         dtype = str(data.dtype).replace("_", "")  # ml_dtypes' names have a "_"
         _expect(dtype[0] != ">", "little-endian data", "big-endian")

@@ -3,12 +3,14 @@
 from lite._compat import const
 from lite._config import FULL, NATIVE
 from lite._output import write_all
-from lite.tensor import Tensor, _count, _tensor
+from lite.tensor import _count, _tensor
 from lite.tensor._floats import cells, divide, load, nearest, number, ratio, survey
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from typing import Any, Iterator
+
+    from lite.tensor import Tensor
 
 _RUN = const(64)  # values in hand at once
 # libtorch's names, by code. The others are lite's own, capitalised.
@@ -29,17 +31,18 @@ def _digits(value: str) -> int:
     while bits:
         bits >>= 1
         reach *= 2
-    return digits + (digits != 0 and int(value[0] + value[2:21]) + reach > 10**20)
+    mantissa = value[0] + value[2:21]
+    return digits + (digits != 0 and int(mantissa) + reach > 10 ** len(mantissa))
 
 
-def _matrix(tensor: Tensor, start: int, shape: "tuple[int, ...]", linesize: int) -> "Iterator[str]":
+def _matrix(tensor: "Tensor", start: int, shape: "tuple[int, ...]", linesize: int) -> "Iterator[str]":
     """The `start`th matrix of a tensor of `shape`, in a format of its own. A vector is a bare column."""
     rank = len(shape)
     rows, columns = shape[-2:] if rank > 1 else (shape[0], 1)
     start *= rows * columns
     stop = start + rows * columns
     size = len(load(tensor, start, 1))
-    extremes, zero, fractional = survey(tensor._runs(load, start, stop), size)
+    extremes, zero, fractional = survey(tensor._runs(load, _RUN, start, stop), size)
     low, high = map(_digits, cells(extremes, size, "e", 19).split())
     if zero:
         low = 1
@@ -57,7 +60,7 @@ def _matrix(tensor: Tensor, start: int, shape: "tuple[int, ...]", linesize: int)
     else:
         conv, width, power = "f", 7, high - 1
         top = 10 ** abs(power)
-        if power in (23, 210):  # glibc's `pow` rounds these two up
+        if power in [23, 210]:  # glibc's `pow` rounds these two up
             top += top >> 56
         factor = nearest(top, 1) if power > 0 else nearest(1, top)
         heading = _shortest(factor) + " *\n" + indent
@@ -93,7 +96,7 @@ def _matrix(tensor: Tensor, start: int, shape: "tuple[int, ...]", linesize: int)
             yield text if done < rows * count else text.rstrip(" ")
 
 
-def _text(tensor: Tensor, linesize: int, name: str = "") -> "Iterator[str]":
+def _text(tensor: "Tensor", linesize: int, name: str = "") -> "Iterator[str]":
     """The text in pieces. libtorch converts some parts of a tensor; `name` is the type they then have."""
     own = (  # "uint16" is "UInt16", and "float8e5m2" is "Float8_e5m2"
         tensor.dtype.replace("ui", "UI").replace("i", "I").replace("float8", "Float8_").replace("m0", "m0fnu")
@@ -132,7 +135,7 @@ def _text(tensor: Tensor, linesize: int, name: str = "") -> "Iterator[str]":
             floats = zeros._kind == "f"
             yield ", qscheme: per_channel_affine%s, scales: " % ("_float_qparams" * floats)
             if floats:
-                scales = Tensor(scales.tolist(), None, "float32")
+                scales = _tensor(scales.tolist(), "float32")
             yield from _text(scales, linesize, "" if floats else "Double")
             yield ", zero_points: "
             yield from _text(zeros, linesize, "Float" if floats else "Long")
@@ -149,7 +152,7 @@ def _text(tensor: Tensor, linesize: int, name: str = "") -> "Iterator[str]":
 def write(tensor: "Any", stream: "Any" = None, linesize: int = 80) -> None:
     """Write `tensor` as `at::print` does, with no final newline. None is the undefined tensor."""
     for text in ["[ Tensor (undefined) ]"] if tensor is None else _text(_tensor(tensor), linesize | 0):
-        write_all(stream, text.encode())
+        write_all(stream, bytes(text, "utf-8"))
 
 
 def scalar(value: "Any") -> str:

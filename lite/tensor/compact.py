@@ -56,7 +56,7 @@ def _texts(
 
 def _span(tensor: "Tensor") -> str:
     """A scale or a zero point; or of those per channel, the lowest and the highest."""
-    values = tensor._values(0, tensor.size) or (0,)
+    values = tensor._values(0, tensor.size) or [0]
     return number(min(values)) + (".." + number(max(values))) * len(tensor.shape)
 
 
@@ -109,7 +109,7 @@ def _text(
         for at in range(0, len(values), _RUN * size):
             picked.append(values[at : at + _RUN * size])
 
-    runs = picked or tensor._runs(read, 0, tensor._size, _RUN)
+    runs = picked or tensor._runs(read, _RUN)
     if conv:
         extremes = survey(runs, size)[0]
         low, high = cells(extremes, size, conv, precision, _WIDEST).split()
@@ -125,7 +125,7 @@ def _text(
         for run in runs:
             cell = max(cell, len(str(min(run))), len(str(max(run))))
 
-    texts = _texts(picked or tensor._runs(read, 0, tensor._size, _RUN), size, conv, precision, cell, parts)
+    texts = _texts(picked or tensor._runs(read, _RUN), size, conv, precision, cell, parts)
     if shape:
         yield from _lines(shape, shown, texts, width - max(cell, 3) - len(shape), "", "")
     else:
@@ -155,4 +155,4 @@ def write(
     for value in width, edge, 1 if max_values is None else max_values:
         _expect(value | 0 > 0, "positive width, edge and max_values", value)
     for text in _text(_tensor(tensor), precision, width, edge, scientific, real, max_values):
-        write_all(stream, text.encode())
+        write_all(stream, bytes(text, "utf-8"))

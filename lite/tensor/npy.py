@@ -31,7 +31,7 @@ class View(Tensor):
         self._at = 0
         _expect(b"|O" not in header, "numbers", "pickled objects")
         try:  # It is a Python dict, which is never evaluated. Python 2 wrote an L after each length.
-            text = "".join(header.decode().split()).replace('"', "'").replace("L", "")
+            text = "".join(str(header, "utf-8").split()).replace('"', "'").replace("L", "")
             descr = text.split("descr':")[-1]
             dtype = NAMES[_TYPES.index(descr[2:].split("'")[0])]
             self._fortran = "FT".index(text.split("order':")[-1][0])
@@ -90,7 +90,7 @@ def read(file: "Any", into: "Any" = None) -> Tensor:
     view = View(file)
     tensor = Tensor(bytearray(view._size * view._bits >> 3) if into is None else into, view.shape, view.dtype)
     at = 0
-    for data in view._runs(View._bytes, 0, view._size):
+    for data in view._runs(View._bytes):
         pack_into("%ds" % len(data), tensor.data, at, data)
         at += len(data)
     return tensor
@@ -105,6 +105,6 @@ def write(tensor: "Any", file: "Any") -> None:
             return write(tensor, file)
     header = "{'descr':'<%s','fortran_order':False,'shape':%s}" % (_TYPES[tensor._code], tensor.shape)
     header += " " * (-(len(header) + 11) % 64) + "\n"  # the data starts on a multiple of 64
-    write_all(file, b"\x93NUMPY\x01\x00" + len(header).to_bytes(2, "little") + header.encode())
-    for data in tensor._runs(type(tensor)._bytes, 0, tensor._size):
+    write_all(file, b"\x93NUMPY\x01\x00" + len(header).to_bytes(2, "little") + bytes(header, "utf-8"))
+    for data in tensor._runs(type(tensor)._bytes):
         write_all(file, data)

@@ -21,7 +21,7 @@ def _walk(tensor: "Any") -> "Iterator[tuple[int, Any, Any]]":
     lowest = -(tensor._kind == "i") << tensor._bits - 1
     rails = lowest, lowest + (1 << tensor._bits) - 1
     at = 0
-    for run in tensor._runs(type(tensor)._values, 0, tensor._size):
+    for run in tensor._runs(type(tensor)._values):
         for value in run:
             if channels:
                 if not at % tensor._stride:
@@ -76,13 +76,14 @@ class Stats:
         if finite:
             self.mean = ldexp(total // finite, -shift)
             self.std = ldexp((max(squares * finite - total * total, 0) // finite**2) ** 0.5, -shift)
-        self.count: int = at + 1
+        count = at + 1
+        self.count: int = count
         self.nans: int = nans
-        self.infs: int = at + 1 - finite - nans
+        self.infs: int = count - finite - nans
         self.zeros: int = zeros
         self.min: "Any" = low
         self.max: "Any" = high
-        self.rails: "float | None" = None if rail is None else rails / (at + 1)
+        self.rails: "float | None" = None if rail is None else rails / count
 
     def __repr__(self) -> str:
         """All of the statistics on one line, the counts first."""

@@ -11,21 +11,23 @@ from struct import pack, unpack_from
 
 from lite._compat import const
 from lite.string import String
-from lite.tensor import Tensor, _expect
+from lite.tensor import _expect, _tensor
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from typing import Any, Sequence
 
+    from lite.tensor import Tensor
 
-def from_strings(values: "Sequence[Any]") -> Tensor:
+
+def from_strings(values: "Sequence[Any]") -> "Tensor":
     """A uint8 Tensor that holds `values`: each a str, a bytes-like or a String."""
     start = 4 * len(values) + 8
     table = bytearray(pack("<ii", len(values), start))
     text = String()
     for value in values:
         table += pack("<i", start + len(text.append(value)))
-    return Tensor(bytes(table + text.data()), None, "uint8")
+    return _tensor(bytes(table + text.data()), "uint8")
 
 
 def to_strings(data: "Any") -> "list[String]":

@@ -29,7 +29,7 @@ def test_elements_read_as_onnx_reads_them(code):
 
     if kind == "c":
         values = values.view(f"f{width // 16}")
-    got = [_dtypes.read(code, data, index) for index in range(len(values))]
+    got = [_dtypes.read_element(code, data, index) for index in range(len(values))]
     if kind in "fc":
         size = max(4, values.itemsize)
         with np.errstate(invalid="ignore"):
