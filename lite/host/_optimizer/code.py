@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from enum import IntEnum
-from typing import Any
+from typing import Any, TypeVar
 
 from lite.host._optimizer.names import Name
 
-VAR_KEYWORDS, VAR_ARGUMENTS = 2, 4  # among a function's flags
+_Item = TypeVar("_Item")
+
+GENERATOR, VAR_KEYWORDS, VAR_ARGUMENTS = 1, 2, 4  # among a function's flags
 
 
 class Op(IntEnum):
@@ -40,14 +42,17 @@ class Op(IntEnum):
 
 
 NOT = 3  # a unary operator
-LESS, MORE, SHIFT_LEFT = 0, 1, 25  # binary ones
+LESS, MORE, EXCEPTION_MATCH, SHIFT_LEFT = 0, 1, 8, 25  # binary ones
 
-MAKERS = Op.MAKE_CLOSURE, Op.MAKE_CLOSURE_DEFAULTS, Op.MAKE_FUNCTION, Op.MAKE_FUNCTION_DEFAULTS
+MAKERS = frozenset(op for op in Op if op.name.startswith("MAKE"))
 CONSTANTS = Op.LOAD_NONE, Op.LOAD_TRUE, Op.LOAD_FALSE, Op.LOAD_INT, Op.LOAD_STRING, Op.LOAD_OBJECT
+BRANCHES = Op.JUMP_IF_TRUE, Op.JUMP_IF_FALSE
 LOCALS = frozenset(op for op in Op if Op.LOAD_FAST <= op <= Op.DELETE_CELL)
 NAMED = frozenset(op for op in Op if op >> 4 == 1)
 JUMPS = frozenset(op for op in Op if op >> 4 == 4)
-TWO_WAY = Op.UNWIND_JUMP, Op.JUMP, Op.JUMP_IF_TRUE, Op.JUMP_IF_FALSE  # other jumps only go forward
+TWO_WAY = Op.UNWIND_JUMP, Op.JUMP, *BRANCHES  # other jumps only go forward
+
+Load = tuple[Op, Any]  # the key of an instruction that loads
 
 
 @dataclass(eq=False)
@@ -58,8 +63,12 @@ class Instruction:
     arg: Any = None
     extra: int = 0  # the cells that a closure takes, or what UNWIND_JUMP unwinds
 
+    @property
+    def key(self) -> tuple[Op, Any]:
+        return self.op, self.arg
+
     def same(self, other: Instruction) -> bool:
-        return (self.op, self.arg, self.extra) == (other.op, other.arg, other.extra)
+        return self.op is other.op and self.arg == other.arg and self.extra == other.extra
 
 
 @dataclass(eq=False)
@@ -74,12 +83,21 @@ class Function:
     cells: list[int]  # the locals that inner functions capture
     frame: int  # words, for the locals and the stack
     handlers: int  # how deeply `try` blocks nest
-    code: list[Instruction] = field(default_factory=list)
+    code: list[Instruction]
 
     @property
     def arguments(self) -> int:
         """How many locals a call fills."""
         return len(self.parameters) + bool(self.flags & VAR_ARGUMENTS) + bool(self.flags & VAR_KEYWORDS)
+
+    @property
+    def children(self) -> list[Function | Native]:
+        return [each.arg for each in self.code if each.op in MAKERS]
+
+    def copy(self) -> Function:
+        """One with instructions of its own. Labels never change, and are shared, as are inner functions."""
+        code = [each if each.op is Op.LABEL else Instruction(*each.key, each.extra) for each in self.code]
+        return replace(self, code=code)
 
 
 @dataclass(eq=False)
@@ -92,14 +110,15 @@ class Native:
     children: list[Function | Native]
 
 
+def places_of(items: Iterable[_Item]) -> dict[_Item, int]:
+    """The index of each item."""
+    return {item: index for index, item in enumerate(items)}
+
+
 def walk(function: Function | Native) -> Iterator[Function | Native]:
     """`function`, and all that are defined in it."""
     yield function
-    if isinstance(function, Native):
-        children = function.children
-    else:
-        children = [each.arg for each in function.code if each.op in MAKERS]
-    for child in children:
+    for child in function.children:
         yield from walk(child)
 
 

@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from lite.host._optimizer.code import JUMPS, LOCALS, Function, Instruction, Op
+from lite.host._optimizer.code import JUMPS, LOCALS, Function, Instruction, Op, places_of
 
 SETUPS = Op.SETUP_WITH, Op.SETUP_EXCEPT, Op.SETUP_FINALLY
 ENDS = frozenset(  # the next instruction does not follow these
     (Op.JUMP, Op.UNWIND_JUMP, Op.POP_EXCEPT_JUMP, Op.RETURN, Op.RAISE, Op.RAISE_LAST, Op.RAISE_FROM)
 )
+_BLOCK_ENDS = Op.END_FINALLY, Op.POP_EXCEPT_JUMP
+_WRITES = frozenset([Op.STORE_FAST])
+_READS = LOCALS - _WRITES  # a store to a cell reads the local that holds the cell
 
 _ITERATOR = 4  # words that a `for` loop keeps on the stack
+_HANDLER = 3  # words that a `try` block adds to a frame
+_SMALL_FRAME = 11  # the most words that the interpreter takes from the machine's stack
 
 # (values taken from the stack, values put on it) when an instruction does not jump.
 _EFFECTS = {
@@ -39,6 +45,14 @@ _EFFECTS = {
         (_ITERATOR, _ITERATOR + 1): "FOR_ITER",
     }.items()
     for name in names.split()
+}
+# How much deeper the stack is where an instruction jumps to. A handler finds the exception on it.
+_AT_TARGET = {
+    Op.JUMP_IF_TRUE_OR_POP: 1,
+    Op.JUMP_IF_FALSE_OR_POP: 1,
+    Op.SETUP_EXCEPT: 1,
+    Op.SETUP_FINALLY: 1,
+    Op.FOR_ITER: -_ITERATOR - 1,
 }
 _CALLS = {Op.CALL: 1, Op.CALL_STARRED: 2, Op.CALL_METHOD: 2, Op.CALL_METHOD_STARRED: 3}  # beside arguments
 
@@ -70,8 +84,9 @@ class State(NamedTuple):
 
 def states(code: list[Instruction]) -> dict[Instruction, State]:
     """The state of each instruction that can be reached. Where depths differ, that of the deepest."""
-    places = {each: index for index, each in enumerate(code)}
+    places = places_of(code)
     found: dict[Instruction, State] = {}
+    outside: dict[Instruction, int] = {}  # for each handler, the depth once its block is left
     pending: list[tuple[int, int, tuple[Instruction, ...]]] = [(0, 0, ())]
     while pending:
         index, depth, blocks = pending.pop()
@@ -79,62 +94,86 @@ def states(code: list[Instruction]) -> dict[Instruction, State]:
             found[each] = State(depth, blocks)
             op = each.op
             taken, given = effect(each)
-            after = depth - taken + given
-            if op in SETUPS:  # the handler finds the exception on the stack
-                blocks += (each.arg,)
-                pending.append((places[each.arg], after + (op is not Op.SETUP_WITH), blocks))
-            elif op in (Op.END_FINALLY, Op.POP_EXCEPT_JUMP):
+            depth += given - taken
+            if op in _BLOCK_ENDS:
                 blocks = blocks[:-1]
-            elif op is Op.UNWIND_JUMP:
-                blocks = blocks[: len(blocks) - (each.extra & 127)]
-                after -= _ITERATOR * (each.extra >> 7)
-            if op in JUMPS and op not in SETUPS:
-                kept = op in (Op.JUMP_IF_TRUE_OR_POP, Op.JUMP_IF_FALSE_OR_POP)
-                there = depth - _ITERATOR if op is Op.FOR_ITER else after + kept
+            if op in JUMPS:
+                there = depth + _AT_TARGET.get(op, 0)
+                if op in SETUPS:
+                    outside[each.arg] = depth - given
+                    blocks += (each.arg,)
+                elif op is Op.UNWIND_JUMP:
+                    count, leaves_for = each.extra & 127, each.extra >> 7
+                    there = outside[blocks[-count]] - _ITERATOR * leaves_for
+                    blocks = blocks[:-count]
                 pending.append((places[each.arg], there, blocks))
-            if op in ENDS or index + 1 == len(code):
+            index += 1
+            if op in ENDS or index == len(code):
                 break
-            index, depth = index + 1, after
     return found
 
 
+def reachable(code: list[Instruction]) -> set[Instruction]:
+    """The keys of `states`, but sooner."""
+    places = places_of(code)
+    seen: set[Instruction] = set()
+    pending = [0]
+    while pending:
+        for each in itertools.islice(code, pending.pop(), None):
+            if each in seen:
+                break
+            seen.add(each)
+            if each.op in JUMPS:
+                pending.append(places[each.arg])
+            if each.op in ENDS:
+                break
+    return seen
+
+
+def is_understood(function: Function) -> bool:
+    """Whether `states` is right about it. `async with` moves values from under its own block."""
+    return not any(each.arg == "__aenter__" for each in function.code)
+
+
 def count_locals(function: Function) -> int:
-    return max(
-        function.arguments,
-        *(slot + 1 for slot in function.cells),
-        0,
-        *(each.arg + 1 for each in function.code if each.op in LOCALS),
-    )
+    slots = [*function.cells, *(each.arg for each in function.code if each.op in LOCALS)]
+    return max(function.arguments, max(slots, default=-1) + 1)
 
 
 def fit_frame(function: Function) -> None:
     """Give `function` the frame that its code needs."""
-    stack = function.handlers = 0
-    for each, (depth, blocks) in states(function.code).items():
-        # While it unwinds, the interpreter keeps a word more in each `finally`, and two at these.
-        stack = max(stack, depth + len(blocks) + 2 * (each.op in (Op.UNWIND_JUMP, Op.WITH_CLEANUP)))
-        function.handlers = max(function.handlers, len(blocks))
-    function.frame = count_locals(function) + max(stack, 1)
+    code, places = function.code, places_of(function.code)
+    finals = {each.arg for each in code if each.op is Op.SETUP_FINALLY}
+    stack, function.handlers = 1, 0  # an exception leaves by the stack's first word
+    for each, (depth, blocks) in states(code).items():
+        if blocks:
+            # A `finally` that interrupts a return or a jump keeps a word more: the value, or the target.
+            depth += sum(handler in finals and places[handler] <= places[each] for handler in blocks)
+            depth += 2 * (each.op in (Op.UNWIND_JUMP, Op.WITH_CLEANUP))  # their scratch space
+            function.handlers = max(function.handlers, len(blocks))
+        stack = max(stack, depth)
+    function.frame = count_locals(function) + stack
 
 
 def has_small_frame(function: Function) -> bool:
     """Whether a call keeps its frame on the machine's stack. A larger one is much slower to get."""
-    return function.frame + 3 * function.handlers <= 11
+    return function.frame + _HANDLER * function.handlers <= _SMALL_FRAME
 
 
 def successors(code: list[Instruction]) -> list[list[int]]:
     """For each instruction, the places of those that may run next, also if it raises."""
-    places = {each: index for index, each in enumerate(code)}
+    places = places_of(code)
     unwound = [places[each.arg] for each in code if each.op is Op.UNWIND_JUMP]  # after `finally` blocks
-    handlers: list[int] = []
-    found = []
+    found = [[] if each.op in ENDS else [index] for index, each in enumerate(code, 1)]
+    found[-1] = []
     for index, each in enumerate(code):
-        if handlers:  # as in the interpreter, a `try` guards what lies before its handler
-            handlers = [place for place in handlers if place > index]
-        following = [index + 1] if each.op not in ENDS and index + 1 < len(code) else []
-        if each.op in JUMPS:
-            (handlers if each.op in SETUPS else following).append(places[each.arg])
-        found.append(following + handlers + unwound * (each.op is Op.END_FINALLY))
+        if each.op in SETUPS:  # as in the interpreter, a `try` guards what lies before its handler
+            for following in found[index : places[each.arg]]:
+                following.append(places[each.arg])
+        elif each.op in JUMPS:
+            found[index].append(places[each.arg])
+        elif unwound and each.op is Op.END_FINALLY:
+            found[index] += unwound
     return found
 
 
@@ -151,11 +190,23 @@ def reached(paths: list[list[int]], starts: Iterable[int], barrier: int = -1) ->
     return seen
 
 
+def in_loop(paths: list[list[int]], place: int) -> bool:
+    return place in reached(paths, paths[place])
+
+
+def is_sealed(code: list[Instruction], start: int, end: int) -> bool:
+    """Whether no jump enters or leaves `code[start:end]`."""
+    inside = set(code[start:end])
+    return all((each in inside) == (each.arg in inside) for each in code if each.op in JUMPS)
+
+
 def liveness(code: list[Instruction]) -> tuple[int, list[int]]:
     """The locals whose values may yet be read, as bits: at the start, and after each instruction."""
     paths = successors(code)
+    read = [1 << each.arg if each.op in _READS else 0 for each in code]
+    kept = [~(1 << each.arg) if each.op in _WRITES else -1 for each in code]
     before, after = [0] * len(code), [0] * len(code)
-    changed = True
+    changed = any(read)
     while changed:
         changed = False
         for index in reversed(range(len(code))):
@@ -163,9 +214,14 @@ def liveness(code: list[Instruction]) -> tuple[int, list[int]]:
             for place in paths[index]:
                 live |= before[place]
             after[index] = live
-            each = code[index]
-            if each.op in LOCALS:
-                live = live & ~(1 << each.arg) if each.op is Op.STORE_FAST else live | 1 << each.arg
+            live = live & kept[index] | read[index]
             if live != before[index]:
                 before[index], changed = live, True
     return before[0], after
+
+
+def maybe_unbound(function: Function) -> set[int]:
+    """The locals that may have no value when they are read, which raises NameError."""
+    at_start, _ = liveness(function.code)
+    unset = {slot for slot in range(function.arguments, at_start.bit_length()) if at_start >> slot & 1}
+    return unset | {each.arg for each in function.code if each.op is Op.DELETE_FAST}

@@ -2,82 +2,118 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Container
+from dataclasses import replace
 
 from lite.host._optimizer.code import CONSTANTS, JUMPS, LOCALS, Function, Instruction, Op, functions
-from lite.host._optimizer.flow import count_locals, effect, has_small_frame, states
+from lite.host._optimizer.flow import (
+    count_locals,
+    effect,
+    fit_frame,
+    has_small_frame,
+    in_loop,
+    is_sealed,
+    is_understood,
+    maybe_unbound,
+    states,
+    successors,
+)
 from lite.host._optimizer.mpy import size_of
 from lite.host._optimizer.names import Name, is_private_global
 
 _READS = Op.LOAD_GLOBAL, Op.LOAD_NAME
-_GLOBALS = *_READS, Op.STORE_GLOBAL, Op.STORE_NAME, Op.DELETE_GLOBAL, Op.DELETE_NAME
+_GLOBALS = frozenset((*_READS, Op.STORE_GLOBAL, Op.STORE_NAME, Op.DELETE_GLOBAL, Op.DELETE_NAME))
 _LOCAL = {Op.LOAD_NAME: Op.LOAD_FAST, Op.STORE_NAME: Op.STORE_FAST}
 
+_Use = tuple[Function, Instruction]
 
-def _consumer(code: list[Instruction], load: Instruction) -> Instruction:
-    """The instruction that takes from the stack what `load` puts there."""
-    found = states(code)
-    later = code[code.index(load) + 1 :]
-    return next(
-        each for each in later if each in found and found[each].depth - effect(each)[0] <= found[load].depth
-    )
+
+def _find_call(code: list[Instruction], load: Instruction, arguments: int) -> int | None:
+    """The place of the plain call, with so many arguments, of what `load` loads and of nothing else."""
+    found, start = states(code), code.index(load)
+    if load not in found:
+        return None
+    base = found[load].depth
+    for at, each in enumerate(code[start + 1 :], start + 1):
+        if each in found and found[each].depth - effect(each)[0] <= base:
+            calls = each.key == (Op.CALL, arguments) and found[each].depth == base + 1 + arguments
+            return at if calls and is_sealed(code, start, at) else None
+    return None
+
+
+def _can_inline(callee: Function) -> bool:
+    """Whether its code means the same in another function, with jumps for its returns."""
+    if callee.flags or callee.keyword_only or callee.cells or not is_understood(callee):
+        return False
+    for each, (depth, blocks) in states(callee.code).items():
+        if each.op is Op.RAISE_LAST or (each.op is Op.RETURN and (depth > 1 or blocks)):
+            return False  # a bare `raise` could find the caller's exception, and a jump unwinds nothing
+    return True
+
+
+def _slows(caller: Function, callee: Function) -> bool:
+    """Whether a call that took no frame from the heap might now take one."""
+    if not has_small_frame(caller):
+        return False
+    both = replace(caller, frame=caller.frame + callee.frame, handlers=callee.handlers)
+    always_calls = not any(each.op in JUMPS for each in caller.code)
+    return not always_calls or (has_small_frame(callee) and not has_small_frame(both))
 
 
 def _inline_call(caller: Function, load: Instruction, callee: Function) -> bool:
-    call = _consumer(caller.code, load)
-    if (
-        not call.same(Instruction(Op.CALL, callee.arguments))
-        or states(caller.code)[call].depth - callee.arguments - 1 != states(caller.code)[load].depth
-        or caller is callee
-        or callee.flags
-        or callee.cells
-        or any(each.op is Op.RETURN and state != (1, ()) for each, state in states(callee.code).items())
-        # A large frame comes from the heap, which would slow the caller's other paths.
-        or (has_small_frame(caller) and any(each.op in JUMPS for each in caller.code))
-    ):
+    """Put the code of `callee` in place of its call, if that does no harm."""
+    if caller is callee or not is_understood(caller) or not _can_inline(callee):
         return False
-    first = count_locals(caller)
-    end = Instruction(Op.LABEL)
+    at = _find_call(caller.code, load, callee.arguments)
+    if at is None or (maybe_unbound(callee) and in_loop(successors(caller.code), at)):
+        return False  # in a loop, a local would keep its value from the last call
+    if _slows(caller, callee):
+        return False
+    first, end = count_locals(caller), Instruction(Op.LABEL)
     for each in callee.code:
         if each.op in LOCALS:
             each.arg += first
         elif each.op is Op.RETURN:
             each.op, each.arg = Op.JUMP, end
     stores = [Instruction(Op.STORE_FAST, first + slot) for slot in reversed(range(callee.arguments))]
-    at = caller.code.index(call)
     caller.code[at : at + 1] = [*stores, *callee.code, end]
     caller.code.remove(load)
+    fit_frame(caller)
     return True
 
 
-def _uses(module: Function, name: Name) -> list[tuple[Function, Instruction]]:
-    """Each instruction that names the global."""
-    uses = []
+def _uses(module: Function) -> dict[Name, list[_Use]]:
+    """For each global, the instructions that may mean it."""
+    uses = defaultdict(list)
     for function in functions(module):
-        named = [each for each in function.code if each.op in _GLOBALS and each.arg == name]
-        if function is module or not any(each.op is Op.STORE_NAME for each in named):  # else a class's own
-            uses += [(function, each) for each in named]
+        read = {each.arg for each in function.code if each.op is Op.LOAD_NAME}
+        for each in function.code:
+            is_member = each.op is Op.STORE_NAME and function is not module and each.arg not in read
+            if each.op in _GLOBALS and not is_member:  # until a class has a member, it reads the global
+                uses[each.arg].append((function, each))
     return uses
 
 
 def localize(module: Function, exports: Container[str]) -> None:
     """Make locals of the globals that only the import itself needs. They are gone when it ends."""
+    every = _uses(module)
     for value, store in zip(module.code, module.code[1:]):
         internal = is_private_global(store.arg) or value.op in (Op.IMPORT_NAME, Op.IMPORT_FROM)
         if store.op is Op.STORE_NAME and internal and store.arg not in exports:
-            uses = _uses(module, store.arg)
+            uses = every[store.arg]
             if len(uses) > 1 and all(function is module and each.op in _LOCAL for function, each in uses):
                 slot = count_locals(module)
                 for _, each in uses:
                     each.op, each.arg = _LOCAL[each.op], slot
 
 
-def _replace(value: Instruction, uses: list[tuple[Function, Instruction]]) -> bool:
+def _replace(value: Instruction, uses: list[_Use]) -> bool:
     """Put `value` in place of each read of a global, if that is shorter."""
     if value.op is Op.MAKE_FUNCTION:
         if len(uses) > 1:
             return False
-        if uses and uses[0][1].op is Op.LOAD_GLOBAL:  # else a class's body takes it for a method
+        if uses and uses[0][1].op is Op.LOAD_GLOBAL:  # else it is made where it is read
             return _inline_call(*uses[0], value.arg)
     elif value.op not in CONSTANTS or size_of(value) > 3:
         return False
@@ -87,10 +123,13 @@ def _replace(value: Instruction, uses: list[tuple[Function, Instruction]]) -> bo
 
 
 def substitute(module: Function, exports: Container[str]) -> None:
-    """`exports` are the globals that other modules use."""
+    """Drop the private globals that are assigned once. `exports` are those that other modules use."""
+    every = _uses(module)
     for value, store in list(zip(module.code, module.code[1:])):
         if store.op is Op.STORE_NAME and is_private_global(store.arg) and store.arg not in exports:
-            uses = [use for use in _uses(module, store.arg) if use[1] is not store]
+            uses = [use for use in every[store.arg] if use[1] is not store]
             if all(each.op in _READS for _, each in uses) and _replace(value, uses):
                 module.code.remove(value)
                 module.code.remove(store)
+                if value.op is Op.MAKE_FUNCTION:  # its code has moved, or is gone
+                    every = _uses(module)

@@ -1,29 +1,34 @@
 """Shorten the paths through a function.
 
 The interpreter looks for Ctrl-C and scheduled callbacks at jumps, and board code relies on that: so no
-jump is put between two effects that had none between them.
+jump is put between two effects of a function that had none between them. A return may gain one.
 """
 
 from __future__ import annotations
 
-from lite.host._optimizer.code import JUMPS, NOT, TWO_WAY, Function, Instruction, Op
-from lite.host._optimizer.flow import ENDS, SETUPS, reached, states, successors
+from collections.abc import Iterable, Iterator
+
+from lite.host._optimizer.code import JUMPS, NOT, TWO_WAY, Function, Instruction, Op, places_of
+from lite.host._optimizer.flow import ENDS, SETUPS, reachable, states
 from lite.host._optimizer.mpy import size_of
 
 _OPPOSITE = {Op.JUMP_IF_TRUE: Op.JUMP_IF_FALSE, Op.JUMP_IF_FALSE: Op.JUMP_IF_TRUE}
+_EXITS = Op.JUMP, Op.RETURN, Op.RAISE
+_BOUNDS = JUMPS | ENDS | {Op.LABEL, Op.END_FINALLY}
+_PAUSES = (JUMPS | ENDS) - {*SETUPS, Op.FOR_ITER}  # what follows one of these, follows a look for Ctrl-C
 _LOADS = frozenset(op for op in Op if op.name.startswith("LOAD"))
-_NO_EFFECT = _LOADS | {Op.UNARY, Op.BINARY, Op.DUP, Op.POP, Op.ROT_TWO, Op.BUILD_TUPLE, Op.RETURN, Op.JUMP}
+_NO_EFFECT = _LOADS | {Op.LABEL, Op.UNARY, Op.BINARY, Op.DUP, Op.POP, Op.ROT_TWO, Op.BUILD_TUPLE}
 
 
 def prune(function: Function) -> None:
     """Drop what cannot be reached, and labels that nothing names. Of adjacent labels, keep one."""
-    live = reached(successors(function.code), [0])
+    live = reachable(function.code)
     code: list[Instruction] = []
     merged = {}
-    for index, each in enumerate(function.code):
+    for each in function.code:
         if each.op is Op.LABEL and code and code[-1].op is Op.LABEL:
             merged[each] = code[-1]
-        elif index in live or each.op is Op.LABEL:
+        elif each in live or each.op is Op.LABEL:
             code.append(each)
     for each in code:
         if each.op in JUMPS:
@@ -34,8 +39,7 @@ def prune(function: Function) -> None:
 
 def thread(function: Function) -> None:
     """Go straight to where a jump leads."""
-    code = function.code
-    places = {each: index for index, each in enumerate(code)}
+    code, places = function.code, places_of(function.code)
     dropped = set()
     for index, each in enumerate(code):
         if each.op not in JUMPS or each.op in SETUPS or each in dropped:
@@ -51,61 +55,66 @@ def thread(function: Function) -> None:
         elif each.op in _OPPOSITE and following[0].op is Op.JUMP and each.arg in following[1:]:
             each.op, each.arg = _OPPOSITE[each.op], following[0].arg
             dropped.add(following[0])
-        elif each.op in _OPPOSITE and (code[index - 1].op, code[index - 1].arg) == (Op.UNARY, NOT):
+        elif each.op in _OPPOSITE and code[index - 1].key == (Op.UNARY, NOT):
             each.op = _OPPOSITE[each.op]
             dropped.add(code[index - 1])
     function.code = [each for each in code if each not in dropped]
 
 
-def _run_before(code: list[Instruction], end: int) -> list[Instruction]:
-    """The instructions that lead to `code[end]` with no jump from or to them."""
-    start = end
-    while start and code[start - 1].op not in JUMPS | ENDS | {Op.LABEL, Op.END_FINALLY}:
-        start -= 1
-    return code[start:end]
+def _common(code: list[Instruction], end: int, other: int) -> int:
+    """How many instructions are alike before two places, with no jump from or to them."""
+    for count in range(min(end, other)):
+        each = code[end - 1 - count]
+        if each.op in _BOUNDS or not each.same(code[other - 1 - count]):
+            return count
+    return min(end, other)
 
 
-def _common(run: list[Instruction], other: list[Instruction]) -> int:
-    """How many of the last instructions of `run` can give way to a jump to those of `other`."""
-    count = 0
-    while count < min(len(run), len(other)) and run[-1 - count].same(other[-1 - count]):
-        count += 1
-    while count and not any(
-        _NO_EFFECT >= {each.op for each in part} for part in (run[:-count], run[-count:])
-    ):
-        count -= 1
-    return count
+def _is_quiet(run: Iterable[Instruction], guarded: bool) -> bool:
+    """Whether `run` has no effect before it pauses. Only a handler could see a local, if it is `guarded`."""
+    for each in run:
+        if each.op in _PAUSES:
+            break
+        if each.op not in _NO_EFFECT and (guarded or each.op is not Op.STORE_FAST):
+            return False
+    return True
+
+
+def _tails(code: list[Instruction]) -> Iterator[tuple[int, int, int]]:
+    """Each `(start, end, other)` for which a jump to `other` can replace `code[start : end + 1]`."""
+    places = places_of(code)
+    exits = [index for index, each in enumerate(code) if each.op in _EXITS]
+    pairs = [(end, other) for end in exits for other in exits if other != end and code[end].same(code[other])]
+    pairs += [(end, places[code[end].arg]) for end in exits if code[end].op is Op.JUMP]  # what runs into it
+    alike = [(end, other, count) for end, other in pairs if (count := _common(code, end, other))]
+    found = states(code) if alike else {}
+
+    def state(place: int) -> object:
+        """The interpreter tells a `try` block from its handler by their places."""
+        depth, blocks = found[code[place]]
+        return depth, [(handler, places[handler] > place) for handler in blocks]
+
+    for end, other, count in alike:
+        guarded = bool(found[code[end]].blocks)
+        for start in range(end - count, end):
+            if _is_quiet(reversed(code[:start]), guarded) or _is_quiet(code[start:end], guarded):
+                if state(start) == state(other - (end - start)):
+                    yield start, end, other - (end - start)
+                break
 
 
 def share_tails(function: Function) -> None:
     """Where two paths end alike, let one jump into the other. One call does the best such pair."""
     code = function.code
-    found = states(code)
-    places = {each: index for index, each in enumerate(code)}
 
-    def state(each: Instruction) -> object:
-        """The interpreter tells a `try` block from its handler by their places."""
-        depth, blocks = found[each]
-        return depth, [(handler, places[handler] > places[each]) for handler in blocks]
+    def gain(start: int, end: int) -> int:
+        branch = code[start - 1]
+        free = branch.op in _OPPOSITE and branch.arg in code[end + 1 : end + 2]  # `thread` joins the jumps
+        return sum(map(size_of, code[start : end + 1])) - (0 if free else 2)
 
-    exits = [index for index, each in enumerate(code) if each.op in (Op.JUMP, Op.RETURN, Op.RAISE)]
-    options = []
-    for end in exits:
-        run = _run_before(code, end)
-        others = [index for index in exits if index != end and code[index].same(code[end])]
-        if code[end].op is Op.JUMP:  # the path that runs into its label ends there too
-            others.append(places[code[end].arg])
-        for other in others:
-            count = _common(run, _run_before(code, other))
-            start = end - count
-            if count and state(code[start]) == state(code[other - count]):
-                free = code[start - 1].op in _OPPOSITE and code[start - 1].arg in code[end + 1 : end + 2]
-                gain = sum(map(size_of, code[start : end + 1])) - (
-                    0 if free else 2
-                )  # `thread` will join the two jumps
-                options.append((gain, start, end, other - count))
-    gain, start, end, other = max(options, default=(0, 0, 0, 0))
-    if gain > 0:
+    options = [(gain(start, end), start, end, other) for start, end, other in _tails(code)]
+    saved, start, end, other = max(options, default=(0, 0, 0, 0))
+    if saved > 0:
         target, label = code[other], Instruction(Op.LABEL)
         code[start : end + 1] = [Instruction(Op.JUMP, label)]
         code.insert(code.index(target), label)

@@ -8,14 +8,28 @@ from __future__ import annotations
 import io
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from lite.host._optimizer.code import JUMPS, MAKERS, NAMED, TWO_WAY, Function, Instruction, Native, Op, walk
+from lite.host._optimizer.code import (
+    JUMPS,
+    MAKERS,
+    NAMED,
+    TWO_WAY,
+    Function,
+    Instruction,
+    Native,
+    Op,
+    places_of,
+    walk,
+)
 from lite.host._optimizer.names import FIRMWARE, Name
 
+_FIRST_JUMP = min(JUMPS)  # a number follows each lower code
 _WITH_EXTRA = Op.MAKE_CLOSURE, Op.MAKE_CLOSURE_DEFAULTS, Op.UNWIND_JUMP
 _TEXTS, _NUMBERS, _TUPLE = (5, 6), (7, 8, 9), 10  # kinds of constant: str and bytes; int, float and complex
+_ASSEMBLER = 3  # a kind of function. 0 is bytecode, 1 native and 2 viper
 _NUMBERS_BY_NAME: dict[Name, int] = {name: number for number, name in FIRMWARE.items()}
 
 # The arguments that have one-byte instructions, and the code of the first.
@@ -48,6 +62,11 @@ class File:
     @property
     def native(self) -> list[Native]:
         return [each for each in walk(self.module) if isinstance(each, Native)]
+
+
+def _tables(names: Any, constants: Any, children: Any) -> dict[Op, Any]:
+    """Which of these each instruction's number refers to."""
+    return {Op.LOAD_OBJECT: constants, **dict.fromkeys(NAMED, names), **dict.fromkeys(MAKERS, children)}
 
 
 def _layouts(group: tuple[str, str]) -> Iterator[str]:
@@ -98,11 +117,34 @@ class _Reader(io.BytesIO):
         return value - middle if op in TWO_WAY else value
 
 
+def _read_code(data: _Reader, tables: Mapping[Op, Sequence[object]]) -> list[Instruction]:
+    """The rest of `data`. `tables` holds what the numbers of some instructions stand for."""
+    instructions: dict[int, Instruction] = {}  # by offset
+    labels: dict[int, Instruction] = {}
+    end = len(data.getvalue())
+    while (offset := data.tell()) < end:
+        code = data.byte()
+        each = Instruction(*_SHORT_CODES[code]) if code in _SHORT_CODES else Instruction(Op(code))
+        if each.op in JUMPS:
+            each.arg = labels.setdefault(data.distance(each.op) + data.tell(), Instruction(Op.LABEL))
+        elif each.op in tables:
+            each.arg = tables[each.op][data.number()]
+        elif code < _FIRST_JUMP:
+            each.arg = data.number(signed=each.op is Op.LOAD_INT)
+        if each.op in _WITH_EXTRA:
+            each.extra = data.byte()
+        instructions[offset] = each
+    offsets = sorted({*instructions, *labels})
+    return [table[offset] for offset in offsets for table in (labels, instructions) if offset in table]
+
+
 def _read_function(file: _Reader, names: list[Name], constants: list[bytes]) -> Function | Native:
     head = file.number()
-    kind, body = head & 3, file.read(head >> 3)
+    kind, has_children, body = head & 3, head & 4, file.read(head >> 3)
+    if kind == _ASSEMBLER:
+        raise ValueError("the optimizer cannot read inline assembler")
     detail = file.number() if kind else 0
-    children = [_read_function(file, names, constants) for _ in range(file.number() if head & 4 else 0)]
+    children = [_read_function(file, names, constants) for _ in range(file.number() if has_children else 0)]
     if kind:
         return Native(kind, body, detail, children)
 
@@ -110,30 +152,17 @@ def _read_function(file: _Reader, names: list[Name], constants: list[bytes]) -> 
     counts, sizes = data.group(_SIGNATURE), data.group(_SIZES)
     info = _Reader(data.read(sizes["I"]))  # it may end in line numbers, which are dropped
     name, *parameters = (names[info.number()] for _ in range(1 + counts["A"] + counts["K"]))
-    cells = list(data.read(sizes["C"]))
-    function = Function(
-        name, parameters, counts["K"], counts["D"], counts["F"], cells, counts["S"] + 1, counts["E"]
+    return Function(
+        name,
+        parameters,
+        keyword_only=counts["K"],
+        defaults=counts["D"],
+        flags=counts["F"],
+        frame=counts["S"] + 1,
+        handlers=counts["E"],
+        cells=list(data.read(sizes["C"])),
+        code=_read_code(data, _tables(names, constants, children)),
     )
-
-    instructions: dict[int, Instruction] = {}  # by offset
-    labels: dict[int, Instruction] = {}
-    while (offset := data.tell()) < len(body):
-        code = data.byte()
-        each = Instruction(*_SHORT_CODES[code]) if code in _SHORT_CODES else Instruction(Op(code))
-        if each.op in JUMPS:
-            each.arg = labels.setdefault(data.distance(each.op) + data.tell(), Instruction(Op.LABEL))
-        elif code < Op.UNWIND_JUMP:
-            each.arg = data.number(signed=each.op is Op.LOAD_INT)
-            if each.op in (*NAMED, *MAKERS, Op.LOAD_OBJECT):
-                each.arg = (names if each.op in NAMED else children if each.op in MAKERS else constants)[
-                    each.arg
-                ]
-        if each.op in _WITH_EXTRA:
-            each.extra = data.byte()
-        instructions[offset] = each
-    for offset in sorted({*instructions, *labels}):
-        function.code += filter(None, (labels.get(offset), instructions.get(offset)))
-    return function
 
 
 def text_of(constant: bytes) -> str | None:
@@ -186,95 +215,81 @@ def _distance(op: Op, value: int, size: int) -> bytes:
 def size_of(each: Instruction) -> int:
     """In bytes, if a jump is short and a name or a constant is early in its table."""
     if each.op in _SHORT:
-        return (
-            1 if each.arg in _SHORT[each.op][0] else 1 + len(_number(each.arg, signed=each.op is Op.LOAD_INT))
-        )
-    return 0 if each.op is Op.LABEL else 1 if each.arg is None else 2 + (each.op in _WITH_EXTRA)
+        return len(_encode(each, {}))
+    if each.arg is None:
+        return 0 if each.op is Op.LABEL else 1
+    return 2 + (each.op in _WITH_EXTRA)
 
 
-def _assemble(code: list[Instruction], places: dict[Op, dict[object, int]]) -> bytes:
-    pieces = []
-    for each in code:
-        args, first = _SHORT.get(each.op, (range(0), 0))
-        if each.op is Op.LABEL:
-            piece = b""
-        elif each.arg in args:
-            piece = bytes([first + args.index(each.arg)])
-        elif each.op < Op.UNWIND_JUMP:
-            arg = places[each.op][each.arg] if each.op in places else each.arg
-            piece = bytes([each.op]) + _number(arg, signed=each.op is Op.LOAD_INT)
-        else:
-            piece = bytes([each.op, 0] if each.op in JUMPS else [each.op])
-        pieces.append(piece + bytes([each.extra] * (each.op in _WITH_EXTRA)))
-
-    size = None
-    while size != (size := sum(map(len, pieces))):  # a jump that grows may push others out of reach
-        ends = dict(zip(code, itertools.accumulate(map(len, pieces))))
-        for index, each in enumerate(code):
-            if each.op in JUMPS:
-                extra = bytes([each.extra] * (each.op in _WITH_EXTRA))
-                distance = ends[each.arg] - ends[each] + len(extra)
-                pieces[index] = (
-                    bytes([each.op])
-                    + _distance(each.op, distance, len(pieces[index]) - len(extra) - 1)
-                    + extra
-                )
-    return b"".join(pieces)
+def _encode(each: Instruction, tables: Mapping[Op, Mapping[object, int]]) -> bytes:
+    """A jump's distance is left as one byte, to be filled in."""
+    op, arg = each.op, each.arg
+    if op in _SHORT and arg in _SHORT[op][0]:
+        args, first = _SHORT[op]
+        return bytes([first + args.index(arg)])
+    if arg is None:
+        return b"" if op is Op.LABEL else bytes([op])
+    number = 0 if op in JUMPS else tables[op][arg] if op in tables else arg
+    return bytes([op]) + _number(number, signed=op is Op.LOAD_INT) + _extra(each)
 
 
-def _places(items: Iterable[object]) -> dict[object, int]:
-    return {item: index for index, item in enumerate(items)}
+def _extra(each: Instruction) -> bytes:
+    return bytes([each.extra]) if each.op in _WITH_EXTRA else b""
+
+
+def _assemble(code: list[Instruction], tables: Mapping[Op, Mapping[object, int]]) -> bytes:
+    pieces = {each: _encode(each, tables) for each in code}
+    jumps = [each for each in code if each.op in JUMPS]
+    settled = False
+    while not settled:  # a jump that grows may push others out of reach
+        settled = True
+        ends = dict(zip(code, itertools.accumulate(map(len, pieces.values()))))
+        for each in jumps:
+            extra, size = _extra(each), len(pieces[each])
+            distance = _distance(each.op, ends[each.arg] - ends[each] + len(extra), size - len(extra) - 1)
+            pieces[each] = bytes([each.op]) + distance + extra
+            settled &= len(pieces[each]) == size
+    return b"".join(pieces.values())
+
+
+def _prelude(function: Function, names: Mapping[Name, int]) -> bytes:
+    signature = _group(
+        _SIGNATURE,
+        A=len(function.parameters) - function.keyword_only,
+        K=function.keyword_only,
+        D=function.defaults,
+        F=function.flags,
+        S=function.frame - 1,
+        E=function.handlers,
+    )
+    info = b"".join(_number(names[name]) for name in (function.name, *function.parameters))
+    return signature + _group(_SIZES, C=len(function.cells), I=len(info)) + info + bytes(function.cells)
 
 
 def _write_function(
-    function: Function | Native, names: dict[object, int], constants: dict[object, int]
+    function: Function | Native, names: Mapping[Name, int], constants: Mapping[bytes, int]
 ) -> bytes:
+    children = function.children
     if isinstance(function, Native):
-        kind, body, detail, children = (
-            function.kind,
-            function.code,
-            _number(function.detail),
-            function.children,
-        )
+        kind, body, detail = function.kind, function.code, _number(function.detail)
     else:
-        kind, detail, children = 0, b"", [each.arg for each in function.code if each.op in MAKERS]
-        info = b"".join(_number(names[name]) for name in (function.name, *function.parameters))
-        places = {
-            Op.LOAD_OBJECT: constants,
-            **dict.fromkeys(NAMED, names),
-            **dict.fromkeys(MAKERS, _places(children)),
-        }
-        body = _group(
-            _SIGNATURE,
-            A=len(function.parameters) - function.keyword_only,
-            K=function.keyword_only,
-            D=function.defaults,
-            F=function.flags,
-            S=function.frame - 1,
-            E=function.handlers,
-        )
-        body += _group(_SIZES, C=len(function.cells), I=len(info)) + info + bytes(function.cells)
-        body += _assemble(function.code, places)
+        code = _assemble(function.code, _tables(names, constants, places_of(children)))
+        kind, body, detail = 0, _prelude(function, names) + code, b""
     data = _number(len(body) << 3 | bool(children) << 2 | kind) + body + detail
     if children:
-        data += _number(len(children)) + b"".join(
-            _write_function(each, names, constants) for each in children
-        )
-    return data
+        data += _number(len(children))
+    return data + b"".join(_write_function(each, names, constants) for each in children)
+
+
+def _entry(name: Name) -> bytes:
+    name = _NUMBERS_BY_NAME.get(name, name)
+    if isinstance(name, int):
+        return _number(name << 1 | 1)
+    return _number(len(name.encode()) << 1) + name.encode() + b"\0"
 
 
 def write(file: File) -> bytes:
     """The bytes of `file`, whose tables hold all that its functions use."""
-    data = file.header + _number(len(file.names)) + _number(len(file.constants))
-    for name in file.names:
-        name = _NUMBERS_BY_NAME.get(name, name)
-        data += (
-            _number(name << 1 | 1)
-            if isinstance(name, int)
-            else _number(len(name.encode()) << 1) + name.encode() + b"\0"
-        )
-    return (
-        data
-        + b"".join(file.constants)
-        + _write_function(file.module, _places(file.names), _places(file.constants))
-    )
+    counts = _number(len(file.names)), _number(len(file.constants))
+    module = _write_function(file.module, places_of(file.names), places_of(file.constants))
+    return b"".join([file.header, *counts, *map(_entry, file.names), *file.constants, module])

@@ -25,8 +25,8 @@ def forget_names(module: Function) -> None:
             if each.op in MAKERS and before.op is Op.LOAD_BUILD_CLASS and private(each.arg.name):
                 after.arg = "_"
                 del each.arg.code[:_CLASS_PREAMBLE]
-        for child in (each.arg for each in function.code if each.op in MAKERS):
-            if private(child.name) or child.name not in stored:
+        for child in function.children:
+            if isinstance(child, Function) and (private(child.name) or child.name not in stored):
                 child.name = "_"
 
 
