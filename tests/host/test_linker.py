@@ -7,23 +7,24 @@ import json
 import pytest
 
 from lite.host import _features
-from lite.host._linker.fold import fold
-from lite.host._linker.merge import merge
-from lite.host._linker.rename import rename
+from lite.host._linker import link_modules
+from lite.host._optimizer.names import FREE_ATTRIBUTES, FREE_GLOBALS
 from tests.harness import targets
 
 SETTINGS = {"NATIVE": False, "FULL": True, "LEVEL": 30}
 
 
+def link(sources, units=None):
+    """Unless `units` says otherwise, each module is a unit."""
+    modules = {
+        name: _features.Module(name, name.replace(".", "/") + ".py", sources[name]) for name in sources
+    }
+    return link_modules(modules, units or {name: name for name in sources}, SETTINGS)
+
+
 def linked(main, part=""):
     sources = {"lite.main": main, "lite._part": part}
-    trees = {
-        name: fold(_features.Module(name, name.replace(".", "/") + ".py", source), SETTINGS)
-        for name, source in sources.items()
-    }
-    units = dict.fromkeys(sources, "lite.main")
-    rename(trees, units)
-    return merge("lite.main", "lite", trees, units)
+    return link(sources, dict.fromkeys(sources, "lite.main"))["lite.main"].source
 
 
 def run(source):
@@ -79,6 +80,135 @@ def test_what_a_board_never_runs_is_gone():
 
 def test_a_swap_builds_no_tuple():
     assert linked("a, b = b, a") == "a, b = b, a"
+
+
+def test_shorter_statements_take_the_place_of_longer_ones():
+    assert linked("a, b.c = d, 1") == "a = d\nb.c = 1"
+    assert linked("x = 0 < a <= b") == "x = 0 < a and a <= b"
+    assert linked("x = 0 < f() <= b") == "x = 0 < f() <= b"
+    assert (
+        linked("from lite._config import FULL\nx = FULL and a, FULL or b, c if FULL else d")
+        == "x = a, True, c"
+    )
+
+
+SAME_RESULT = {
+    "nested targets": "a, pair = 1, (2, 3)\n(a, b), c = pair, a\nresult = a, b, c",
+    "a starred target": "a, *b = 1, 2, 3\nresult = a, b",
+    "a comprehension over its variable's name": "_row = [1, 2]\nresult = [_row + 1 for _row in _row]",
+    "a comprehension in a class": """
+_step = 10
+class Box:
+    _step = 1
+    _row = 1, 2
+    sums = [each + _step for each in _row]
+result = Box.sums
+""",
+    "nonlocal": """
+def _count(total):
+    def add():
+        nonlocal total
+        total += 1
+    add()
+    return total
+result = _count(1)
+""",
+    "global under an outer local": """
+_total = 1
+def outer(_total):
+    def inner():
+        global _total
+        _total += 10
+    inner()
+    return _total
+result = outer(5), _total
+""",
+    "parameters of functions three deep": """
+def _outer(a):
+    def _middle(a):
+        def _inner(b):
+            return a - b
+        return _inner(1)
+    return _middle(a * 10)
+result = _outer(5)
+""",
+    "a class's decorator": "def _name(kind): return 1\n@_name\nclass Box: pass\nresult = Box",
+    "a class that reads a built-in exception": f"""
+class _Box:
+    _first = 1
+    _kinds = [{", ".join(FREE_ATTRIBUTES)}]
+result = _Box._kinds
+""",
+    "a class that reads a global": """
+_size = 1
+class Box:
+    def __call__(self): pass
+    def get(self, size=_size): return size
+result = Box().get()
+""",
+    "a keyword to an internal class": "class _Box:\n    def __init__(self, size): self.n = size\nresult = _Box(size=1).n",
+}
+
+
+@pytest.mark.parametrize("source", SAME_RESULT.values(), ids=SAME_RESULT)
+def test_linking_keeps_the_result(source):
+    assert run(linked(source))["result"] == run(source)["result"]
+
+
+def test_only_unrelated_classes_share_attribute_names():
+    names = run(
+        linked(
+            "from lite._part import Base as Alias\n"
+            "class Child(Alias):\n"
+            "    def fill(self): self._own = 2; return self\n"
+            "class Stranger:\n"
+            "    def __init__(self): self._other = 3\n"
+            "base, child = Alias(), Child().fill()",
+            "class Base:\n    def __init__(self): self._inherited = 1",
+        )
+    )
+    assert sorted(vars(names["child"]).values()) == [1, 2]
+    assert vars(names["Stranger"]()).keys() < vars(names["child"]).keys()
+
+
+def test_an_internal_class_takes_firmware_names_but_keeps_those_of_foreign_objects():
+    source = linked("class _Box:\n    def size(self): pass\n    def write(self): pass\nbox = _Box()")
+    members = {name for name in dir(run(source)["box"]) if not name.startswith("__")}
+    assert members == {FREE_ATTRIBUTES[0], "write"}
+
+
+def test_a_probe_is_renamed_and_finds_only_its_own_class():
+    source = linked(
+        "class Span:\n    _is_span = True\n"
+        "class Other:\n    _first = _second = 1\n"
+        "result = hasattr(Span, '_is_span'), hasattr(Other, '_is_span')"
+    )
+    assert run(source)["result"] == (True, False) and "_is_span" not in source
+
+
+def test_units_import_each_other_by_relative_paths_and_firmware_names():
+    sources = {
+        "lite.log.ring": "from lite._part import helper\nfrom lite.log._near import LIMIT\nhelper(LIMIT)",
+        "lite.log._near": "LIMIT = const(3)",
+        "lite.fmt": "",
+        "lite._part": "def helper(value): pass",
+    }
+    modules = link(sources, {**{name: name for name in sources}, "lite._part": "lite.fmt"})
+    first, second = FREE_GLOBALS[:2]
+    assert modules["lite.log.ring"].source.splitlines() == [
+        f"from ..fmt import {first} as {first}",
+        f"from ._near import {first} as {second}",
+        f"{first}({second})",
+    ]
+    assert modules["lite.log._near"].source == f"{first} = 3"
+    assert modules["lite.log._near"].exports == modules["lite.fmt"].exports == {first}
+
+
+def test_a_name_that_is_offered_again_is_exported():
+    modules = link(
+        {"lite.main": "from lite.other import Box as Box\nbox = Box()", "lite.other": "Box = list"}
+    )
+    assert modules["lite.main"].exports == {"Box"}
 
 
 @pytest.mark.parametrize("target", ["arm-bundle", "arm-bytecode"])

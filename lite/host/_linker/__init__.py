@@ -19,6 +19,7 @@ from lite.host import _features
 from lite.host._linker.fold import FOLDED, fold
 from lite.host._linker.merge import merge
 from lite.host._linker.rename import rename
+from lite.host._linker.scopes import offered
 
 # Each module, and those that become part of it.
 _PARTS = {
@@ -35,6 +36,30 @@ _PARTS = {
 }
 
 
+def link_modules(
+    modules: Mapping[str, _features.Module], units: dict[str, str], settings: Mapping[str, object]
+) -> dict[str, _features.Module]:
+    """Each unit as one module. `units` maps each of `modules` to the one that it will be part of."""
+    trees = {name: fold(module, settings) for name, module in modules.items()}
+    exports = {name: offered(name, tree) for name, tree in trees.items()}
+    rename(trees, units)
+    for name, tree in trees.items():
+        for node in ast.walk(tree):
+            if (
+                isinstance(node, ast.ImportFrom)
+                and node.module in trees
+                and units[node.module] != units[name]
+            ):
+                exports[units[node.module]].update(alias.name for alias in node.names)
+    return {
+        name: _features.Module(
+            name, module.path, merge(name, module.package, trees, units), frozenset(exports[name])
+        )
+        for name, module in modules.items()
+        if units[name] == name
+    }
+
+
 def link(settings: Mapping[str, object]) -> dict[str, _features.Module]:
     """The modules of a bundle, by name. `settings` holds the values of `lite._config`."""
     accelerated = settings["NATIVE"] and settings["FULL"]
@@ -44,22 +69,4 @@ def link(settings: Mapping[str, object]) -> dict[str, _features.Module]:
     units.update({part: unit for unit, parts in _PARTS.items() for part in parts.split()})
     if not settings["FULL"]:  # the small logger is the formatter's only user
         units.update(dict.fromkeys(_PARTS["lite.fmt"].split(), "lite.log"))
-    trees = {name: fold(module, settings) for name, module in modules.items()}
-    rename(trees, units)
-    exports = {
-        (units[node.module], alias.name)
-        for name, tree in trees.items()
-        for node in ast.walk(tree)
-        if isinstance(node, ast.ImportFrom) and node.module in trees and units[node.module] != units[name]
-        for alias in node.names
-    }
-    return {
-        name: _features.Module(
-            name,
-            module.path,
-            merge(name, module.package, trees, units),
-            frozenset(export for unit, export in exports if unit == name),
-        )
-        for name, module in modules.items()
-        if units[name] == name
-    }
+    return link_modules(modules, units, settings)

@@ -15,6 +15,16 @@ _CASTS = ("ptr8", "ptr32", "int")  # in a module for viper
 _NATIVE_MARK = "# @micropython.native"  # the decorator itself is a syntax error on some builds
 
 
+def _independent(targets: list[ast.expr], values: list[ast.expr]) -> bool:
+    """Whether each target takes one value, and changes none."""
+    return (
+        len(targets) == len(values)
+        and all(isinstance(each, (ast.Name, ast.Attribute, ast.Subscript)) for each in targets)
+        and all(isinstance(each, (ast.Name, ast.Constant)) for each in values)
+        and {*map(ast.unparse, targets)}.isdisjoint(map(ast.unparse, values))
+    )
+
+
 class _Folder(ast.NodeTransformer):
     def __init__(self, module: _features.Module, settings: Mapping[str, object]) -> None:
         self.module = module
@@ -82,11 +92,8 @@ class _Folder(ast.NodeTransformer):
         self.generic_visit(node)
         targets, values = node.targets[0], node.value
         if len(node.targets) == 1 and isinstance(targets, ast.Tuple) and isinstance(values, ast.Tuple):
-            plain = all(isinstance(each, (ast.Name, ast.Constant)) for each in values.elts)
-            if plain and {*map(ast.unparse, targets.elts)}.isdisjoint(map(ast.unparse, values.elts)):
-                return [
-                    ast.Assign([target], value, lineno=0) for target, value in zip(targets.elts, values.elts)
-                ]
+            if _independent(targets.elts, values.elts):
+                return [ast.Assign([one], value, lineno=0) for one, value in zip(targets.elts, values.elts)]
         return node
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST | None:

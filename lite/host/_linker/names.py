@@ -12,7 +12,16 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from lite.host._linker.attributes import choose_attributes, find_families
-from lite.host._linker.scopes import FUNCTIONS, Source, bindings, is_internal, read_by, short_names
+from lite.host._linker.scopes import (
+    FUNCTIONS,
+    Source,
+    bindings,
+    is_const,
+    is_internal,
+    offered,
+    read_by,
+    short_names,
+)
 from lite.host._optimizer.names import FREE_GLOBALS, is_private, is_private_global
 
 
@@ -33,13 +42,15 @@ class Names:
         self.attributes = choose_attributes(sources, set(self._families.values()))
         self.keyword_callees: set[str] = set()
 
-        self._fixed: set[str] = set()
-        self._locals: set[str] = set()
+        self._fixed: set[str] = set()  # those that must keep their names
+        self._locals: set[str] = set()  # of any function, so they would hide a global
         self._constants: set[_Global] = set()
-        self._exported: set[_Global] = set()  # those that another unit imports
         self._stock: dict[str, set[str]] = defaultdict(set)  # names that a unit has anyway
         self._hidden: dict[_Global, set[str]] = defaultdict(set)  # by the members of a class that reads it
-        imports = [each for source in sources for each in self._survey(source)]
+        for source in sources:
+            self._survey(source)
+        imports = [(units[source.name], each) for source in sources for each in self._imports(source)]
+        self._exported = {each for _, each in imports}
 
         self._chosen: dict[_Global, str] = {}
         self._taken: dict[str, set[str]] = defaultdict(set)
@@ -61,38 +72,38 @@ class Names:
         """Whether only lite calls its methods, and makes it with no keywords."""
         return self._families[name].internal and name not in self.keyword_callees
 
-    def _survey(self, source: Source) -> list[tuple[str, _Global]]:
-        """Note what limits the choice. Return each global that it takes from another unit, with its own."""
+    def _survey(self, source: Source) -> None:
+        """Note what limits the choice."""
         module, unit = source.name, self._units[source.name]
         self._stock[unit].update(
             filter(is_private, (self.attributes.get(name, "") for name in source.attributes))
         )
-        self._fixed |= source.strings
-        for alias in source.find(ast.alias):  # `import name as name` in a public module offers it again
-            if alias.asname == alias.name and not is_internal(module, alias.name):
-                self._fixed.add(alias.name)
+        self._fixed |= source.strings | offered(module, source.tree)
         for function in source.find(*FUNCTIONS, ast.Lambda):
             self._locals.update(bindings(function))
         for call in source.find(ast.Call):
             if call.keywords:
                 self.keyword_callees.add(ast.unparse(call.func).rpartition(".")[2])
         for node in source.tree.body:
-            if isinstance(node, ast.Assign) and ast.unparse(node.value).startswith("const("):
+            if isinstance(node, ast.Assign) and is_const(node.value):
                 self._constants.add(self._find(module, ast.unparse(node.targets[0])))
         for body in source.find(ast.ClassDef):
             members = {self.attributes.get(name, name) for name in bindings(body)}
             for name in read_by(body):
                 self._hidden[self._find(module, name)] |= members
-        imports = [
+
+    def _imports(self, source: Source) -> list[_Global]:
+        """The globals that it takes from other units."""
+        unit = self._units[source.name]
+        return [
             self._find(node.module, alias.name)
             for node in source.find(ast.ImportFrom)
             if node.module in self._globals and self._units[node.module] != unit
             for alias in node.names
         ]
-        self._exported.update(imports)
-        return [(unit, each) for each in imports]
 
     def _find(self, module: str, name: str) -> _Global:
+        """Follow a global back through its imports."""
         unit = self._units[module]
         while (
             isinstance(node := self._globals[module].get(name), ast.ImportFrom)

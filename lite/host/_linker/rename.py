@@ -6,7 +6,7 @@ import ast
 import itertools
 
 from lite.host._linker.names import Names
-from lite.host._linker.scopes import bindings, is_probe
+from lite.host._linker.scopes import bindings, is_const, is_probe
 from lite.host._optimizer.names import is_private, placeholder
 
 # Methods that only the interpreter calls, so never with keywords.
@@ -44,10 +44,13 @@ class _Renamer(ast.NodeVisitor):
             node.args[1] = ast.Constant(self.names.attributes.get(name, name))
         self.generic_visit(node)
 
-    def visit_Global(self, node: ast.Global | ast.Nonlocal) -> None:
+    def visit_Global(self, node: ast.Global) -> None:
+        for name in node.names:  # an outer function may have a local of this name
+            self.locals.pop(name, None)
         node.names = [self.new(name) for name in node.names]
 
-    visit_Nonlocal = visit_Global
+    def visit_Nonlocal(self, node: ast.Nonlocal) -> None:
+        node.names = [self.new(name) for name in node.names]
 
     def visit_ExceptHandler(self, node: ast.ExceptHandler) -> None:
         node.name = node.name and self.new(node.name)
@@ -60,52 +63,54 @@ class _Renamer(ast.NodeVisitor):
                 alias.name = self.names.of_global(str(node.module), alias.name)
 
     def visit_Assign(self, node: ast.Assign) -> None:
-        name = ast.unparse(node.targets[0])
-        is_const = isinstance(node.value, ast.Call) and ast.unparse(node.value.func) == "const"
-        if is_const and self.new(name) != name and self.names.is_exported(self.module, name):
+        name = getattr(node.targets[0], "id", "")
+        if self.new(name) != name and is_const(node.value) and self.names.is_exported(self.module, name):
             assert isinstance(node.value, ast.Call)
             node.value = node.value.args[0]  # with a `_` in its new name, a const could not be imported
         self.generic_visit(node)
 
     def visit_ClassDef(self, node: ast.ClassDef) -> None:
-        for base in node.bases:
-            self.visit(base)
-        self.internal = self.names.is_internal_class(node.name)
+        for outside in *node.decorator_list, *node.bases:
+            self.visit(outside)
+        outer, self.internal = self.internal, self.names.is_internal_class(node.name)
         node.name = self.new(node.name)
-        self.inside(
-            [*node.body], {}, {name: self.names.attributes.get(name, name) for name in bindings(node)}
-        )
-        self.internal = False
+        members = {name: self.names.attributes.get(name, name) for name in bindings(node)}
+        self.inside([*node.body], {}, members)
+        self.internal = outer
+
+    def placeholders(self, function: ast.FunctionDef | ast.AsyncFunctionDef) -> dict[str, str]:
+        """For the parameters that no call names. Of all locals, a file holds only the parameters' names."""
+        name = function.name
+        if name != "__init__" and name in self.names.keyword_callees:
+            return {}
+        private = self.new(name) != name or is_private(name) or name in _OPERATORS or self.internal
+        parameters = [each.arg for each in function.args.args if each.arg != "self"]
+        free = (new for new in map(placeholder, itertools.count()) if new not in self.locals.values())
+        return {old: next(free) for old in parameters if private or is_private(old)}
 
     def visit_FunctionDef(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> None:
-        arguments = node.args
-        for outside in *arguments.defaults, *filter(None, arguments.kw_defaults):
+        for outside in *node.args.defaults, *filter(None, node.args.kw_defaults):
             self.visit(outside)
         names = {name: name for name in bindings(node)}
         if isinstance(node, ast.Lambda):
             return self.inside([node.body], names, {})
         for outside in node.decorator_list:
             self.visit(outside)
-        old, node.name = node.name, self.new(node.name)
-        private = node.name != old or is_private(old) or old in _OPERATORS or self.internal
-        if (
-            old == "__init__" or old not in self.names.keyword_callees
-        ):  # of all locals, a file holds only the parameters' names
-            unnamed = [
-                each.arg
-                for each in arguments.args
-                if each.arg != "self" and (private or is_private(each.arg))
-            ]
-            names.update(zip(unnamed, map(placeholder, itertools.count(len(self.locals)))))
-        for each in filter(None, (*arguments.args, arguments.vararg, arguments.kwarg)):
+        names.update(self.placeholders(node))
+        node.name = self.new(node.name)
+        for each in node.args.args:
             each.arg = names[each.arg]
         self.inside([*node.body], names, {})
 
     visit_AsyncFunctionDef = visit_Lambda = visit_FunctionDef
 
-    def visit_ListComp(self, node: ast.AST) -> None:
+    def visit_ListComp(self, node: ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp) -> None:
         names = {name: self.locals.get(name, name + "__") for name in bindings(node)}
-        self.inside([*ast.iter_child_nodes(node)], names, self.members)
+        first = node.generators[0]
+        outside, first.iter = first.iter, ast.Constant(None)  # the first iterable is of the outer scope
+        self.visit(outside)
+        self.inside([*ast.iter_child_nodes(node)], names, {})
+        first.iter = outside
 
     visit_SetComp = visit_DictComp = visit_GeneratorExp = visit_ListComp
 
