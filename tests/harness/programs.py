@@ -278,6 +278,7 @@ _STATEMENTS = (
         "V, *rest = E, A",
     ),
     *("t(E)", "t(E)", "t(V)", "E", "box.x = E", "box.x += A", "row[A % 3] = E", "row[1] -= A", "pass") * 2,
+    *("t((V := E) + V if (V := A) else V)", "V = t(V := A); t((V, 0, V))"),
     *("t((V, V, V))", "V = 4; del V", "from math import floor; t(floor(A))"),
 )
 _LOOPS = (

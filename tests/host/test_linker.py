@@ -125,11 +125,11 @@ result = outer(5), _total
 """,
     "parameters of functions three deep": """
 def _outer(a):
-    def _middle(a):
+    def _inner(a):
         def _inner(b):
             return a - b
         return _inner(1)
-    return _middle(a * 10)
+    return _inner(a * 10)
 result = _outer(5)
 """,
     "a class's decorator": "def _name(kind): return 1\n@_name\nclass Box: pass\nresult = Box",
@@ -146,7 +146,11 @@ class Box:
     def get(self, size=_size): return size
 result = Box().get()
 """,
-    "a keyword to an internal class": "class _Box:\n    def __init__(self, size): self.n = size\nresult = _Box(size=1).n",
+    "a keyword to an internal class": """
+class _Box:
+    def __init__(self, size): self.count = size
+result = _Box(size=1).count
+""",
 }
 
 

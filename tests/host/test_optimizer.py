@@ -1,4 +1,4 @@
-"""The optimizer on small programs, run by MicroPython. The board tests, from bundles, prove it on lite itself.
+"""The optimizer on small programs, run by MicroPython. The board tests prove it on lite itself.
 
 A program reports by calling `t`. That and its other helpers are in `tests/harness/programs.py`.
 """
@@ -63,25 +63,21 @@ def wide({", ".join(f"p{n}=0" for n in range(140))}):
 """
 
 NATIVE = """
-_scale = 1
 def _double(x):
     return 2 * x
 @micropython.native
-def change():
+def change(x):
     global _scale
-    _scale = _double(_scale)
+    _scale = _double(x)
     return lambda: _scale
 @micropython.viper
 def fast(x: int) -> int:
     return x + 1
-def plain():
+def plain(x):
     unused = 0
-    value = change()
-    return _scale, value()
-def reader():
-    value = change()()
-    return _scale, value
-t((plain(), reader(), fast(1)))
+    value = change(x)()
+    return _scale, 0, value
+t((plain(1), plain(2), fast(1)))
 """
 
 
@@ -245,8 +241,39 @@ async def wait(a):
             return
 def f(a): return list(wait(a))
 """,
-    "a function that is one of two": "def _g(a): return 10\ndef f(a): return (t if a else _g)(a)",
-    "a call that cannot be reached": "def _g(): pass\ndef f(a):\n    if a: return 1\n    else: return 2\n    _g()",
+    "a function that is one of two": """
+def _g(a): return 10
+def f(a): return [a, a, a, a, a, a, a, a, a, (t if a else _g)(a)]
+""",
+    "a local that only a break needs": """
+def f(a):
+    b = -a
+    while more():
+        try:
+            if a: break
+        finally:
+            c = t(7)
+            t((c, c))
+        return a
+    return b
+""",
+    "the same tail in and after a try": """
+def f(a):
+    try:
+        if a < 1: return t(9 // (a & 1))
+    except ZeroDivisionError: return "caught"
+    return t(9 // (a & 1))
+""",
+    "an argument that assigns a local": "def f(a):\n    b = t(a := a + 1)\n    return a, 0, b",
+    "a condition that assigns a local": "def f(a): return t(-a if (a := a - 1) else a)",
+    "a global that changes between loads": """
+def bump():
+    global g
+    g += 1
+g = 0
+def f(a): return [g, bump(), g, bump(), g, bump(), g, bump(), g, bump(), g, bump(), g]
+""",
+    "an unreachable call": "def _g(): pass\ndef f(a):\n    if a: return 1\n    else: return 2\n    _g()",
     "a keyword-only parameter": "def _g(*, a): return a\ndef f(a): return _g(a)",
     "a bare raise": "def _g(): raise\ndef f(a):\n    try: return [a, a, a, a, a, a, a, a, 1 // a]\n"
     "    except Exception: _g()",
@@ -280,15 +307,6 @@ next(waiting)
 level = 2
 t(next(waiting))
 f = t
-""",
-    "a global that the argument deletes": """
-def drop():
-    global g
-    del g
-def f(a):
-    b = drop()
-    return g, 0, b
-g = 1
 """,
     "a member made from the global of its name": "_K = 1\nclass A:\n    _K = _K + 1\ndef f(a): return A._K",
     "an import that fails": "def f(a):\n    from math import nothing\n    return nothing",
