@@ -309,6 +309,7 @@ t(next(waiting))
 f = t
 """,
     "a member made from the global of its name": "_K = 1\nclass A:\n    _K = _K + 1\ndef f(a): return A._K",
+    "a built-in for an import that fails": "try: from math import abs\nexcept ImportError: pass\nf = abs",
     "an import that fails": "def f(a):\n    from math import nothing\n    return nothing",
 }
 

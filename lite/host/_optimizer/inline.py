@@ -16,6 +16,7 @@ from lite.host._optimizer.flow import (
     is_sealed,
     is_understood,
     maybe_unbound,
+    reached,
     states,
     successors,
 )
@@ -95,17 +96,27 @@ def _uses(module: Function) -> dict[Name, list[_Use]]:
     return uses
 
 
+def _is_stored_first(module: Function, uses: list[Instruction]) -> bool:
+    """Whether no path leads to one of `uses` but through the first. If one does, it may mean a built-in."""
+    first, *others = map(module.code.index, uses)
+    avoidable = reached(successors(module.code), [0], barrier=first)
+    return uses[0].op is Op.STORE_NAME and avoidable.isdisjoint(others)
+
+
 def localize(module: Function, exports: Container[str]) -> None:
     """Make locals of the globals that only the import itself needs. They are gone when it ends."""
     every = _uses(module)
     for value, store in zip(module.code, module.code[1:]):
-        internal = is_private_global(store.arg) or value.op in (Op.IMPORT_NAME, Op.IMPORT_FROM)
-        if store.op is Op.STORE_NAME and internal and store.arg not in exports:
-            uses = every[store.arg]
-            if len(uses) > 1 and all(function is module and each.op in _LOCAL for function, each in uses):
-                slot = count_locals(module)
-                for _, each in uses:
-                    each.op, each.arg = _LOCAL[each.op], slot
+        if store.op is not Op.STORE_NAME or store.arg in exports:
+            continue
+        uses = [each for function, each in every[store.arg] if function is module and each.op in _LOCAL]
+        if len(uses) == 1 or len(uses) < len(every[store.arg]):
+            continue
+        imported = value.op in (Op.IMPORT_NAME, Op.IMPORT_FROM)
+        if is_private_global(store.arg) or (imported and _is_stored_first(module, uses)):
+            slot = count_locals(module)
+            for each in uses:
+                each.op, each.arg = _LOCAL[each.op], slot
 
 
 def _replace(value: Instruction, uses: list[_Use]) -> bool:
