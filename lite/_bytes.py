@@ -13,11 +13,11 @@ def copy(out: ptr8, pos: int, src: ptr8, start: int, stop: int) -> int:
 
     Within one buffer, that moves bytes down, or repeats `out[start:pos]` as a pattern.
     """
+    pos -= start  # so that the loop moves one index
     while start < stop:
-        out[pos] = src[start]
-        pos += 1
+        out[pos + start] = src[start]
         start += 1
-    return pos
+    return pos + start
 
 
 def reverse(items: ptr8, start: int, end: int) -> None:

@@ -3,6 +3,7 @@
 import sys
 
 from lite._compat import const
+from lite._fmt_kernels import text
 from lite._missing import MISSING
 from lite._printer import borrow
 
@@ -12,6 +13,7 @@ if _TYPE_CHECKING:
 
 LEVELS = {0: "TRACE", 10: "DEBUG", 20: "INFO", 30: "WARNING", 40: "ERROR"}
 
+_BRACKETS: "Any" = b"][] "  # copied by `text`, which is quicker than `put`
 _WARNING = const(30)
 
 
@@ -43,14 +45,14 @@ def render(
         if time >= 0:
             no = MISSING
             printer.format("%d.%03d ", time // 1000, time % 1000, no, no, no, no, ())
-        printer.put("[")
+        text(printer, _BRACKETS, 1, 2, -1)
         printer.put(name)
-        printer.put("][")
+        text(printer, _BRACKETS, 0, 2, -1)
         printer.put(LEVELS.get(level, level))
         if rank is not None:
-            printer.put("][")
+            text(printer, _BRACKETS, 0, 2, -1)
             printer.put(rank)
-        printer.put("] ")
+        text(printer, _BRACKETS, 2, 4, -1)
         if a is MISSING:
             printer.put(fmt)
         else:
@@ -68,11 +70,12 @@ def deliver(channel: "Any", log: "Any", level: int, line: bytearray, size: int) 
         if level >= floor:
             try:
                 if put_line:
-                    taken = put_line(sink, level, line, size)
+                    if put_line(sink, level, line, size):
+                        continue
                 else:
                     sink = sink or (sys.stderr if level >= _WARNING else sys.stdout)
-                    taken = sink.write(line, 0, size) == size  # type: ignore[call-overload]
+                    if sink.write(line, 0, size) == size:  # type: ignore[call-overload]
+                        continue
             except Exception:
-                taken = False
-            if not taken:
-                channel._lose(log)
+                pass
+            channel._lose(log)
