@@ -93,13 +93,13 @@ class Channel:
                 try:
                     held = lane[0].acquire(0)
                     if held:
-                        buffer = self._buffers[i]
-                        lane[1], lane[2], lane[3] = log, level, buffer
+                        lane[1], lane[2] = log, level
+                        lane[3] = self._buffers[i]
                         time = ticks_ms() & _TICKS  # type: ignore[operator]
                         if not log.timestamp:
                             time = ~time
                         lane[4] = self._fill(
-                            buffer, log._size, time, log.name, level, rank, fmt, a, b, c, d, e, f, rest
+                            lane[3], log._size, time, log.name, level, rank, fmt, a, b, c, d, e, f, rest
                         )
                         held = False  # whoever delivers the lane releases it
                         self._ready[i] = 1

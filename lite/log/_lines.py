@@ -3,7 +3,6 @@
 import sys
 
 from lite._compat import const
-from lite._fmt_kernels import text
 from lite._missing import MISSING
 from lite._printer import borrow
 
@@ -13,7 +12,7 @@ if _TYPE_CHECKING:
 
 LEVELS = {0: "TRACE", 10: "DEBUG", 20: "INFO", 30: "WARNING", 40: "ERROR"}
 
-_BRACKETS: "Any" = b"][] "  # copied by `text`, which is quicker than `put`
+_BRACKETS: "Any" = b"][] "  # as bytes, which are quicker to write than a str
 _WARNING = const(30)
 
 
@@ -45,14 +44,14 @@ def render(
         if time >= 0:
             no = MISSING
             printer.format("%d.%03d ", time // 1000, time % 1000, no, no, no, no, ())
-        text(printer, _BRACKETS, 1, 2, -1)
+        printer.write(_BRACKETS, 1, 2)
         printer.put(name)
-        text(printer, _BRACKETS, 0, 2, -1)
+        printer.write(_BRACKETS, 0, 2)
         printer.put(LEVELS.get(level, level))
         if rank is not None:
-            text(printer, _BRACKETS, 0, 2, -1)
+            printer.write(_BRACKETS, 0, 2)
             printer.put(rank)
-        text(printer, _BRACKETS, 2, 4, -1)
+        printer.write(_BRACKETS, 2, 4)
         if a is MISSING:
             printer.put(fmt)
         else:

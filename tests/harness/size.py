@@ -37,16 +37,13 @@ PARTS = [
     Part("Tracing", "trace", "lite.trace"),
 ]
 
-# One function, so that nothing is compiled or stored between the two readings. Each follows two
-# collections, as a stale pointer on the machine's stack can carry garbage through the first.
+# One function, so that nothing is compiled or stored between the two readings.
 _MEASURE = """
 import gc, sys
 def measure():
     gc.collect()
-    gc.collect()
     before = gc.mem_alloc()
     import %s
-    gc.collect()
     gc.collect()
     return gc.mem_alloc() - before
 print(measure(), *(module.__file__ for name, module in sys.modules.items() if name.startswith("lite")))
