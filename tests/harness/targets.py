@@ -27,6 +27,7 @@ TARGETS = {
     "arm-bytecode": ("arm", ("--board", "rpi_pico", "--bytecode")),
     "x86": ("x86", None),
     "x86-bundle": ("x86", ("--board", "unix", "--march", "x86")),
+    "x86-bytecode": ("x86", ("--board", "rpi_pico", "--bytecode")),
 }
 
 
