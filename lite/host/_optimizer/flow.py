@@ -12,6 +12,7 @@ SETUPS = Op.SETUP_WITH, Op.SETUP_EXCEPT, Op.SETUP_FINALLY
 ENDS = frozenset(  # the next instruction does not follow these
     (Op.JUMP, Op.UNWIND_JUMP, Op.POP_EXCEPT_JUMP, Op.RETURN, Op.RAISE, Op.RAISE_LAST, Op.RAISE_FROM)
 )
+BOUNDS = JUMPS | ENDS | {Op.LABEL, Op.END_FINALLY, Op.WITH_CLEANUP}  # of code that runs straight through
 _BLOCK_ENDS = Op.END_FINALLY, Op.POP_EXCEPT_JUMP
 _WRITES = frozenset([Op.STORE_FAST])
 _READS = LOCALS - _WRITES  # a store to a cell reads the local that holds the cell

@@ -9,12 +9,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from lite.host._optimizer.code import JUMPS, NOT, TWO_WAY, Function, Instruction, Op, places_of
-from lite.host._optimizer.flow import ENDS, SETUPS, reachable, states
+from lite.host._optimizer.flow import BOUNDS, ENDS, SETUPS, reachable, states
 from lite.host._optimizer.mpy import size_of
 
 _OPPOSITE = {Op.JUMP_IF_TRUE: Op.JUMP_IF_FALSE, Op.JUMP_IF_FALSE: Op.JUMP_IF_TRUE}
 _EXITS = Op.JUMP, Op.RETURN, Op.RAISE
-_BOUNDS = JUMPS | ENDS | {Op.LABEL, Op.END_FINALLY}
 _PAUSES = (JUMPS | ENDS) - {*SETUPS, Op.FOR_ITER}  # what follows one of these, follows a look for Ctrl-C
 _LOADS = frozenset(op for op in Op if op.name.startswith("LOAD"))
 _NO_EFFECT = _LOADS | {Op.LABEL, Op.UNARY, Op.BINARY, Op.DUP, Op.POP, Op.ROT_TWO, Op.BUILD_TUPLE}
@@ -65,7 +64,7 @@ def _common(code: list[Instruction], end: int, other: int) -> int:
     """How many instructions are alike before two places, with no jump from or to them."""
     for count in range(min(end, other)):
         each = code[end - 1 - count]
-        if each.op in _BOUNDS or not each.same(code[other - 1 - count]):
+        if each.op in BOUNDS or not each.same(code[other - 1 - count]):
             return count
     return min(end, other)
 

@@ -70,12 +70,8 @@ def _spare_jump(function: Function, at: int) -> None:
     while code[end].op is Op.LABEL:
         end += 1
     found = states(code)
-    closed = [
-        *code[:end],
-        otherwise,
-        *code[end : at + 1],
-        *code[at + 2 :],
-    ]  # so that its jumps stay inside it
+    # With the label moved to its end, the condition's jumps stay inside it.
+    closed = [*code[:end], otherwise, *code[end : at + 1], *code[at + 2 :]]
     start = _start(closed, found, end + 1, found[load].depth)
     if start is not None and not _changes(code[start:end], [load]):
         code[start : at + 3] = [load, *code[start:end], Instruction(Op.POP), *code[end:at], otherwise]

@@ -2,12 +2,21 @@
 
 from __future__ import annotations
 
-from lite.host._optimizer.code import EXCEPTION_MATCH, LESS, MORE, SHIFT_LEFT, Function, Instruction, Op
+from lite.host._optimizer.code import (
+    CONSTANTS,
+    EXCEPTION_MATCH,
+    LESS,
+    MORE,
+    SHIFT_LEFT,
+    Function,
+    Instruction,
+    Op,
+)
 from lite.host._optimizer.flow import maybe_unbound
 from lite.host._optimizer.mpy import size_of
 from lite.host._optimizer.names import FREE_GLOBALS
 
-_HARMLESS = Op.LOAD_NONE, Op.LOAD_TRUE, Op.LOAD_FALSE, Op.LOAD_INT, Op.DUP
+_HARMLESS = *CONSTANTS, Op.DUP
 _REPEATABLE = Op.LOAD_STRING, Op.LOAD_OBJECT, Op.LOAD_NAME, Op.LOAD_GLOBAL
 _STORES = {Op.LOAD_NAME: Op.STORE_NAME, Op.LOAD_GLOBAL: Op.STORE_GLOBAL, Op.LOAD_CELL: Op.STORE_CELL}
 

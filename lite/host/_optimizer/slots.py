@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 
-from lite.host._optimizer.code import JUMPS, LOCALS, Function, Instruction, Op, places_of
-from lite.host._optimizer.flow import ENDS, count_locals, effect, liveness
+from lite.host._optimizer.code import LOCALS, Function, Instruction, Op, places_of
+from lite.host._optimizer.flow import BOUNDS, count_locals, effect, liveness
 
-_BOUNDS = JUMPS | ENDS | {Op.LABEL, Op.END_FINALLY, Op.WITH_CLEANUP}
 _PLAIN = Op.LOAD_FAST, Op.STORE_FAST
 
 
@@ -27,7 +26,7 @@ def _next_use(code: list[Instruction], store: int) -> tuple[int, int] | None:
         if each.op in LOCALS and each.arg == code[store].arg:
             return at, above
         taken, given = effect(each)
-        if each.op in _BOUNDS or taken > above:
+        if each.op in BOUNDS or taken > above:
             break
         above += given - taken
     return None
