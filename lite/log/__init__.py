@@ -1,7 +1,7 @@
 """A logger that needs no heap, never raises and never blocks on a lock."""
 
 from lite._compat import MICROPYTHON, const
-from lite._config import FULL, LEVEL, LINE_SIZE, NATIVE
+from lite._config import FULL, LEVEL, LINE_SIZE
 from lite._missing import MISSING
 from lite.log._channel import HOSTED, lines
 from lite.log._lines import LEVELS, ensure_sink
@@ -77,12 +77,7 @@ class Logger:
         self._lost = [0] * 4
         if FULL:
             self._prefixes = {}  # for the short cuts, if the name is short and needs no escapes
-            if (
-                type(name) is str
-                and len(name) < 21
-                and repr(name.encode())[2:-1] == name
-                and not (NATIVE and "]" in name)
-            ):
+            if type(name) is str and len(name) < 21 and repr(name.encode())[2:-1] == name and "]" not in name:
                 for each in LEVELS:
                     self._prefixes[each] = "[%s][%s] " % (name, LEVELS[each])
         self._level = LEVEL if level is None else level | 0

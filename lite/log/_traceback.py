@@ -45,7 +45,7 @@ def log_traceback(log: "Any", level: int, error: "Any") -> None:
     try:
         own = out.lock.acquire(0)
         if not own:
-            out = type(out)()
+            out = type(out)()  # not by name: a bundle then needs no global for the class
         out._data = lines._buffers[-2] if own else bytearray(log._size)
         out.log, out.level, out._size = log, level, 0
         if MICROPYTHON:
