@@ -106,7 +106,7 @@ def _format(
                 out[i] = digit + 48 if digit < 10 else digit + 55 | byte & 32
         elif kind is real and byte == 102:
             pack_into(FLOAT_FORMAT, _raw, 0, a)
-            top = int(_raw[-1])
+            top = int(_raw[int(FLOAT_SIZE) - 1])
             if top & 127 == 127:  # perhaps nan, which has no sign
                 return _FAILED
             negative = top >> 7
