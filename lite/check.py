@@ -5,7 +5,7 @@ One that fails raises TypeError or ValueError: `name: expected this, got that`, 
 
 from array import array
 
-from lite._compat import T, const
+from lite._base.compat import T, const
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:

@@ -2,9 +2,9 @@
 
 from io import IOBase
 
-from lite._bytes import copy
-from lite._compat import MICROPYTHON, const
-from lite._missing import MISSING
+from lite._base.compat import MICROPYTHON, const
+from lite._base.loops import copy
+from lite._base.missing import MISSING
 from lite.vector import Vector
 
 _TYPE_CHECKING = const(False)

@@ -3,9 +3,9 @@
 The logger and the statistics load only when a callback needs them.
 """
 
-from lite._capture import capture as capture
-from lite._compat import MICROPYTHON, const
-from lite._missing import MISSING
+from lite._base.compat import MICROPYTHON, const
+from lite._base.missing import MISSING
+from lite.tensor._capture import capture as capture
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:

@@ -1,7 +1,7 @@
 """A growable sequence that allocates only when its capacity changes."""
 
-from lite._bytes import copy, reverse
-from lite._compat import Generic, T, const
+from lite._base.compat import Generic, T, const
+from lite._base.loops import copy, reverse
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
@@ -34,7 +34,7 @@ class Vector(Generic[T]):
         if typecode is None and isinstance(values, Vector):
             typecode = values.typecode
         if typecode is not None:
-            from lite._packed import describe
+            from lite._base.packed import describe
 
             self._width, self._check, self._alloc = describe(typecode)  # type: ignore[method-assign]
             self.typecode = typecode

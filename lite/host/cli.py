@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from lite import __version__
-from lite.host._terminal import printable
+from lite.host._common.terminal import printable
 
 _COMMANDS = {
     "show": "print a model, or a .npy or .npz file, as text",

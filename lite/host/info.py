@@ -7,14 +7,14 @@ import io
 import sys
 from typing import TYPE_CHECKING, Any
 
+from lite.host._common.progress import Progress
+from lite.host._common.terminal import printable
 from lite.host._models.cuts import Needs
 from lite.host._models.files import open_input, open_model
 from lite.host._models.printers import HostSummary
-from lite.host._progress import Progress
-from lite.host._terminal import printable
 
 if TYPE_CHECKING:
-    from lite.host._boards import Board
+    from lite.host._common.boards import Board
     from lite.onnx import Model
     from lite.onnx._message import Message
 
@@ -136,9 +136,9 @@ def run(args: argparse.Namespace) -> int:
     """Print the summary, once all of it is known."""
     board = None
     if args.board is not None:
-        from lite.host import _boards
+        from lite.host._common import boards
 
-        board = _boards.load(args.board)
+        board = boards.load(args.board)
     elif args.dim:
         raise ValueError("--dim needs --board")
     progress = Progress("info")

@@ -1,8 +1,8 @@
 """A logger that needs no heap, never raises and never blocks on a lock."""
 
-from lite._compat import MICROPYTHON, const
-from lite._config import FULL, LEVEL, LINE_SIZE
-from lite._missing import MISSING
+from lite._base.compat import MICROPYTHON, const
+from lite._base.config import FULL, LEVEL, LINE_SIZE
+from lite._base.missing import MISSING
 from lite.log._channel import HOSTED, lines
 from lite.log._lines import LEVELS, ensure_sink
 

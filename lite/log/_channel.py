@@ -6,9 +6,9 @@ leave its record behind and go. Lanes are delivered lowest first, and a caller t
 one, so each caller's records keep their order.
 """
 
-from lite._compat import MICROPYTHON, const
-from lite._config import FULL, NATIVE
-from lite._lock import Lock
+from lite._base.compat import MICROPYTHON, const
+from lite._base.config import FULL, NATIVE
+from lite._base.lock import Lock
 from lite.log._clock import sleep_us, ticks_ms
 from lite.log._lines import deliver, render
 

@@ -1,6 +1,6 @@
 """The logger's clock, under MicroPython's names."""
 
-from lite._compat import MICROPYTHON
+from lite._base.compat import MICROPYTHON
 
 if MICROPYTHON:
     from time import sleep_us as sleep_us

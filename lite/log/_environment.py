@@ -2,7 +2,7 @@
 
 from os import getenv
 
-from lite._compat import const
+from lite._base.compat import const
 from lite.log._lines import LEVELS
 
 _TYPE_CHECKING = const(False)

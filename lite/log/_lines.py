@@ -2,9 +2,9 @@
 
 import sys
 
-from lite._compat import const
-from lite._missing import MISSING
-from lite._printer import borrow
+from lite._base.compat import const
+from lite._base.missing import MISSING
+from lite.fmt._printer import borrow
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:

@@ -8,10 +8,10 @@ It writes what the general way would, and hands over to that at the first thing 
 
 from struct import pack_into
 
-from lite._compat import const, ptr8, ptr32
-from lite._digits import WORK_SIZE, put_float
-from lite._missing import MISSING
-from lite._printer import FLOAT_FORMAT, FLOAT_SIZE
+from lite._base.compat import const, ptr8, ptr32
+from lite._base.digits import WORK_SIZE, put_float
+from lite._base.missing import MISSING
+from lite.fmt._printer import FLOAT_FORMAT, FLOAT_SIZE
 from lite.log._clock import ticks_ms
 
 _TYPE_CHECKING = const(False)

@@ -1,6 +1,6 @@
 """The loggers behind `get_logger`. Changes to the root are pushed to them, so a log call looks nothing up."""
 
-from lite._compat import const
+from lite._base.compat import const
 from lite.log import Logger
 from lite.log._channel import lines
 from lite.log._lines import ensure_sink

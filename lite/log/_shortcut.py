@@ -6,8 +6,8 @@ A loop over bytes is slow in bytecode, so this leaves the copying and the digits
 from io import BytesIO
 from struct import pack_into
 
-from lite._compat import const
-from lite._missing import MISSING
+from lite._base.compat import const
+from lite._base.missing import MISSING
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 import sys
 
-from lite._compat import MICROPYTHON, const
+from lite._base.compat import MICROPYTHON, const
 from lite.log._channel import lines
 
 _TYPE_CHECKING = const(False)

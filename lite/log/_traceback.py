@@ -3,8 +3,8 @@
 import sys
 from io import IOBase
 
-from lite._compat import MICROPYTHON, const
-from lite._lock import Lock
+from lite._base.compat import MICROPYTHON, const
+from lite._base.lock import Lock
 from lite.log._channel import lines
 
 _TYPE_CHECKING = const(False)

@@ -10,9 +10,9 @@ waits for either lock.
 
 import os
 
-from lite._bytes import copy
-from lite._compat import MICROPYTHON, const
-from lite._lock import Lock
+from lite._base.compat import MICROPYTHON, const
+from lite._base.lock import Lock
+from lite._base.loops import copy
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:

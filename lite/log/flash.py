@@ -2,7 +2,7 @@
 
 import os
 
-from lite._compat import MICROPYTHON
+from lite._base.compat import MICROPYTHON
 
 
 def save(buffer: bytearray, path: str = "crash.bin") -> bool:

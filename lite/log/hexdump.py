@@ -1,8 +1,8 @@
 """A hex dump of a buffer, through a logger."""
 
-from lite._compat import const
-from lite._lock import Lock
-from lite._printer import kind_of
+from lite._base.compat import const
+from lite._base.lock import Lock
+from lite.fmt._printer import kind_of
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:

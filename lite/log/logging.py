@@ -3,7 +3,7 @@
 import sys
 import time
 
-from lite._compat import const
+from lite._base.compat import const
 from lite.log import get_logger
 from lite.log._lines import LEVELS
 from lite.log._stream import put_line

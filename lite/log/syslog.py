@@ -2,7 +2,7 @@
 
 import socket
 
-from lite._compat import MICROPYTHON, const
+from lite._base.compat import MICROPYTHON, const
 from lite.fmt import format_into
 
 _TYPE_CHECKING = const(False)

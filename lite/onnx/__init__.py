@@ -1,6 +1,6 @@
 """Look inside an ONNX model of any size. Nothing is read until it is asked for."""
 
-from lite._compat import const
+from lite._base.compat import const
 
 from ._message import Message
 from ._wire import ModelError, Source, fail

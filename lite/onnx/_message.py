@@ -2,8 +2,8 @@
 
 from struct import unpack
 
-from lite._compat import const
-from lite._dtypes import BITS, KINDS, NAMES
+from lite._base.compat import const
+from lite._base.dtypes import BITS, KINDS, NAMES
 
 from ._schema import FORMS, SCALARS, SCHEMA
 from ._weights import read_tensor

@@ -9,7 +9,7 @@ are not messages:
     b  bytes: a string that may be too long to hold
 """
 
-from lite._compat import const
+from lite._base.compat import const
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:

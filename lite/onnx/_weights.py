@@ -3,8 +3,8 @@
 import os
 from struct import pack_into
 
-from lite._compat import MICROPYTHON, const
-from lite._config import CHUNK_SIZE
+from lite._base.compat import MICROPYTHON, const
+from lite._base.config import CHUNK_SIZE
 
 from ._wire import ModelError, Source
 

@@ -10,7 +10,7 @@ On any input: a position only moves forward, nothing is read outside the span as
 length is checked against its message before it is used.
 """
 
-from lite._compat import MICROPYTHON, const
+from lite._base.compat import MICROPYTHON, const
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:

@@ -1,6 +1,6 @@
 """The text of onnx 1.16: no node names, no quotes round names, six digits, and less of the data."""
 
-from lite._compat import const
+from lite._base.compat import const
 
 from .printer import _Printer, _writer
 

@@ -14,10 +14,10 @@ A key may end its cell. A `*` in `before` stands for the key. A key that is not 
 which gives a layout for each value. A cell with `#` in it is a comment, for what the syntax cannot express.
 """
 
-from lite._compat import const
-from lite._digits import WORK_SIZE, put_float
-from lite._dtypes import NAMES
-from lite._output import write_all
+from lite._base.compat import const
+from lite._base.digits import WORK_SIZE, put_float
+from lite._base.dtypes import NAMES
+from lite._base.output import write_all
 
 from ._message import decode
 from ._schema import SCHEMA

@@ -1,6 +1,6 @@
 """What a model takes, gives, does and weighs, in a screenful."""
 
-from lite._compat import const
+from lite._base.compat import const
 
 from ._schema import SCHEMA
 from ._weights import locate

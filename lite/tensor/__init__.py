@@ -2,8 +2,8 @@
 
 from struct import pack, unpack_from
 
-from lite._compat import MICROPYTHON, const
-from lite._dtypes import BITS, KINDS, code_of, read_element
+from lite._base.compat import MICROPYTHON, const
+from lite._base.dtypes import BITS, KINDS, code_of, read_element
 from lite.tensor._sources import _LETTERS, _count, _describe, _expect, _flat
 
 _TYPE_CHECKING = const(False)

@@ -2,9 +2,9 @@
 
 from struct import pack, unpack
 
-from lite._compat import MICROPYTHON, const
-from lite._config import FULL, NATIVE
-from lite._digits import WORK_SIZE, put_float
+from lite._base.compat import MICROPYTHON, const
+from lite._base.config import FULL, NATIVE
+from lite._base.digits import WORK_SIZE, put_float
 
 if FULL and NATIVE:
     from lite.tensor._kernels import put_row, scan

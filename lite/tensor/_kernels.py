@@ -5,8 +5,8 @@ Byte loops gain nothing as bytecode, so only native bundles have this module. Vi
 
 # emit: viper only
 
-from lite._compat import const, ptr8
-from lite._digits import put_float
+from lite._base.compat import const, ptr8
+from lite._base.digits import put_float
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:

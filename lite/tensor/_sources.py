@@ -2,8 +2,8 @@
 
 from struct import pack, unpack_from
 
-from lite._compat import MICROPYTHON, const
-from lite._dtypes import KINDS, code_of
+from lite._base.compat import MICROPYTHON, const
+from lite._base.dtypes import KINDS, code_of
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:

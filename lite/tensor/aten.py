@@ -1,8 +1,8 @@
 """Print tensors and scalars exactly as libtorch does, quirks included."""
 
-from lite._compat import const
-from lite._config import FULL, NATIVE
-from lite._output import write_all
+from lite._base.compat import const
+from lite._base.config import FULL, NATIVE
+from lite._base.output import write_all
 from lite.tensor import _count, _tensor
 from lite.tensor._floats import cells, divide, load, nearest, number, ratio, survey
 

@@ -1,7 +1,7 @@
 """The style of `print(tensor)`: a header, then aligned rows in one number format, abbreviated to fit."""
 
-from lite._compat import const
-from lite._output import write_all
+from lite._base.compat import const
+from lite._base.output import write_all
 from lite.tensor import _count, _expect, _tensor
 from lite.tensor._floats import cells, load, number, survey
 

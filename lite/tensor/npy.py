@@ -2,9 +2,9 @@
 
 from struct import pack_into
 
-from lite._compat import const
-from lite._dtypes import NAMES
-from lite._output import write_all
+from lite._base.compat import const
+from lite._base.dtypes import NAMES
+from lite._base.output import write_all
 from lite.tensor import Tensor, _dense, _expect
 
 _TYPE_CHECKING = const(False)

@@ -2,7 +2,7 @@
 
 from math import frexp, isfinite, ldexp
 
-from lite._compat import const
+from lite._base.compat import const
 from lite.tensor import _dense, _expect
 from lite.tensor._floats import number
 

@@ -9,7 +9,7 @@
 
 from struct import pack, unpack_from
 
-from lite._compat import const
+from lite._base.compat import const
 from lite.string import String
 from lite.tensor import _expect, _tensor
 

@@ -2,7 +2,7 @@
 
 import posixpath
 
-from lite.host import _features, _package
+from lite.host.bundle import _features, _package
 from tests.harness.toolchain import ROOT
 
 FOLDER = "board_configs/packages"

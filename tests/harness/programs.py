@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import mpy_cross
 
-from lite.host._optimizer import optimize
+from lite.host.bundle._optimizer import optimize
 from tests.harness import toolchain
 
 # Imports each program and prints what it gave to `t`. The helpers are builtins, which need no import.

@@ -7,9 +7,9 @@ import subprocess
 import sys
 from typing import NamedTuple
 
-from lite.host import _boards
-from lite.host._optimizer import mpy
+from lite.host._common import boards
 from lite.host.bundle import _compile, _linked
+from lite.host.bundle._optimizer import mpy
 from tests.harness import report, targets, toolchain
 
 BOARD = "rpi_pico"
@@ -74,7 +74,7 @@ def measure(part, *options):
 
 def total(arch):
     """All board code."""
-    return sum(len(_compile(module, arch)) for module in _linked(_boards.load(BOARD), arch).values())
+    return sum(len(_compile(module, arch)) for module in _linked(boards.load(BOARD), arch).values())
 
 
 def main(parts=PARTS, all_board_code=ALL_BOARD_CODE):

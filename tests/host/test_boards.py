@@ -3,7 +3,8 @@ import re
 
 import pytest
 
-from lite.host import _boards, _features
+from lite.host._common import boards as _boards
+from lite.host.bundle import _features
 
 PROFILE = """\
 # Café's board

@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from lite.host import _boards, _features, _package
-from lite.host.bundle import _linked
+from lite.host._common import boards
+from lite.host.bundle import _features, _linked, _package
 from lite.host.cli import main
 from tests.harness import size, targets
 
@@ -47,9 +47,9 @@ def run_from(folder, script):
     return targets.run("arm", "-c", script, env={"MICROPYPATH": str(folder)}).stdout.decode()
 
 
-@pytest.mark.parametrize("name", _boards.names())
+@pytest.mark.parametrize("name", boards.names())
 def test_every_profile_compiles_with_every_feature(tmp_path, name):
-    board = _boards.load(name)
+    board = boards.load(name)
     assert bundle(tmp_path, board=name, features="all") == 0
     assert architectures(tmp_path) == ({HEADER_ARCH[board.arch]} if board.native and board.arch else set())
     assert not [path for path in contents(tmp_path) if "host" in path or "__main__" in path]
@@ -134,7 +134,7 @@ def test_the_index_and_the_manifest_list_the_modules(tmp_path):
 def test_the_list_shows_boards_features_and_estimates(capsys):
     assert main(["bundle", "--list"]) == 0
     rows = {line.split()[0]: line for line in capsys.readouterr().out.splitlines() if line}
-    assert rows.keys() >= {*_boards.names(), *_features.FEATURES}
+    assert rows.keys() >= {*boards.names(), *_features.FEATURES}
     assert " ~225 kB " in rows["rpi_pico"] and " 36 kB " in rows["esp8266"]
 
 

@@ -12,11 +12,11 @@ import numpy as np
 import onnx
 import pytest
 
-from lite import _capture, _dtypes
-from lite.host._capture import read_tensors
-from lite.host._npz import split_key
+from lite._base import dtypes
+from lite.host._common.capture import read_tensors
+from lite.host._common.npz import split_key
 from lite.host.cli import main
-from lite.tensor import Tensor
+from lite.tensor import Tensor, _capture
 from lite.trace import capture
 from tests.harness import targets
 from tests.host.test_frame import encode
@@ -61,7 +61,7 @@ def runs(tensors):
     return [" ".join(each.name for each in run) for _, run in itertools.groupby(tensors, lambda t: t.run)]
 
 
-@pytest.mark.parametrize("dtype", [name for name in _dtypes.NAMES[1:16] if name != "string"])
+@pytest.mark.parametrize("dtype", [name for name in dtypes.NAMES[1:16] if name != "string"])
 @pytest.mark.parametrize("shape", [(), (0, 3), (128,), (3, 5, 19)])
 def test_numpy_reads_what_was_captured(npz, dtype, shape):
     array = np.random.default_rng(0).uniform(0, 100, shape).astype(dtype)
@@ -69,14 +69,14 @@ def test_numpy_reads_what_was_captured(npz, dtype, shape):
     assert saved.dtype == array.dtype and saved.shape == shape and saved.tobytes() == array.tobytes()
 
 
-@pytest.mark.parametrize("code", range(16, len(_dtypes.NAMES)), ids=_dtypes.NAMES[16:])
+@pytest.mark.parametrize("code", range(16, len(dtypes.NAMES)), ids=dtypes.NAMES[16:])
 def test_types_that_numpy_lacks_are_widened_exactly(npz, code):
-    count, name = 1001, _dtypes.NAMES[code]
-    data = np.random.default_rng(code).bytes(_dtypes.byte_size(code, count))
+    count, name = 1001, dtypes.NAMES[code]
+    data = np.random.default_rng(code).bytes(dtypes.byte_size(code, count))
     expected = onnx.numpy_helper.to_array(onnx.TensorProto(data_type=code, dims=[count], raw_data=data))
     saved = npz(boot(("x", Tensor(data, (count,), name))))
     assert saved["run0/x@dtype"] == name
-    assert saved["run0/x"].dtype == {"f": "float32", "i": "int8", "u": "uint8"}[_dtypes.KINDS[code]]
+    assert saved["run0/x"].dtype == {"f": "float32", "i": "int8", "u": "uint8"}[dtypes.KINDS[code]]
     np.testing.assert_array_equal(saved["run0/x"], expected.astype(np.float32))
 
 
@@ -223,5 +223,5 @@ def test_a_board_captures_in_constant_memory_and_loads_little(read, target):
     (tensor,) = read([output])
     assert tensor.data == bytes(0 if i % 997 else i % 251 for i in range(400_000))
     loaded = set(output.decode().splitlines()[-1].split())
-    unwanted = {"lite.log", "lite.fmt", "lite._digits", "lite.tensor.compact", "lite.tensor.stats"}
+    unwanted = {"lite.log", "lite.fmt", "lite._base.digits", "lite.tensor.compact", "lite.tensor.stats"}
     assert "lite.trace" in loaded and not loaded & unwanted

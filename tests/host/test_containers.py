@@ -113,7 +113,7 @@ from lite import check
 from lite.string import String
 from lite.vector import Vector
 def loaded():
-    print(*(name in sys.modules for name in ("lite._packed", "lite.fmt", "lite.log")))
+    print(*(name in sys.modules for name in ("lite._base.packed", "lite.fmt", "lite.log")))
 String("a,b").append(2, "c").split().push_back(check.ensure_number(1))
 loaded()
 Vector(typecode="h")

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from lite.host._frames import Scanner, as_utf8
+from lite.host._common.frames import Scanner, as_utf8
 from lite.host.cli import main
 from tests.host.test_frame import encode
 

@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 import pytest
 
-from lite import _dtypes
+from lite._base import dtypes
 
 CODES = [code for code in onnx.TensorProto.DataType.values() if code not in (0, onnx.TensorProto.STRING)]
 
@@ -12,24 +12,24 @@ CODES = [code for code in onnx.TensorProto.DataType.values() if code not in (0, 
 def test_every_onnx_type_is_named():
     renamed = {"float": "float32", "double": "float64"}
     names = [name.lower() for name in onnx.TensorProto.DataType.keys()]
-    assert _dtypes.NAMES == [renamed.get(name, name) for name in names]
-    assert len(_dtypes.BITS) == len(_dtypes.KINDS) == len(names)
+    assert dtypes.NAMES == [renamed.get(name, name) for name in names]
+    assert len(dtypes.BITS) == len(dtypes.KINDS) == len(names)
 
 
-@pytest.mark.parametrize("code", CODES, ids=_dtypes.NAMES.__getitem__)
+@pytest.mark.parametrize("code", CODES, ids=dtypes.NAMES.__getitem__)
 def test_elements_read_as_onnx_reads_them(code):
     dtype = onnx.helper.tensor_dtype_to_np_dtype(code)
-    width, kind = _dtypes.BITS[code], _dtypes.KINDS[code]
+    width, kind = dtypes.BITS[code], dtypes.KINDS[code]
     if width <= 16:  # every pattern
         values = np.arange(2 if kind == "b" else 1 << width).astype(f"u{dtype.itemsize}").view(dtype)
     else:
         values = np.frombuffer(np.random.default_rng(code).bytes(1600), dtype)
     data = onnx.numpy_helper.from_array(values).raw_data
-    assert len(data) == _dtypes.byte_size(code, len(values))
+    assert len(data) == dtypes.byte_size(code, len(values))
 
     if kind == "c":
         values = values.view(f"f{width // 16}")
-    got = [_dtypes.read_element(code, data, index) for index in range(len(values))]
+    got = [dtypes.read_element(code, data, index) for index in range(len(values))]
     if kind in "fc":
         size = max(4, values.itemsize)
         with np.errstate(invalid="ignore"):
@@ -44,4 +44,4 @@ def test_elements_read_as_onnx_reads_them(code):
 @pytest.mark.parametrize("name", ["float", "string", "undefined", "", None, 1, ("int8",)])
 def test_unknown_names(name):
     with pytest.raises(ValueError, match="unknown dtype"):
-        _dtypes.code_of(name)
+        dtypes.code_of(name)

@@ -7,7 +7,7 @@ import numpy as np
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from lite._digits import WORK_SIZE, put_float
+from lite._base.digits import WORK_SIZE, put_float
 from lite.fmt import format_into
 
 

@@ -8,7 +8,8 @@ import zlib
 
 import pytest
 
-from lite import _capture, frame
+from lite import frame
+from lite.tensor import _capture
 from tests.harness import targets
 
 

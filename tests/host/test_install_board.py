@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from lite.host import _features
+from lite.host.bundle import _features
 from lite.host.cli import main
 from tests.harness import device, manual, packages, pty_board, size
 from tests.harness.toolchain import ROOT

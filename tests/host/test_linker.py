@@ -6,9 +6,9 @@ import json
 
 import pytest
 
-from lite.host import _features
-from lite.host._linker import link_modules
-from lite.host._optimizer.names import FREE_ATTRIBUTES, FREE_GLOBALS
+from lite.host.bundle import _features
+from lite.host.bundle._linker import link_modules
+from lite.host.bundle._optimizer.names import FREE_ATTRIBUTES, FREE_GLOBALS
 from tests.harness import targets
 
 SETTINGS = {"NATIVE": False, "FULL": True, "LEVEL": 30}
@@ -69,8 +69,8 @@ def test_no_new_name_captures_another():
 
 def test_what_a_board_never_runs_is_gone():
     source = linked(
-        "from lite._compat import MICROPYTHON\n"
-        "from lite._config import FULL, LEVEL\n"
+        "from lite._base.compat import MICROPYTHON\n"
+        "from lite._base.config import FULL, LEVEL\n"
         "if not MICROPYTHON or not FULL:\n"
         "    import traceback\n"
         "level = LEVEL\n"
@@ -87,7 +87,7 @@ def test_shorter_statements_take_the_place_of_longer_ones():
     assert linked("x = 0 < a <= b") == "x = 0 < a and a <= b"
     assert linked("x = 0 < f() <= b") == "x = 0 < f() <= b"
     assert (
-        linked("from lite._config import FULL\nx = FULL and a, FULL or b, c if FULL else d")
+        linked("from lite._base.config import FULL\nx = FULL and a, FULL or b, c if FULL else d")
         == "x = a, True, c"
     )
 

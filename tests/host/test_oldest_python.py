@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from lite.host import _features
+from lite.host.bundle import _features
 from tests.harness import toolchain
 from tests.harness.toolchain import ROOT
 

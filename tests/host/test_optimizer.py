@@ -7,10 +7,10 @@ import functools
 
 import pytest
 
-from lite.host._optimizer import mpy, optimize
-from lite.host._optimizer.code import Op, functions
-from lite.host._optimizer.flow import fit_frame, has_small_frame
-from lite.host._optimizer.names import FIRMWARE
+from lite.host.bundle._optimizer import mpy, optimize
+from lite.host.bundle._optimizer.code import Op, functions
+from lite.host.bundle._optimizer.flow import fit_frame, has_small_frame
+from lite.host.bundle._optimizer.names import FIRMWARE
 from tests.harness import programs
 from tests.harness.programs import compiled, traces
 

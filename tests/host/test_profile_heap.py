@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from lite.host import _boards, _features
+from lite.host._common import boards
+from lite.host.bundle import _features
 from tests.harness import size, targets
 from tests.harness.toolchain import ROOT
 
@@ -38,7 +39,7 @@ log = lite.log.Logger("app", level=lite.log.INFO)
 for i in range(50):
     log.info("step %d of %s: %5x", i, "run", i * i)
 """,
-    "lite._digits": """
+    "lite._base.digits": """
 log.info("took %.2f ms", 1.125)
 """,
     "lite.check": """
@@ -74,7 +75,7 @@ def program(features, spare):
     """Import every public module, set `spare` bytes aside, and work in what is left."""
     names = [module.name for module in _features.select(features)]
     if not _features.is_full(features):
-        names.remove("lite._digits")
+        names.remove("lite._base.digits")
     # As boards' programs do, collect between imports: their garbage would leave the heap in fragments.
     imports = "".join(f"\nimport {name}; gc.collect()" for name in names if "._" not in name)
     works = [work for name, work in WORK.items() if name in names]
@@ -82,9 +83,9 @@ def program(features, spare):
     return f"import gc, io{imports}" + SET_ASIDE % (spare // 16 + 1) + "".join(works)
 
 
-@pytest.mark.parametrize("name", _boards.names())
+@pytest.mark.parametrize("name", boards.names())
 def test_default_features_work_with_a_third_of_the_heap_to_spare(name):
-    board = _boards.load(name)
+    board = boards.load(name)
     library = targets.bundle("--board", name, *([] if str(board.arch).startswith("arm") else ["--bytecode"]))
     assert sum(file.stat().st_size for file in library.rglob("*.mpy")) < board.flash
     script = program(board.features, spare=board.heap // 3)

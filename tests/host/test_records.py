@@ -11,10 +11,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lite.host._decoder import Decoder
-from lite.log import Logger, _channel, _export
+from lite.host.decode._decoder import Decoder
+from lite.log import Logger, _channel
 from lite.log import ring as ring_module
-from lite.log.ring import Ring
+from lite.log.ring import Ring, _export
 from tests.bench.micro.frames import log_mix
 from tests.harness import targets
 from tests.host.test_file import interrupted

@@ -9,12 +9,12 @@ import re
 import pytest
 
 import lite.host
-from lite.host import _features
+from lite.host.bundle import _features
 from tests.harness import targets
 from tests.harness.toolchain import ROOT
 
 # From the ground up. A package's modules are in its layer.
-LAYERS = ["vector", "string fmt frame", "log check", "tensor", "onnx", "trace", "host"]
+LAYERS = ["_base", "vector", "string fmt frame", "log check", "tensor", "onnx", "trace", "host"]
 LAYER = {name: height for height, names in enumerate(LAYERS) for name in names.split()}
 
 # What stock firmware has, as far as lite needs it, and `traceback`, which only CPython's path imports.
@@ -29,17 +29,7 @@ HOST_MODULES = [module.name for module in pkgutil.walk_packages(lite.host.__path
 
 
 def layer(name):
-    """A private module at the top level is as high as the highest layer that it leads to."""
-    heights, pending, seen = [0], [name], {"lite"}
-    while pending:
-        name = pending.pop()
-        if name.startswith("lite.") and name not in seen:
-            seen.add(name)
-            if name.startswith("lite._"):
-                pending += _features.imports(BOARD_MODULES[name])
-            else:
-                heights.append(LAYER[name.split(".")[1]])
-    return max(heights)
+    return LAYER[name.split(".")[1]] if "." in name else 0
 
 
 @pytest.mark.parametrize("name", BOARD_MODULES)
@@ -48,11 +38,6 @@ def test_board_code_imports_down_the_layers_or_what_is_built_in(name):
     ours = {other for other in imported if other.split(".")[0] == "lite"}
     assert {other for other in ours if layer(other) > layer(name) or other not in BOARD_MODULES} == set()
     assert imported - ours <= BUILT_IN
-
-
-def test_a_private_module_does_not_hide_an_import():
-    assert layer("lite._digits") == LAYER["vector"]
-    assert layer("lite._capture") == LAYER["tensor"]
 
 
 @pytest.mark.parametrize("target", ["arm", "arm-bundle"])

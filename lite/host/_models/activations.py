@@ -7,7 +7,7 @@ import math
 from collections import ChainMap
 from dataclasses import dataclass, field
 
-from lite._dtypes import BITS, NAMES, byte_size
+from lite._base.dtypes import BITS, NAMES, byte_size
 from lite.host._models.walk import subgraphs
 from lite.onnx import Model
 from lite.onnx._message import Message

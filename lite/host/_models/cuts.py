@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import sys
 
-from lite.host._terminal import printable
+from lite.host._common.terminal import printable
 from lite.onnx import Model, ModelError
 from lite.onnx._message import Message
 

@@ -9,8 +9,8 @@ import sys
 from collections.abc import Iterator
 from typing import Any, BinaryIO, cast
 
+from lite.host._common.progress import Progress
 from lite.host._models.numbers import count_numbers
-from lite.host._progress import Progress
 from lite.onnx import Model, ModelError
 from lite.onnx._wire import Source
 

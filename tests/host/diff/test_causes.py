@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from lite.host._diff import comparison
-from lite.host._diff.tolerance import Options
-from lite.host._diff.values import from_array
+from lite.host.diff import _comparison as comparison
+from lite.host.diff._tolerance import Options
+from lite.host.diff._values import from_array
 from tests.host.diff.conftest import quantized, tensor
 
 RANDOM = np.random.default_rng(0)

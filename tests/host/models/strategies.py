@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from onnx import AttributeProto, TensorProto, helper, numpy_helper
 from protos import varint
 
-from lite._dtypes import BITS
+from lite._base.dtypes import BITS
 
 AWKWARD = [
     "",

@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 from protos import external, field, graph, model, node, tensor, text, value
 
+from lite.host._common.progress import Progress
 from lite.host._models import activations
 from lite.host._models.files import open_model
 from lite.host._models.printers import FastClassic, FastPrinter
 from lite.host._models.walk import walk
-from lite.host._progress import Progress
 from lite.onnx import Model, ModelError, classic, printer, summary
 from tests.bench.bench_onnx import BOARD_SCRIPT
 from tests.harness import targets

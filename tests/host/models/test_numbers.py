@@ -9,7 +9,7 @@ import onnx
 import pytest
 from protos import field, graph, model, tensor, text, varint
 
-from lite._dtypes import BITS
+from lite._base.dtypes import BITS
 from lite.host._models import numbers
 from lite.host._models.printers import FastClassic, FastPrinter
 from lite.onnx import Model, ModelError, classic, printer

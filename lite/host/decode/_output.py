@@ -1,0 +1,102 @@
+"""What `lite decode` writes: lines or JSON to stdout, notices to stderr, and tensors to the .npz."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import sys
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from typing import Any
+from zipfile import ZipFile
+
+from lite.host._common import npz
+from lite.host._common.capture import Captured
+from lite.host._common.frames import Notice, Text
+from lite.host._common.terminal import printable
+from lite.host.decode._decoder import Event
+from lite.host.decode._record_text import Record
+from lite.tensor import Tensor
+
+_COLOURS = ((40, "31"), (30, "33"), (20, "32"), (float("-inf"), "2"))  # from each level up: red, yellow, ...
+
+
+def say(text: str) -> None:
+    print(f"lite decode: {printable(text)}", file=sys.stderr, flush=True)
+
+
+def _as_json(event: Event) -> dict[str, Any]:
+    if isinstance(event, Record):
+        return {"type": "record", **event.fields()}
+    if isinstance(event, Captured):
+        fields = ("run", "name", "dtype", "shape", "scale", "zero_point", "axis", "damage")
+        return {"type": "tensor", **{field: getattr(event, field) for field in fields}}
+    if isinstance(event, Text):
+        return {"type": "text", "text": printable(event.text)}
+    return {"type": event.kind, "line": event.line, "text": event.text}
+
+
+def _tensor_lines(tensor: Captured, values: bool) -> list[str]:
+    title = f"run {tensor.run}, {tensor.name}: "
+    if values:
+        arguments = tensor.data, tensor.shape, tensor.dtype, tensor.scale, tensor.zero_point, tensor.axis
+        try:
+            first, *rest = str(Tensor(*arguments)).split("\n")
+            return [title + first, *rest]
+        except ValueError:  # a scale was changed, after the board had checked it, to one that means nothing
+            pass
+    return [f"{title}{tensor.dtype}[{','.join(map(str, tensor.shape))}]"]
+
+
+class Output:
+    """Filters events, and writes them to stdout, stderr and the .npz."""
+
+    def __init__(self, args: argparse.Namespace, archive: ZipFile | None) -> None:
+        self._args = args
+        self._archive = archive
+        self._colour = sys.stdout.isatty() and not os.getenv("NO_COLOR") and os.getenv("TERM") != "dumb"
+        self._lines: list[str] = []
+        self.saved = 0
+
+    def _wanted(self, record: Record) -> bool:
+        level, names = self._args.level, self._args.name or ["*"]
+        named = any(fnmatchcase(record.name, name) or fnmatchcase(record.name, name + ".*") for name in names)
+        return record.reports_loss or (named and (level is None or record.level >= level))
+
+    def _report(self, line: int, text: str) -> None:
+        self._flush()
+        say(f"line {line}: {text}" if line else text)
+
+    def _flush(self) -> None:
+        text, self._lines = "".join(line + "\n" for line in self._lines), []
+        try:
+            sys.stdout.buffer.write(text.encode())
+            sys.stdout.buffer.flush()
+        except BrokenPipeError:
+            if not self._archive:  # which `| head` must not cut short
+                raise
+
+    def write(self, events: Iterable[Event]) -> None:
+        for event in events:
+            if isinstance(event, Record) and not self._wanted(event):
+                continue
+            if isinstance(event, Notice):
+                self._report(event.line, event.text)
+            elif isinstance(event, Captured) and event.damage:
+                self._report(event.line, f"tensor {event.name!r} of run {event.run}: {event.damage}")
+            elif isinstance(event, Captured) and self._archive:
+                npz.save(self._archive, event)
+                self.saved += 1
+            self._lines += [json.dumps(_as_json(event))] if self._args.json else self._as_text(event)
+        self._flush()
+
+    def _as_text(self, event: Event) -> list[str]:
+        if isinstance(event, Record) and self._colour:
+            colour = next(colour for floor, colour in _COLOURS if event.level >= floor)
+            return [f"\x1b[{colour}m{printable(event.text)}\x1b[0m"]
+        if isinstance(event, (Record, Text)):
+            return [printable(event.text)]
+        if isinstance(event, Captured) and not event.damage:
+            return list(map(printable, _tensor_lines(event, values=not self._archive)))
+        return []
