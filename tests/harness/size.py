@@ -7,14 +7,10 @@ import subprocess
 import sys
 from typing import NamedTuple
 
-from lite.host._common import boards
-from lite.host.bundle import _compile, _linked
-from lite.host.bundle._optimizer import mpy
-from tests.harness import report, targets, toolchain
+from tests.harness import machine_code, report, targets, toolchain
 
 BOARD = "rpi_pico"
 ALL_BOARD_CODE = 50_000
-_HEAP_BLOCK = 16
 
 
 class Part(NamedTuple):
@@ -52,8 +48,7 @@ print(measure(), *(module.__file__ for name, module in sys.modules.items() if na
 
 def native_bytes(files):
     """The machine code in these files. The unix port keeps it outside its heap, and most boards inside."""
-    sizes = [len(function.code) for file in files for function in mpy.read(file.read_bytes()).native]
-    return sum(size + -size % _HEAP_BLOCK for size in sizes)
+    return sum(map(machine_code.heap_bytes, files))
 
 
 def run_installed(library, code, heap="1M"):
@@ -74,7 +69,8 @@ def measure(part, *options):
 
 def total(arch):
     """All board code."""
-    return sum(len(_compile(module, arch)) for module in _linked(boards.load(BOARD), arch).values())
+    library = targets.bundle("--board", BOARD, "--features", "all", "--march", arch or "none")
+    return sum(file.stat().st_size for file in library.rglob("*.mpy"))
 
 
 def main(parts=PARTS, all_board_code=ALL_BOARD_CODE):
