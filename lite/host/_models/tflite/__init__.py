@@ -1,0 +1,26 @@
+"""TensorFlow Lite models. Only `load` needs LiteRT, whose schema reads the file."""
+
+from __future__ import annotations
+
+from lite.host._models.tflite.graph import Model
+
+
+def _has_identifier(head: bytes) -> bool:
+    return head[4:8] == b"TFL3"  # after the root's offset
+
+
+def is_tflite(head: bytes, path: str = "") -> bool:
+    """Whether a file is for `load`, by its first 8 bytes or more. Its name counts if they say nothing."""
+    starts_as_onnx = head.startswith(b"\x08")
+    return _has_identifier(head) or (path.lower().endswith(".tflite") and not starts_as_onnx)
+
+
+def load(data: bytes) -> Model:
+    """The model in `data`, checked. A ValueError says in one line what is wrong, or what to install."""
+    if not _has_identifier(data):
+        raise ValueError("not TFLite: it lacks the identifier TFL3")
+    try:
+        from lite.host._models.tflite.reader import read
+    except ImportError as error:
+        raise ValueError(f"a .tflite model needs LiteRT: pip install ai-edge-litert ({error})") from None
+    return read(data)
