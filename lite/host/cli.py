@@ -1,19 +1,20 @@
 """Pick a subcommand, run it, and turn its failures into one line and an exit status.
 
 A subcommand is the module of its name, with `EXAMPLE`, `configure(parser)` and `run(args)`.
-It reports bad input by raising ValueError or OSError.
+It reports bad input by raising ValueError or OSError. A closed pipe ends it with status 0, unless it prints
+with `print_verdict`, as one must whose status is a result.
 """
 
 from __future__ import annotations
 
 import argparse
 import importlib
-import os
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
 from lite import __version__
+from lite.host._common.pipes import discard, print_verdict
 from lite.host._common.terminal import printable
 
 _COMMANDS = {
@@ -60,17 +61,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run the command. Return 0 for success, 1 where a comparison differs, 2 for bad input."""
     argv = sys.argv[1:] if argv is None else argv
     args = _parser(argv).parse_args(argv)
+    status = 0
     try:
         if sys.stdout is None:
             raise OSError("standard output is closed")
-        status: int = args.run(args)
+        status = args.run(args)
         sys.stdout.flush()
-    except BrokenPipeError:  # `| head` has seen enough; keep the flush at exit quiet too
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+    except BrokenPipeError:  # `| head` has seen enough, which changes no verdict
+        discard(sys.stdout)
     except KeyboardInterrupt:
         return 130
     except (ValueError, OSError) as error:
-        print(f"lite {args.command}: {printable(_cause(error))}", file=sys.stderr)
+        print_verdict(f"lite {args.command}: {printable(_cause(error))}", sys.stderr)
         return 2
     return status

@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from lite.host._common.pipes import print_verdict
+
 if TYPE_CHECKING:
     from lite.host.diff._comparison import Comparison
     from lite.host.diff._values import Runs
@@ -107,7 +109,7 @@ def run(args: argparse.Namespace) -> int:
 
         with np.errstate(all="ignore"):  # NaN and inf are data here
             comparison = _compare(args)
-            print(report.as_json(comparison) if args.json else report.as_text(comparison))
+            print_verdict(report.as_json(comparison) if args.json else report.as_text(comparison))
             if args.plot is not None:
                 picture.write_bytes(plot.as_png(comparison))
     if comparison.first:

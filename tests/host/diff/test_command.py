@@ -1,5 +1,6 @@
 """The table, the picture, and bad input."""
 
+import os
 import subprocess
 import sys
 
@@ -118,3 +119,14 @@ def test_without_the_extra_it_says_what_to_install(diff, absent, reference, opti
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
     assert absent in done.stderr and "pip install 'micropython-lite[diff]'" in done.stderr
+
+
+@pytest.mark.parametrize("runs", [1, 100])  # less than a buffer, and more
+@pytest.mark.parametrize("last, status", [({"x": RAMP, "y": -RAMP}, 1), ({"x": RAMP}, 2)])
+def test_a_closed_pipe_keeps_the_status(diff, runs, last, status):
+    right = {"x": RAMP, "y": RAMP}
+    command = [sys.executable, "-m", "lite", "diff", "--json", diff.file([right] * runs + [last])]
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "wb") as pipe:
+        assert subprocess.run([*command, diff.file(right)], stdout=pipe, stderr=pipe).returncode == status
