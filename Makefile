@@ -4,6 +4,7 @@ BIN := .venv/bin
 DEV := .venv/dev.done
 STUBS := .tools/stubs
 STUBS_VERSION := 1.29.0.post1
+COMMA := ,
 
 .PHONY: demo test test-board size lint types bench packages
 
@@ -15,9 +16,14 @@ test: $(DEV)
 	$(BIN)/pytest -q -n auto --dist loadfile
 
 # make test-board PORT=/dev/ttyACM0 [BOARD=esp8266] [TESTS=tests/board/test_vector.py]
+# make test-board INTERPRETER=path/to/micropython
+# make test-board FIRMWARE=path/to/firmware.elf (MicroPython's qemu port, board MPS2_AN385)
+GIVEN := $(if $(FIRMWARE),firmware,$(if $(INTERPRETER),interpreter))
+ON := $(if $(GIVEN),$(GIVEN)$(COMMA)$(GIVEN)-small,device)
 test-board: $(DEV)
-	$(BIN)/pytest -q --on device --port '$(PORT)' --board '$(BOARD)' $(or $(TESTS),tests/board)
+	$(BIN)/pytest -q --on $(ON) --port '$(PORT)' --board '$(BOARD)' $(or $(TESTS),tests/board)
 
+# make size [FIRMWARE=...]
 size: $(DEV)
 	$(BIN)/python -m tests.harness.size
 
@@ -30,7 +36,7 @@ types: $(DEV) $(STUBS)-$(STUBS_VERSION).done
 		--exclude 'lite/(host|__main__)' lite
 	$(BIN)/mypy --follow-imports silent lite/host lite/__main__.py
 
-# make bench [ONLY="log tensor"]
+# make bench [ONLY="log tensor"] [INTERPRETER=... | FIRMWARE=...]
 bench: $(DEV)
 	$(BIN)/python -m tests.bench $(ONLY)
 

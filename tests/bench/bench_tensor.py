@@ -77,7 +77,7 @@ def _least_heap(target, styles):
 def _heap(target):
     print(f"{target}, {ELEMENTS:,} values: kB of heap beyond the data, lite's code included. At most 48.\n")
     # These interpreters keep native code outside the heap, but a board does not: add the Pico's.
-    folder = targets.bundle(*targets.TARGETS["arm-bundle"][1], "--features", "all") / "lite"
+    folder = targets.library("arm-bundle") / "lite"
     native = size.native_bytes([folder / "_digits.mpy", *folder.glob("tensor/*.mpy")]) / 1000
     rows = []
     for styles in *zip(STYLES), STYLES:

@@ -1,4 +1,7 @@
-"""Run every test in this folder on MicroPython too, and report it there as `test@target`."""
+"""Run every test in this folder on MicroPython too, and report it there as `test@target`.
+
+Only files that set `ON_SMALL_LOG = True` run on the targets that have nothing but the small logger.
+"""
 
 import functools
 import json
@@ -56,6 +59,8 @@ def pytest_pycollect_makeitem(collector, name, obj):
     if not isinstance(cases, list):
         return cases
     places = collector.config.getoption("--on").split(",")
+    if not getattr(collector.module, "ON_SMALL_LOG", False):
+        places = [place for place in places if not place.endswith("-small")]
     return cases * ("cpython" in places) + [
         MicroPythonTest.from_parent(
             collector,

@@ -5,6 +5,7 @@ from array import array
 from binascii import unhexlify
 
 import pytest
+from support import complex_number
 
 from lite.tensor import Tensor, aten
 
@@ -25,7 +26,7 @@ def test_a_line_too_short_for_a_column_gets_one(linesize):
 
 
 def test_complex_values_keep_both_parts():
-    tensor = Tensor([1 + 2j, 3 - 4j], dtype="complex64")
+    tensor = Tensor([complex_number(1, 2), complex_number(3, -4)], dtype="complex64")
     assert text(tensor) == " 1  2\n 3 -4\n[ CPUComplexFloatType{2} ]"
     assert text(tensor, 3) == "Columns 1 to 1 1\n 3\n\nColumns 2 to 2 2\n-4\n[ CPUComplexFloatType{2} ]"
 

@@ -7,7 +7,7 @@ from binascii import unhexlify
 from struct import pack, unpack
 
 import pytest
-from support import case_path
+from support import case_path, need
 
 from lite.tensor import Tensor, aten
 
@@ -86,6 +86,7 @@ def value_of(kind, text):
 
 @pytest.mark.skipif(SINGLE, reason="the cases are doubles")
 def test_scalars():
+    need("builtins", "complex")
     cases = [json.loads(line) for line in lines("scalars.jsonl")]
     assert len(cases) == 34
     for case in cases:

@@ -5,6 +5,7 @@ from array import array
 from binascii import unhexlify
 
 import pytest
+from support import complex_number
 
 from lite.tensor import Tensor, compact
 
@@ -45,7 +46,6 @@ def test_print():
         (Tensor([True, False]), "bool[2]\n[ True False]"),
         (Tensor([2**63 - 1, -1]), "int64[2]\n[9223372036854775807                  -1]"),
         (Tensor(b"\xf1\x07", (3,), "int4"), "int4[3]\n[ 1 -1  7]"),
-        (Tensor([1 + 2j, -3 - 0.5j]), "complex128[2]\n[ 1.0000+2.0000j -3.0000-0.5000j]"),
         (
             Tensor(unhexlify("807f80ffc07f0080"), None, "bfloat16"),
             "bfloat16[4]\n[    inf    -inf     nan -0.0000]",
@@ -99,6 +99,11 @@ def test_abbreviation():
     assert body(counting(9), max_values=3) == "[0 1 ... 8]"
     assert numbers(counting(200)) == list(range(200))
     assert numbers(counting(30, 10), max_values=None) == list(range(300))
+
+
+def test_complex_values():
+    tensor = Tensor([complex_number(1, 2), complex_number(-3, -0.5)])
+    assert text(tensor) == "complex128[2]\n[ 1.0000+2.0000j -3.0000-0.5000j]"
 
 
 def test_abbreviated_complex_values_stay_in_pairs():

@@ -4,6 +4,7 @@ import io
 from array import array
 
 import pytest
+from support import complex_number
 
 from lite.log import ERROR, Logger
 from lite.tensor import Tensor
@@ -84,7 +85,7 @@ def test_ensure_finite():
     with pytest.raises(ValueError, match="logits: expected a finite value at element 70, got nan"):
         ensure_finite(array("f", [0] * 70 + [NAN, INF]), "logits")
     with pytest.raises(ValueError, match="got inf"):
-        ensure_finite([complex(1, INF)])
+        ensure_finite([complex_number(1, INF)])
 
 
 def test_ensure_range():

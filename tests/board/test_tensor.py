@@ -5,6 +5,7 @@ from array import array
 from struct import pack, unpack
 
 import pytest
+from support import complex_number
 
 from lite.string import String
 from lite.tensor import Tensor
@@ -52,7 +53,6 @@ def test_buffers_are_viewed():
         ([[1, 2], [3, 4]], "int64", (2, 2)),
         ([1, 2.5], "float64", (2,)),
         ([True, False], "bool", (2,)),
-        ([[1, 2j]], "complex128", (1, 2)),
         (1.5, "float64", ()),
     ],
 )
@@ -132,12 +132,22 @@ def test_lists_of_a_given_type():
         (b"\x7e\x81", "float8e4m3fn", [448, -1 / 512]),
         (b"\xc0\x3f\x20\xc1", "bfloat16", [1.5, -10]),
         (b"\x00\x3e", "float16", [1.5]),
-        (pack("<4f", 1, 2, 3, -4), "complex64", [1 + 2j, 3 - 4j]),
     ],
 )
 def test_element_types(data, dtype, values):
     tensor = Tensor(data, dtype=dtype)
     assert tensor.tolist() == list(tensor) == values
+
+
+def test_complex_values():
+    first, second = complex_number(1, 2), complex_number(3, -4)
+    tensor = Tensor([[1, first]])
+    assert (tensor.dtype, tensor.shape, tensor.tolist()) == ("complex128", (1, 2), [[1, first]])
+    tensor = Tensor(pack("<4f", 1, 2, 3, -4), dtype="complex64")
+    assert tensor.tolist() == list(tensor) == [first, second]
+    assert Tensor(ulab(pack("<2f", 1, 2), "c", 8, (1,), (8,))).tolist() == [first]
+    with pytest.raises(ValueError, match="fit float32"):
+        Tensor([first], None, "float32")
 
 
 def test_an_odd_count_of_nibbles():
@@ -146,7 +156,6 @@ def test_an_odd_count_of_nibbles():
 
 def test_ulab():
     assert Tensor(ulab(pack("<4h", 1, 2, 3, 4), "h", 2, (2, 2), (4, 2))).tolist() == [[1, 2], [3, 4]]
-    assert Tensor(ulab(pack("<2f", 1, 2), "c", 8, (1,), (8,))).tolist() == [1 + 2j]
     for strides in (2, 4), (4, -2):  # ulab itself takes the second for dense
         with pytest.raises(ValueError, match="contiguous"):
             Tensor(ulab(bytes(8), "h", 2, (2, 2), strides))
@@ -225,7 +234,6 @@ def test_quantized_along_an_axis_of_no_channels(scale, zero_point):
         (([-1], None, "uint8"), {}, "fit uint8"),
         (([1.5], None, "int8"), {}, "fit int8"),
         (([2**63],), {}, "fit int64"),
-        (([1j], None, "float32"), {}, "fit float32"),
         (([65520.0], None, "float16"), {}, "fit float16"),
         (([200000], None, "float16"), {}, "fit float16"),
         (([10**39], None, "float32"), {}, "fit float32"),

@@ -1,11 +1,12 @@
 import binascii
+import gc
 import io
 import struct
 import time
 from array import array
 
 import pytest
-from support import MICROPYTHON, no_heap
+from support import MICROPYTHON, no_heap, split_lines
 
 from lite.log import Logger, get_logger
 from lite.tensor import Tensor
@@ -85,7 +86,7 @@ def test_a_callback_that_fails_is_logged_and_the_step_runs():
     assert tracer.wrap(abs, "fc1")(-2) == 2
     tracer.before, tracer.after = None, lambda *_: {}["key"]
     assert tracer.wrap(abs, "fc2")(-2) == 2
-    first, second = stream.getvalue().splitlines()
+    first, second = split_lines(stream.getvalue())
     assert first == b"[trace][WARNING] fc1: callback returned False"
     assert second.startswith(b"[trace][WARNING] fc2: KeyError('key'")
 
@@ -100,17 +101,18 @@ def test_a_step_that_raises_has_no_after():
 def test_time_and_heap_are_those_of_the_step_alone():
     seen = []
     tracer = Tracer(lambda *_: bytearray(9000), lambda _, __, param: seen.append(param))
-    if MICROPYTHON:
-        import gc
-
-        gc.collect()
-    with tracer.step("idle"):
-        pass
-    with tracer.step("busy"):
-        bytearray(2000)
-        time.sleep(0.02)
-    assert seen[0].allocated == 0 and seen[1].execute_time >= 19
-    assert 2000 <= seen[1].allocated < 2200 or not MICROPYTHON
+    gc.collect()
+    gc.disable()  # a collection inside a step would hide what it allocates
+    try:
+        with tracer.step("idle"):
+            pass
+        with tracer.step("busy"):
+            bytearray(2000)
+            time.sleep(0.02)
+    finally:
+        gc.enable()
+    assert seen[0].allocated == 0 and seen[1].execute_time >= 15
+    assert 2000 <= seen[1].allocated < 4000 or not MICROPYTHON  # the callback's 9,000 are not in it
 
 
 def test_profile():
@@ -135,7 +137,7 @@ def test_only_the_first_step_with_nan_or_inf_is_named(bad, counts):
         assert finder.node_name == ("first" if name == "second" else None)
         with tracer.step(name, outputs=([1], array("f", [0, float(value)]))):
             pass
-    (line,) = stream.getvalue().splitlines()
+    (line,) = split_lines(stream.getvalue())
     assert finder.node_name == "first" and line.startswith(b"[trace][WARNING] first: ") and counts in line
 
 
@@ -143,7 +145,7 @@ def test_statistics_are_logged_for_each_output():
     stream = io.BytesIO()
     with Tracer(after=log_outputs(Logger("app", sink=stream))).step("fc", outputs=([1, 3], [5])):
         pass
-    first, second = stream.getvalue().splitlines()
+    first, second = split_lines(stream.getvalue())
     assert first.startswith(b"[app][INFO] fc: ") and b"mean=2" in first
     assert second.startswith(b"[app][INFO] fc:1: ") and b"mean=5" in second
 

@@ -16,19 +16,14 @@ import mpy_cross
 import pytest
 
 from tests.harness import targets
-from tests.harness.toolchain import ROOT
+from tests.harness.toolchain import ARCHITECTURE_NUMBER, ARCHITECTURES, ROOT
 
 _FOLDER = "lite-test"
 _FILE_TIMEOUT = 1800  # seconds; a board is some hundred times slower than its host
 
-# By the number in bits 10 to 13 of `sys.implementation._mpy`.
-_ARCHITECTURES = (
-    "none x86 x64 armv6 armv6m armv7m armv7em armv7emsp armv7emdp xtensa xtensawin rv32imc rv64imc".split()
-)
-
 _DESCRIBE = f"""
 import os, sys
-print(getattr(sys.implementation, "_mpy", 0) >> 10 & 15, {_FOLDER!r} in os.listdir())
+print({ARCHITECTURE_NUMBER}, {_FOLDER!r} in os.listdir())
 """
 
 _RUN = f"""
@@ -84,9 +79,7 @@ class Device:
         arch, left_over = self._require("exec", _DESCRIBE).split()[-2:]
         if left_over == b"True":
             self.remove()
-        choice = (
-            ("--board", board) if board else ("--board", "rpi_pico", "--march", _ARCHITECTURES[int(arch)])
-        )
+        choice = ("--board", board) if board else ("--board", "rpi_pico", "--march", ARCHITECTURES[int(arch)])
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch, _FOLDER)
             shutil.copytree(targets.bundle(*choice, "--features", "all") / "lite", folder / "lite")

@@ -18,6 +18,13 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 TOOLS = ROOT / ".tools"
 
+# By the number in bits 10 to 13 of `sys.implementation._mpy`.
+ARCHITECTURES = (
+    "none x86 x64 armv6 armv6m armv7m armv7em armv7emsp armv7emdp xtensa xtensawin rv32imc rv64imc".split()
+)
+ARCHITECTURE_NUMBER = "getattr(sys.implementation, '_mpy', 0) >> 10 & 15"
+
+_STARTED_IN = Path.cwd()
 _RUNTIME = "micropython libc6 libffi8 libgcc-s1 libmbedcrypto16 libmbedtls21 libmbedx509-7".split()
 
 
@@ -150,7 +157,16 @@ def _x86():
     return [libraries / "ld-linux.so.2", "--library-path", libraries, root / "usr/bin/micropython"]
 
 
-INTERPRETERS = {"current": _current, "arm": _arm, "x86": _x86}
+def given(variable):
+    """The file that INTERPRETER or FIRMWARE names."""
+    path = os.environ.get(variable)
+    if not (path and (_STARTED_IN / path).is_file()):
+        raise FileNotFoundError(f"{variable}={path or ''} must be the path of a file")
+    return _STARTED_IN / path
+
+
+_FETCHED = {"current": _current, "arm": _arm, "x86": _x86}
+INTERPRETERS = {**_FETCHED, "given": lambda: [given("INTERPRETER")]}
 
 
 @functools.cache
@@ -160,22 +176,29 @@ def _probe(name):
         _run([*command, "-c", "pass"])
     except UnavailableError as cause:
         error = UnavailableError(f"MICROPYTHON ({name}) IS NOT AVAILABLE: {cause}")
+        error.required |= name == "given"
         error.required &= name != "x86"  # not every host can run x86-32
         return error
     return command
 
 
 def interpreter(name):
-    """The command that starts a MicroPython: "current" (1.29, 64-bit), or 32-bit "arm" or "x86"."""
+    """The command that starts a MicroPython: "current" (1.29, 64-bit), 32-bit "arm" or "x86", or "given"."""
     found = _probe(name)
     if isinstance(found, UnavailableError):
         raise found
     return list(found)
 
 
+@functools.cache
+def architecture(name):
+    """The kind of machine code that an interpreter loads."""
+    return ARCHITECTURES[int(_run([*interpreter(name), "-c", f"import sys; print({ARCHITECTURE_NUMBER})"]))]
+
+
 def main(names):
     failed = False
-    for name in names or INTERPRETERS:
+    for name in names or _FETCHED:
         try:
             interpreter(name)
         except UnavailableError as error:

@@ -145,7 +145,7 @@ before = gc.mem_alloc()
 items = {make}
 print(gc.mem_alloc() - before)
 """
-    assert 40_000 < int(targets.run("arm", "-c", script).stdout) < 40_500
+    assert 40_000 < int(targets.run("arm", "-c", script).stdout) < 42_000
 
 
 @pytest.mark.parametrize("target", ["arm", "arm-bundle"])

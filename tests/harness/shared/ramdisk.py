@@ -3,6 +3,7 @@
 import os
 
 import vfs
+from support import need
 
 MOUNT = "/ram"
 CUT = "/cut"
@@ -59,7 +60,8 @@ class Mounted:
     """
 
     def __init__(self, kind, blocks=64, block_size=512, image=None, at=MOUNT):
-        self.filesystem = vfs.VfsLfs2 if kind == "littlefs" else vfs.VfsFat
+        name = "VfsLfs2" if kind == "littlefs" else "VfsFat"
+        self.filesystem = getattr(need("vfs", name), name)
         self.disk = RamDisk(block_size, bytearray(image or b"\xff" * (blocks * block_size)))
         self.at = at
         if not image:
