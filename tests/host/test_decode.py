@@ -222,10 +222,10 @@ def test_bad_input(tmp_path, monkeypatch, capsys, arguments, cause):
     assert cause in capsys.readouterr().err and Path("capture").read_bytes() == CAPTURE
 
 
-def test_a_port_without_pyserial(monkeypatch, capsys):
-    monkeypatch.setitem(sys.modules, "serial", None)
+def test_a_port_without_mpremote(monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "mpremote.transport", None)
     assert main(["decode", "--port", "any"]) == 2
-    assert "pip install 'micropython-lite[serial]'" in capsys.readouterr().err
+    assert "pip install mpremote" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("no_color, start", [("", "\x1b[32m"), ("1", "")])

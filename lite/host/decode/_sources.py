@@ -2,10 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
 import os
 import time
 from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+from lite.host._common import ports
+
+if TYPE_CHECKING:
+    from serial import Serial
 
 _CHUNK = 1 << 16
 _POLL = 0.1  # seconds
@@ -24,32 +31,28 @@ def from_file(file: io.BufferedReader, follow: bool) -> Iterator[bytes]:
 
 def from_port(name: str, baud: int, follow: bool, say: Callable[[str], None]) -> Iterator[bytes]:
     """A serial port, opened now. To `follow` one is to wait for it when it goes, as USB does at a reset."""
-    try:
-        import serial
-    except ImportError:
-        raise ValueError("--port needs pyserial: pip install 'micropython-lite[serial]'") from None
-    try:
-        port = serial.Serial(name, baud, timeout=_POLL)
-    except (OSError, OverflowError) as error:
-        cause = os.strerror(error.errno) if getattr(error, "errno", None) else error  # type: ignore[union-attr, arg-type]
-        raise ValueError(f"cannot open the port {name}: {cause}") from None
+    name = ports.choose(name)
+    holder = contextlib.ExitStack()
 
-    def chunks() -> Iterator[bytes]:
+    def open_port() -> Serial:
+        port: Serial = holder.enter_context(ports.opened(name, _POLL, baud)).serial
+        return port
+
+    def wait_for_port() -> Serial:
+        while True:
+            time.sleep(_POLL)
+            with contextlib.suppress(ValueError):
+                return open_port()
+
+    def chunks(port: Serial) -> Iterator[bytes]:
         while True:
             say(f"reading {name} at {baud} baud; Ctrl-C stops")
-            with port:
-                try:
-                    while True:
-                        yield port.read(port.in_waiting or 1)
-                except OSError:
-                    say(f"{name} has gone")
-            while not port.is_open:
-                if not follow:
-                    return
-                time.sleep(_POLL)
-                try:
-                    port.open()
-                except OSError:
-                    pass
+            with holder, contextlib.suppress(OSError):
+                while True:
+                    yield port.read(port.in_waiting or 1)
+            say(f"{name} has gone")
+            if not follow:
+                return
+            port = wait_for_port()
 
-    return chunks()
+    return chunks(open_port())

@@ -1,0 +1,128 @@
+"""The link to a board, with real mpremote and real MicroPython on a pseudo-terminal."""
+
+import os
+from types import SimpleNamespace
+
+import pytest
+import serial.tools.list_ports
+
+from lite.host._common import device, ports
+from lite.host._common import link as links
+from lite.host._common.link import connect
+from lite.host.cli import main
+from tests.harness import pty_board
+
+
+@pytest.fixture
+def board(tmp_path):
+    with pty_board.Board(tmp_path) as board:
+        yield board
+
+
+@pytest.fixture
+def link(board):
+    with connect(board.port) as link:
+        yield link
+
+
+def test_code_runs_and_keeps_its_globals(link):
+    assert link.run("x = 6\nprint('a°')\nprint(x, end='')") == "a°\n6\n"
+    assert link.eval("(x * 7, b'\\x04')") == (42, b"\x04")
+    assert link.run("print('\\x04\\x04>OK')") == "\x04\x04>OK\n"
+    link.reset()
+    with pytest.raises(device.RaisedError, match="^the board raised NameError: name 'x'"):
+        link.run("x")
+
+
+def test_the_board_goes_on_after_an_exception_or_a_hang(link):
+    with pytest.raises(device.RaisedError, match="^the board raised SyntaxError"):
+        link.run("(")
+    with pytest.raises(device.ResetError, match="sys.exit"):
+        link.run("raise SystemExit")
+    with pytest.raises(device.HungError, match="in 0.3 s") as hung:
+        link.run("def spin():\n while 1: pass\nspin()", timeout=0.3)
+    assert "in spin" in hung.value.traceback
+    assert link.eval("1") == 1
+
+
+def test_files(link, tmp_path):
+    data = bytes(range(256)) * 5
+    link.mkdir("a")
+    link.write("a/f", data)
+    link.rename("a", "b")
+    assert (tmp_path / "b/f").read_bytes() == link.read("b/f") == data
+    assert (link.listdir("b"), link.exists("b/f"), link.exists("a")) == (["f"], True, False)
+    with pytest.raises(device.DeviceError, match="^a/f on the board: No such file"):
+        link.write("a/f", data)
+    link.remove("b")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_mount_serves_every_byte_and_is_gone_afterwards(board, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("mounted")
+    (folder / "data").write_bytes(bytes(range(256)))
+    with connect(board.port) as link:
+        link.mount(str(folder))
+        assert link.eval("open('data', 'rb').read()") == bytes(range(256))
+    with ports.opened(board.port, 10) as transport:
+        transport.enter_raw_repl(soft_reset=False)
+        assert transport.eval("__import__('os').getcwd()") == str(board.folder)
+
+
+@pytest.mark.parametrize(
+    "fault, error, words",
+    [
+        ("unplug", device.GoneError, "the cable was pulled"),
+        ("reset", device.ResetError, "the board reset"),
+    ],
+)
+def test_faults(board, link, fault, error, words):
+    board.when(b"now!", getattr(board, fault))
+    with pytest.raises(error, match=words):
+        link.run("print('now' + '!')\nwhile 1: __import__('time').sleep(1)")
+
+
+def test_a_pulled_cable_is_not_a_missing_file(board, link):
+    board.when(b"w(b", board.unplug, count=2)
+    with pytest.raises(device.GoneError):
+        link.write("f", bytes(2000))
+    with pytest.raises(device.GoneError):
+        link.exists("f")
+
+
+def test_a_port_that_is_held_is_refused(board, link, capsys):
+    assert main(["decode", "--port", board.port]) == 2
+    assert "another program holds it" in capsys.readouterr().err
+    assert link.eval("1") == 1
+
+
+def test_a_port_with_no_micropython(monkeypatch, capsys):
+    monkeypatch.setattr(links, "_PATIENCE", 0.1)
+    ends = os.openpty()
+    with pytest.raises(device.GoneError, match="^no MicroPython answers on"), connect(os.ttyname(ends[1])):
+        pass
+    assert capsys.readouterr().out == ""
+    for end in ends:
+        os.close(end)
+
+
+def test_a_file_is_no_port():
+    with pytest.raises(ValueError, match="not a serial port"), connect(__file__):
+        pass
+
+
+class Listed(SimpleNamespace):
+    def __lt__(self, other):
+        return self.device < other.device
+
+
+def test_the_only_board_is_taken_and_several_are_listed(monkeypatch):
+    attached = [Listed(device="ttyS0", vid=None, description="n/a")]
+    monkeypatch.setattr(serial.tools.list_ports, "comports", lambda: attached)
+    with pytest.raises(ValueError, match="no board is attached"):
+        ports.choose(None)
+    attached.append(Listed(device="COM4", vid=1, description="Pico"))
+    assert ports.choose(None) == ports.choose("auto") == "COM4"
+    attached.append(Listed(device="COM3", vid=2, description="CP2102"))
+    with pytest.raises(ValueError, match=r"--port: COM3 \(CP2102\), COM4 \(Pico\)$"):
+        ports.choose(None)
