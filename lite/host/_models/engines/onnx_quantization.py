@@ -1,0 +1,63 @@
+"""Find which tensors of an ONNX graph are quantized, and which names stand for the same rounded value."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import onnx
+
+# operator: {tensor: (scale, zero point)}. Numbers index a node's inputs, and "y" is its first output.
+_QUANTIZED: dict[str, dict[int | str, tuple[int, int]]] = {
+    "QuantizeLinear": {"y": (1, 2)},
+    "DequantizeLinear": {0: (1, 2)},
+    **dict.fromkeys(("QLinearConv", "QLinearMatMul", "QLinearAdd", "QLinearMul"), {0: (1, 2), "y": (6, 7)}),
+    "QGemm": {0: (1, 2), "y": (7, 8)},
+}
+
+
+@dataclass(frozen=True)
+class Quantization:
+    """The names of a tensor's scale and zero point (empty for 0)."""
+
+    scale: str
+    zero_point: str
+    axis: int
+
+
+def quantizations(graph: onnx.GraphProto) -> dict[str, Quantization]:
+    """By the name of each tensor of integers."""
+    found = {}
+    for node in graph.node:
+        attributes = {attribute.name: attribute.i for attribute in node.attribute}
+        if attributes.get("block_size") or not node.output:
+            continue
+        if node.op_type == "DynamicQuantizeLinear" and len(node.output[1:]) > 1:
+            found[node.output[0]] = Quantization(node.output[1], node.output[2], 1)
+        inputs = dict(enumerate(node.input))
+        for tensor, (scale, zero_point) in _QUANTIZED.get(node.op_type, {}).items():
+            if inputs.get(scale):
+                name = inputs[tensor] if isinstance(tensor, int) else node.output[0]
+                found[name] = Quantization(
+                    inputs[scale], inputs.get(zero_point, ""), attributes.get("axis", 1)
+                )
+    return found
+
+
+def rounded_forms(graph: onnx.GraphProto, quantized: Collection[str]) -> dict[str, str]:
+    """For each float value on either side of a quantize and dequantize pair, the integers between them.
+
+    The value before the pair is not what a board holds: quantizers drop a ReLU there, and clip instead.
+    """
+    forms: dict[str, str] = {}
+    needed_as_floats = {each.name for each in (*graph.input, *graph.output)}
+    for node in graph.node:
+        if node.op_type == "QuantizeLinear" and node.input and node.output:
+            forms.setdefault(node.input[0], node.output[0])
+        else:
+            needed_as_floats.update(node.input)
+    forms = {name: form for name, form in forms.items() if name not in needed_as_floats}
+    for node in graph.node:
+        if node.op_type == "DequantizeLinear" and node.input and node.output:
+            forms[node.output[0]] = node.input[0]
+    return {name: form for name, form in forms.items() if form in quantized}
