@@ -122,9 +122,7 @@ def run(firmware, library, arguments, heap, timeout):
         raise RuntimeError(f"{firmware} is no MPS2_AN385 firmware with ROMFS: it wrote {boot[-400:]!r}")
     output = output.replace(b"\r\n", b"\n")
     if _END not in output:
-        return subprocess.CompletedProcess(
-            command, 1, output, b"the firmware stopped before the script ended"
-        )
+        return subprocess.CompletedProcess(command, 1, output, b"the script did not reach its end")
     stdout, _, ending = output.rpartition(_END)
     status, _, stderr = ending.partition(b"\n")
     return subprocess.CompletedProcess(command, int(status), stdout, stderr)

@@ -1,37 +1,40 @@
-"""`make size`: what importing each part of lite costs, in bytes of `.mpy` and of heap. Over budget fails.
+"""`make size`: what each part of lite costs once it is in use, in bytes of `.mpy` and of heap.
 
-A figure counts every module that the import loads, on 32-bit ARM MicroPython. A kB is 1,000 bytes.
+A figure counts every module that the part loads, the objects made, and machine code. It is taken on 32-bit
+ARM MicroPython, where one above its ceiling fails, and on FIRMWARE if that is given.
+`python -m tests.harness.size --reset` sets the ceilings to a tenth above today's figures.
 """
 
+import csv
+import os
 import subprocess
 import sys
-from typing import NamedTuple
+from pathlib import Path
 
-from tests.harness import machine_code, report, targets, toolchain
+from tests.harness import firmware, machine_code, report, targets, toolchain
 
 BOARD = "rpi_pico"
-ALL_BOARD_CODE = 50_000
+CEILINGS = Path(__file__).with_name("size_ceilings.csv")
+COLUMNS = ["Native .mpy", "Native heap", "Bytecode .mpy", "Bytecode heap"]
 
+_SMALL = "The small logger"
+_LOGGER = "from lite.log import Logger; log = Logger('app')"
+_TENSOR = "from lite.tensor import Tensor, compact; tensor = Tensor(b'1234', (4,), 'int8')"
 
-class Part(NamedTuple):
-    title: str
-    features: str
-    imports: str
-    budgets: tuple = (None, None)  # bytecode .mpy, heap
-
-
-PARTS = [
-    Part("Vector and String", "containers", "lite.vector, lite.string", (3_500, 7_000)),
-    Part("Logger with the whole formatter", "log,fmt", "lite.log, lite.fmt", (8_000, 13_000)),
-    Part("The same, with a Logger made", "log,fmt", "lite.log, lite.fmt; log = lite.log.Logger('app')"),
-    Part("The small logger", "log_small", "lite.log"),
-    Part("Formatter", "fmt", "lite.fmt"),
-    Part("Checks", "check", "lite.check"),
-    Part("Logger with a ring", "ring", "lite.log.ring"),
-    Part("Tensor and the compact printer", "tensor", "lite.tensor.compact"),
-    Part("ONNX reader and printer", "onnx", "lite.onnx.printer"),
-    Part("Tracing", "trace", "lite.trace"),
-]
+PARTS = {
+    "Vector and String": "from lite.vector import Vector; from lite.string import String; "
+    "made = Vector(typecode='h'), String()",
+    "Formatter": "from lite.fmt import format_into; format_into(bytearray(8), '%d', 1)",
+    "Checks": "import lite.check",
+    "A Logger": _LOGGER,
+    "A Logger with a 2 kB ring": "from lite.log import Logger; from lite.log.ring import Ring; "
+    "log = Logger('app', sink=Ring(bytearray(2048)))",
+    _SMALL: _LOGGER,
+    "A Tensor and the compact printer": _TENSOR,
+    "ONNX reader and printer": "from lite.onnx import printer",
+    "A Tracer": "from lite.trace import Tracer; tracer = Tracer()",
+}
+_EVERYTHING = "All board code"
 
 # One function, so that nothing is compiled or stored between the two readings.
 _MEASURE = """
@@ -39,7 +42,7 @@ import gc, sys
 def measure():
     gc.collect()
     before = gc.mem_alloc()
-    import %s
+    %s
     gc.collect()
     return gc.mem_alloc() - before
 print(measure(), *(module.__file__ for name, module in sys.modules.items() if name.startswith("lite")))
@@ -59,44 +62,82 @@ def run_installed(library, code, heap="1M"):
     return done.stdout
 
 
-def measure(part, *options):
-    """The bytes of `.mpy` that `part` loads from a bundle, and the heap that they take on a board."""
-    library = targets.bundle("--board", BOARD, "--features", part.features, *options)
-    heap, *paths = run_installed(library, _MEASURE % part.imports).decode().split()
-    files = [library.parent / path for path in paths]
-    return sum(file.stat().st_size for file in files), int(heap) + native_bytes(files)
+def _library(arch, features="all"):
+    return targets.bundle("--board", BOARD, "--march", arch, "--features", features)
 
 
-def total(arch):
-    """All board code."""
-    library = targets.bundle("--board", BOARD, "--features", "all", "--march", arch or "none")
-    return sum(file.stat().st_size for file in library.rglob("*.mpy"))
+def _file_bytes(files):
+    return sum(file.stat().st_size for file in files)
 
 
-def main(parts=PARTS, all_board_code=ALL_BOARD_CODE):
-    """Print the table. Return 1 if anything is over its budget."""
-    rows, excesses = [], []
+def measure(code, arch, features="all", on_firmware=False):
+    """The bytes of `.mpy` that `code` loads from a bundle, and the heap that it leaves taken on a board."""
+    library, script = _library(arch, features), _MEASURE % code
+    if on_firmware:
+        done = firmware.run(toolchain.given("FIRMWARE"), library, ["-c", script], heap=2**29, timeout=60)
+        assert not done.returncode, done.stderr.decode()
+        output = done.stdout
+    else:
+        output = run_installed(library, script)
+    heap, *paths = output.decode().split()
+    files = [library.parent / path.lstrip("/") for path in paths]
+    return _file_bytes(files), int(heap) + (0 if on_firmware else native_bytes(files))
 
-    def cell(title, size, budget):
-        if budget and size > budget:
-            excesses.append((title, size, budget))
-        return f"{size:,} of {budget:,}" if budget else f"{size:,}"
 
-    for part in parts:
-        titles = f"{part.title}, .mpy", f"{part.title}, heap"
-        bytecode = map(cell, titles, measure(part, "--bytecode"), part.budgets)
-        rows.append([part.title, *bytecode, *(f"{size:,}" for size in measure(part))])
-    title = "All board code"
-    rows.append([title, cell(title, total(None), all_board_code), "", f"{total('armv6m'):,}", ""])
-    rows.append(["micropython-lib's logging 0.6.2 (quoted)", "2,803", "5,300", "", ""])
-    report.table(["Bytes", "Bytecode .mpy", "Heap", "Native .mpy (armv6m)", "Heap, with that code"], rows)
-    for title, size, budget in excesses:
-        print(f"OVER BUDGET: {title}: {size:,} bytes, of {budget:,}", file=sys.stderr)
-    return int(bool(excesses))
+def figures(on_firmware=False):
+    """Each part's figure in each of `COLUMNS` that applies."""
+    arches = firmware.ARCHITECTURE if on_firmware else "armv6m", "none"
+    found = {}
+    for title, code in PARTS.items():
+        features = "log_small" if title == _SMALL else "all"
+        sizes = [size for arch in arches for size in measure(code, arch, features, on_firmware)]
+        found[title] = dict(zip(COLUMNS, sizes))
+    totals = (_file_bytes(_library(arch).rglob("*.mpy")) for arch in arches)
+    found[_EVERYTHING] = dict(zip(COLUMNS[::2], totals))
+    return found
+
+
+def _print(title, found):
+    rows = [
+        [part, *(f"{sizes[key]:,}" if key in sizes else "" for key in COLUMNS)]
+        for part, sizes in found.items()
+    ]
+    report.table([title, *COLUMNS], rows)
+
+
+def write_ceilings(found, path=CEILINGS):
+    """Set each ceiling a tenth above its figure, to the nearest hundred bytes."""
+    with open(path, "w", newline="") as file:
+        table = csv.DictWriter(file, ["Part", *COLUMNS], lineterminator="\n")
+        table.writeheader()
+        for part, sizes in found.items():
+            table.writerow({"Part": part, **{key: round(size * 11 // 10, -2) for key, size in sizes.items()}})
+
+
+def excesses(found, path=CEILINGS):
+    """A line for each figure that is above its ceiling, or has none."""
+    with open(path, newline="") as file:
+        ceilings = {row["Part"]: row for row in csv.DictReader(file)}
+    for part, sizes in found.items():
+        for column, size in sizes.items():
+            ceiling = int(ceilings.get(part, {}).get(column) or 0)
+            if size > ceiling:
+                yield f"ABOVE ITS CEILING: {part}, {column}: {size:,} bytes, of {ceiling:,}"
+
+
+def main(arguments):
+    """Print the tables. Return what is above its ceiling, if anything is."""
+    found = figures()
+    _print("Bytes, on 32-bit ARM (armv6m)", found)
+    if os.environ.get("FIRMWARE"):
+        _print("Bytes, on the emulated Cortex-M3", figures(on_firmware=True))
+    if arguments == ["--reset"]:
+        write_ceilings(found)
+    return "\n".join(excesses(found)) or None
 
 
 if __name__ == "__main__":
     try:
-        sys.exit(main())
+        sys.exit(main(sys.argv[1:]))
     except toolchain.UnavailableError as error:
         sys.exit(f"make size needs the 32-bit interpreter. {error}")

@@ -1,26 +1,54 @@
 """`make size` itself. It is not part of `make test`, so these show that it can fail, and what it counts."""
 
-from tests.harness import size, targets
+import subprocess
+
+import mpy_cross
+
+from tests.harness import machine_code, size, targets
 
 
-def test_a_figure_counts_every_module_that_the_import_loads():
-    library = targets.bundle("--board", size.BOARD, "--features", "containers", "--bytecode")
-    files = {file.stem: file.stat().st_size for file in library.rglob("*.mpy")}
-    mpy, heap = size.measure(size.Part("", "containers", "lite.string"), "--bytecode")
-    assert files["__init__"] + files["string"] + files["vector"] <= mpy < heap
-    assert mpy <= sum(files.values()) - files["fmt"]  # which String loads only for printf
+def test_a_figure_counts_the_modules_that_load_and_no_others():
+    library = targets.library("arm-bytecode") / "lite"
+    least = sum((library / f"{name}.mpy").stat().st_size for name in ("__init__", "string", "vector"))
+    mpy, heap = size.measure("import lite.string", "none")
+    assert least <= mpy < heap
+    assert mpy < size.measure("import lite.string, lite.fmt", "none")[0]
 
 
-def test_native_code_counts_as_heap():
-    part = size.Part("", "fmt", "lite.fmt")
-    (bytecode_mpy, _), (native_mpy, native_heap) = size.measure(part, "--bytecode"), size.measure(part)
-    assert bytecode_mpy < native_mpy < native_heap
+def test_objects_count_as_heap():
+    (_, bare), (_, made) = (
+        size.measure(f"import lite.vector; made = bytearray({count})", "none") for count in (0, 4000)
+    )
+    assert 3500 < made - bare < 4500
 
 
-def test_one_byte_over_any_budget_fails(capsys):
-    part = size.Part("Vector", "vector", "lite.vector")
-    mpy, heap = size.measure(part, "--bytecode")
-    total = size.total(None)
-    assert size.main([part._replace(budgets=(mpy, heap))], total) == 0
-    assert size.main([part._replace(budgets=(mpy - 1, heap - 1))], total - 1) == 1
-    assert capsys.readouterr().err.count("OVER BUDGET") == 3
+def test_machine_code_counts_as_heap():
+    native, bytecode = (size.measure("import lite.fmt", arch) for arch in ("armv6m", "none"))
+    assert native[1] - bytecode[1] > (native[0] - bytecode[0]) / 2 > 500
+
+
+def test_machine_code_is_told_from_the_rest_of_a_file(tmp_path):
+    def compiled(decorator, statements):
+        constants = f"DATA = ({'é' * 2000!r}, b'x', 1.5, 10**30, (None, ...))"
+        function = f"class C:\n {decorator}\n def f(self, x: int):\n" + "  x = x * x\n" * statements
+        (tmp_path / "m.py").write_text(f"{constants}\n{function}", "utf-8")
+        subprocess.run([mpy_cross.mpy_cross, "-march=armv6m", "m.py"], cwd=tmp_path, check=True)
+        return (tmp_path / "m.mpy").stat().st_size, machine_code.heap_bytes(tmp_path / "m.mpy")
+
+    assert compiled("", 100)[1] == 0
+    for decorator in "@micropython.viper", "@micropython.native":
+        (short_file, short_code), (long_file, long_code) = compiled(decorator, 1), compiled(decorator, 100)
+        assert 0 < short_code < 500
+        assert abs((long_code - short_code) - (long_file - short_file)) < 32
+
+
+def test_ceilings_lie_a_tenth_above_and_one_byte_more_fails(tmp_path):
+    path = tmp_path / "ceilings.csv"
+    size.write_ceilings({"Part, of one": {"Native heap": 10_000}}, path)
+    assert not list(size.excesses({"Part, of one": {"Native heap": 11_000}}, path))
+    assert list(
+        size.excesses({"Part, of one": {"Native heap": 11_001}, "New": {"Native heap": 1}}, path)
+    ) == [
+        "ABOVE ITS CEILING: Part, of one, Native heap: 11,001 bytes, of 11,000",
+        "ABOVE ITS CEILING: New, Native heap: 1 bytes, of 0",
+    ]
