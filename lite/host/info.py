@@ -3,36 +3,36 @@
 from __future__ import annotations
 
 import argparse
-import io
+import dataclasses
 import sys
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from lite.host._common.progress import Progress
 from lite.host._common.terminal import printable
-from lite.host._models.cuts import Needs
 from lite.host._models.files import open_input, open_model
-from lite.host._models.printers import HostSummary
+from lite.host._models.interface import Memory, text_of
 
 if TYPE_CHECKING:
     from lite.host._common.boards import Board
-    from lite.onnx import Model
-    from lite.onnx._message import Message
 
-EXAMPLE = "lite info model.onnx --board rpi_pico"
+EXAMPLE = "lite info model.tflite --board rpi_pico"
 
 _NAMES_SHOWN = 5
+_MOST_DIGITS = 18  # of a dimension, which is an int64
+_VERDICTS = {True: "fits", False: "does not fit", None: "may not fit"}
 
 
 def _dimension(text: str) -> tuple[str, int]:
     name, _, size = text.rpartition("=")
-    if not (name and size.isascii() and size.isdigit() and len(size) < 19):
+    if not (name and size.isascii() and size.isdigit() and len(size) <= _MOST_DIGITS):
         raise argparse.ArgumentTypeError(f"expected NAME=SIZE, such as batch=1, got {text!r}")
     return name, int(size)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Declare the arguments."""
-    parser.add_argument("model", metavar="MODEL", help="an .onnx file, or - for stdin")
+    parser.add_argument("model", metavar="MODEL", help="an .onnx or .tflite file, or - for stdin")
     parser.add_argument("--board", help="a board's name or profile, to set the model against its memory")
     parser.add_argument(
         "--dim",
@@ -45,91 +45,90 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
-def _fit(model: Model, summary: HostSummary, board: Board, dims: dict[str, int]) -> dict[str, Any]:
-    """How the model compares with the board. A verdict is None if what is unknown could change it."""
-    from lite.host._models.activations import peak
+@dataclasses.dataclass
+class _Fit:
+    """How a model compares with a board. A verdict is None if what is unknown could change it."""
 
-    weights = summary.bytes() + summary.list_bytes
-    live = peak(model, dims)
-    fits_flash = weights <= board.flash and (None if "undefined" in summary.types else True)
-    fits_heap = live.size <= board.heap and (None if live.unknown else True)
-    return {
-        "name": board.name,
-        "flash": board.flash,
-        "heap": board.heap,
-        "estimated": sorted(board.estimates & {"flash", "heap"}),
-        "weight_bytes": weights,
-        "activation_bytes": live.size,
-        "peak_node": live.node,
-        "fits_flash": fits_flash,
-        "fits_heap": fits_heap,
-        "fits": False not in (fits_flash, fits_heap) and fits_flash and fits_heap,
-        "shapes_from": live.shapes,
-        "assumed": live.assumed,
-        "unknown": live.unknown,
-    }
+    board: Board
+    memory: Memory
 
+    @property
+    def in_flash(self) -> bool | None:
+        stored = self.memory.stored
+        if max(self.memory.weights, stored or 0) > self.board.flash:
+            return False
+        return None if stored is None else True
 
-def _fit_lines(fit: dict[str, Any]) -> list[str]:
-    def against(what: str, size: int, memory: str) -> str:
-        verdict = {True: "fits", False: "does not fit", None: "may not fit"}[fit["fits_" + memory]]
-        about = "about " * (memory in fit["estimated"])
-        return f"   {what}{size} bytes, in {about}{fit[memory]} of {memory}: {verdict}"
+    @property
+    def is_narrow(self) -> bool:
+        return 0 <= self.board.heap - self.memory.total < self.memory.margin
 
-    unknown = fit["unknown"]
-    lines = [
-        f"board: {fit['name']}",
-        against("weights: ", fit["weight_bytes"], "flash"),
-        against("activations: " + "at least " * bool(unknown), fit["activation_bytes"], "heap"),
-    ]
-    if fit["peak_node"] is not None:
-        lines.append(f"   peak at: {fit['peak_node']}")
-    lines.append(f"   shapes from: {fit['shapes_from']}")
-    if fit["assumed"]:
-        lines.append(f"   assumed: {', '.join(f'{name}=1' for name in fit['assumed'])} (see --dim)")
-    if unknown:
-        more = f" and {len(unknown) - _NAMES_SHOWN} more" * (len(unknown) > _NAMES_SHOWN)
-        lines.append(f"   unknown sizes: {', '.join(map(str, unknown[:_NAMES_SHOWN]))}{more}")
-    return lines
+    @property
+    def in_heap(self) -> bool | None:
+        if self.memory.total > self.board.heap:
+            return False
+        return None if self.memory.unknown or self.is_narrow else True
 
-
-def _facts(model: Model, summary: HostSummary) -> dict[str, Any]:
-    def value(value: Message) -> dict[str, Any]:
-        text = io.BytesIO()
-        summary.write(summary.render(value.type), text)
+    def facts(self) -> dict[str, object]:
+        """The `board` of `--json`."""
+        board, memory = self.board, self.memory
         return {
-            "name": value.name,
-            "type": text.getvalue().decode(),
-            "dtype": value.dtype,
-            "shape": value.shape,
+            "name": board.name,
+            "flash": board.flash,
+            "heap": board.heap,
+            "estimated": sorted(board.estimates & {"flash", "heap"}),
+            "weight_bytes": memory.weights,
+            "activation_bytes": memory.activations,
+            "variable_bytes": memory.variables,
+            "overhead_bytes": memory.overhead,
+            "peak_node": memory.peak_node,
+            "fits_flash": self.in_flash,
+            "fits_heap": self.in_heap,
+            "fits": False if self.in_heap is False else self.in_flash and self.in_heap,
+            "shapes_from": memory.shapes_from,
+            "assumed": memory.assumed,
+            "unknown": memory.unknown,
         }
 
-    return {
-        "file_bytes": model._source.size,
-        "ir_version": model.ir_version,
-        "producer": model.producer_name,
-        "opsets": {_text(domain): version for domain, version in model.opsets.items()},
-        "inputs": [value(each) for each in model.inputs if repr(each.name) not in summary.weights],
-        "outputs": [value(each) for each in model.outputs],
-        "nodes": sum(summary.ops.values()),
-        "operators": dict(sorted(summary.ops.items())),
-        "parameters": sum(count for count, _ in summary.types.values()),
-        "bytes": summary.bytes(),
-        "types": {
-            name: {"parameters": count, "bytes": size}
-            for name, (count, size) in sorted(summary.types.items())
-        },
-        "largest": [
-            {"name": tensor.name, "dtype": tensor.dtype, "shape": tensor.shape, "bytes": -size}
-            for size, _, tensor in summary.top
-        ],
-        "quantization": summary.quant,
-        "external_faults": sorted(summary.faults),
-    }
+    def _against(self, kind: str, size: int, verdict: bool | None) -> str:
+        about = "about " * (kind in self.board.estimates)
+        return f"in {about}{size} of {kind}: {_VERDICTS[verdict]}"
 
+    def verdicts(self) -> Iterator[str]:
+        """A line for each need, and the verdicts."""
+        memory = self.memory
+        in_flash = self._against("flash", self.board.flash, self.in_flash)
+        in_heap = self._against("heap", self.board.heap, self.in_heap)
+        file = f" ({memory.stored} with the rest of the file)" * (memory.stored not in (None, memory.weights))
+        yield f"weights: {memory.weights} bytes{file}, {in_flash}"
+        at_least = "at least " * bool(memory.unknown)
+        activations = f"activations: {at_least}{memory.activations} bytes"
+        if memory.total == memory.activations:
+            yield f"{activations}, {in_heap}"
+            return
+        yield activations
+        yield f"variables: {memory.variables} bytes"
+        yield f"runtime overhead: about {memory.overhead} bytes"
+        yield f"together: {at_least or 'about '}{memory.total} bytes, {in_heap}"
 
-def _text(name: str | bytes) -> str:
-    return name if isinstance(name, str) else name.decode(errors="backslashreplace")
+    def remarks(self) -> Iterator[str]:
+        """What the verdicts rest on."""
+        memory, unknown = self.memory, self.memory.unknown
+        if self.is_narrow:
+            yield f"narrow margin: scratch buffers and the planner can need {memory.margin} bytes more"
+        if memory.peak_node is not None:
+            yield f"peak at: {memory.peak_node}"
+        yield f"shapes from: {memory.shapes_from}"
+        yield from memory.notes
+        if memory.assumed:
+            yield f"assumed: {', '.join(f'{name}=1' for name in memory.assumed)} (see --dim)"
+        if unknown:
+            more = f" and {len(unknown) - _NAMES_SHOWN} more" * (len(unknown) > _NAMES_SHOWN)
+            yield f"unknown sizes: {', '.join(unknown[:_NAMES_SHOWN])}{more}"
+
+    def text(self) -> bytes:
+        lines = [f"board: {self.board.name}", *(f"   {line}" for line in (*self.verdicts(), *self.remarks()))]
+        return "".join(printable(line) + "\n" for line in lines).encode()
 
 
 def run(args: argparse.Namespace) -> int:
@@ -142,24 +141,17 @@ def run(args: argparse.Namespace) -> int:
     elif args.dim:
         raise ValueError("--dim needs --board")
     progress = Progress("info")
-    text = io.BytesIO()
     with open_input(args.model, progress) as file:
         model = open_model(file, args.model, progress)
-        progress.stage("reading")
-        needs = Needs(model)
-        summary = HostSummary(needs)
-        summary.write(summary.items(model), text)
-        needs.check()
-        progress.stage("sizing activations")
-        fit = board and _fit(model, summary, board, dict(args.dim))
+        fit = _Fit(board, model.memory(dict(args.dim))) if board else None
         if args.json:
             import json
 
-            facts = _facts(model, summary) | ({"board": fit} if fit else {})
-            text = io.BytesIO(json.dumps(facts, indent=2, default=_text).encode() + b"\n")
-        elif fit:
-            text.writelines(printable(line).encode() + b"\n" for line in _fit_lines(fit))
+            facts = vars(model.facts()) | ({"board": fit.facts()} if fit else {})
+            text = json.dumps(facts, indent=2, default=text_of).encode() + b"\n"
+        else:
+            text = model.summary() + (fit.text() if fit else b"")
         progress.stage("")
-        sys.stdout.buffer.write(text.getvalue())
-        needs.warn("info")
+        sys.stdout.buffer.write(text)
+        model.warn("info")
     return 0

@@ -1,1 +1,1 @@
-"""What `lite show` and `lite info` need beyond the board's reader and printers."""
+"""ONNX and TFLite files for the commands. `files.open_model` gives either as an `interface.ModelFile`."""

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import re
 import sys
 from collections.abc import Iterator
-from typing import Any, BinaryIO, cast
+from typing import BinaryIO, cast
 
 from lite.host._common.progress import Progress
-from lite.host._models.numbers import count_numbers
-from lite.onnx import Model, ModelError
-from lite.onnx._wire import Source
+from lite.host._models import tflite
+from lite.host._models.interface import ModelFile
+from lite.host._models.onnx.file import OnnxFile
+from lite.onnx import ModelError
 
 # More of what is mistaken for a model than a board has room to know, by its first bytes.
 _IMPOSTORS = {
@@ -49,22 +49,8 @@ def open_input(path: str, progress: Progress) -> Iterator[BinaryIO]:
             raise ValueError(f"{'stdin' if path == '-' else path}: {error}") from None
 
 
-class _FastSource(Source):
-    count = count_numbers
-
-
-class _WatchedSource(_FastSource):
-    progress: Progress
-
-    def read(self, start: int, count: int) -> bytes:
-        self.progress.update(start, self.size)
-        return super().read(start, count)
-
-
-def _explain(file: BinaryIO, cause: str) -> str:
-    """A better cause than the reader's, for a file that does not even start as models do."""
-    file.seek(0)
-    head = file.read(64)
+def _explain(head: bytes, cause: str) -> str:
+    """A better cause than the ONNX reader's, for a file that does not even start as its models do."""
     if head[:1] in b"\x08" or cause.startswith("not ONNX but"):
         return cause
     for pattern, impostor in _IMPOSTORS.items():
@@ -73,15 +59,20 @@ def _explain(file: BinaryIO, cause: str) -> str:
     return cause if "not ONNX" in cause else f"not ONNX, or {cause}"
 
 
-def open_model(file: BinaryIO, path: str, progress: Progress) -> Model:
-    """The model in what `open_input` gave for `path`."""
+def open_model(file: BinaryIO, path: str, progress: Progress) -> ModelFile:
+    """The model in what `open_input` gave for `path`. Its content decides the format, not its name."""
+    head = file.read(64)
+    file.seek(0)
+    if tflite.is_tflite(head):
+        model = tflite.load(file.read())  # first, to say what is missing
+        from lite.host._models.tflite.file import TfliteFile
+
+        return TfliteFile(model)
     try:
-        model = Model(file)
+        return OnnxFile(file, path, progress)
     except ModelError as error:
-        raise ModelError(_explain(file, str(error))) from None
-    source: Any = model._source
-    source.__class__ = _WatchedSource if progress.wanted else _FastSource  # boards pay for no hook
-    source.progress = progress
-    if path != "-" and os.path.isfile(path):
-        source.folder = os.path.join(os.path.dirname(path), "")
-    return model
+        cause = _explain(head, str(error))
+    if head and tflite.is_tflite(head, path):  # the user meant it for one, so talk of ONNX would confuse
+        _, known, impostor = cause.partition("not ONNX but ")
+        cause = f"not TFLite but {impostor}" if known else tflite.NO_IDENTIFIER
+    raise ModelError(cause)

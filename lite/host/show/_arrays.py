@@ -12,9 +12,9 @@ from collections.abc import Iterator
 from typing import IO, BinaryIO
 
 from lite._base.dtypes import byte_size
+from lite.host._common import tensors
 from lite.host._common.progress import Progress
 from lite.host._common.terminal import printable
-from lite.host.show import _tensors
 from lite.tensor.npy import View
 from lite.tensor.stats import Stats
 
@@ -79,7 +79,7 @@ def _print(
     stats = f"{Stats(tensor)}\n" if measure else ""
     progress.stage("" if out.isatty() else "printing")
     out.write(heading.encode())
-    _tensors.write(tensor, out, style, full)
+    tensors.write(tensor, out, style, full)
     out.write(stats.encode())
 
 
@@ -98,7 +98,7 @@ def _choose(archive: zipfile.ZipFile, name: str | None) -> list[zipfile.ZipInfo]
     for label in name, name.removesuffix(_SUFFIX):
         if label in labels:
             return [labels[label]]
-    raise ValueError(f"no array named {name!r}; the nearest: {_tensors.nearest(name, labels)}")
+    raise ValueError(f"no array named {name!r}; the nearest: {tensors.nearest(name, labels)}")
 
 
 @contextlib.contextmanager

@@ -15,9 +15,8 @@ import pytest
 from protos import external, field, graph, model, nested, node, tensor, text, value, varint
 
 from lite.host._common import progress
-from lite.host._models import activations
+from lite.host._models.onnx import activations, weights
 from lite.host.cli import main
-from lite.host.show import _weights as weights
 from lite.onnx import Model, ModelError, summary
 
 CASES = Path("tests/cases/onnx")

@@ -9,10 +9,10 @@ import pytest
 from protos import external, field, graph, model, node, tensor, text, value
 
 from lite.host._common.progress import Progress
-from lite.host._models import activations
-from lite.host._models.files import open_model
+from lite.host._models.onnx import activations
+from lite.host._models.onnx.file import OnnxFile
+from lite.host._models.onnx.walk import walk
 from lite.host._models.printers import FastClassic, FastPrinter
-from lite.host._models.walk import walk
 from lite.onnx import Model, ModelError, classic, printer, summary
 from tests.bench.bench_onnx import BOARD_SCRIPT
 from tests.harness import targets
@@ -33,7 +33,7 @@ def exercise(data):
 
     def fast(dialect, limit):
         stream = io.BytesIO()
-        dialect(limit, False).main(open_model(io.BytesIO(data), "-", Progress("")), stream)
+        dialect(limit, False).main(OnnxFile(io.BytesIO(data), "-", Progress("")).model, stream)
         return stream.getvalue()
 
     def read_weights():

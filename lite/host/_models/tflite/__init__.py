@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from lite.host._models.tflite.graph import Model
 
+NO_IDENTIFIER = "not TFLite, or cut short or damaged: bytes 4 to 7 are not TFL3"
+
 
 def _has_identifier(head: bytes) -> bool:
     return head[4:8] == b"TFL3"  # after the root's offset
@@ -18,7 +20,7 @@ def is_tflite(head: bytes, path: str = "") -> bool:
 def load(data: bytes) -> Model:
     """The model in `data`, checked. A ValueError says in one line what is wrong, or what to install."""
     if not _has_identifier(data):
-        raise ValueError("not TFLite: it lacks the identifier TFL3")
+        raise ValueError(NO_IDENTIFIER)
     try:
         from lite.host._models.tflite.reader import read
     except ImportError as error:

@@ -21,8 +21,7 @@ class Tensor:
     index: int  # in its graph
     name: str  # may be empty, or another's too; bytes that are not UTF-8 are surrogates
     dtype: str  # one of lite._base.dtypes.NAMES, or `resource` or `variant`
-    shape: tuple[int, ...]  # as it is run
-    open_axes: tuple[int, ...] = ()  # those that a runtime may resize
+    shape: tuple[int, ...]  # as it is run; a batch that could be resized is 1
     scales: list[float] = field(default_factory=list)  # none, one, or one for each index of `axis`
     zero_points: list[int] = field(default_factory=list)  # as many
     axis: int | None = None
@@ -30,6 +29,16 @@ class Tensor:
     buffer: int = 0  # weights that have the same one share their data
     encoding: str = ""  # `sparse`, `compressed` or `external`, where `data` is not simply the elements
     variable: bool = False
+    graph: int = 0
+
+    @property
+    def id(self) -> str:
+        """Such as `t3`, or `g1.t3` outside the main graph."""
+        return f"g{self.graph}." * (self.graph > 0) + f"t{self.index}"
+
+    @property
+    def label(self) -> str:
+        return self.name or self.id
 
     @property
     def count(self) -> int:
@@ -44,6 +53,12 @@ class Tensor:
         """The bytes that its elements take, if its type has a width."""
         code = NAMES.index(self.dtype) if self.dtype in NAMES else 0
         return byte_size(code, self.count) if BITS[code] else None
+
+    @property
+    def elements(self) -> memoryview | None:
+        """The bytes of a weight that is a plain array of numbers."""
+        size = self.size
+        return None if self.data is None or self.encoding or size is None else self.data[:size]
 
 
 @dataclass(eq=False)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import struct
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
@@ -19,7 +20,6 @@ _VERSION = 3
 _MOST_RANK = 64
 _OFFSET_SIZE = 4  # what each table takes of its list
 _OMITTED = -1  # in place of an optional input's index
-_OPEN = -1  # in place of a length
 _REPEATS = 16  # how often over a file's strings may be read: a writer may store equal ones once
 _OPERATORS = options.names(schema.BuiltinOperator)
 _DTYPES = {code: name.lower().replace("_", "") for code, name in options.names(schema.TensorType).items()}
@@ -71,6 +71,8 @@ def _quantize(tensor: Tensor, stored: schema.QuantizationParametersT, where: str
     tensor.scales = list(map(float, stored.scale))
     tensor.zero_points = _ints(stored.zeroPoint) or [0]
     count = len(tensor.scales)
+    if not all(map(math.isfinite, tensor.scales)):
+        raise _Damaged(f"{where} has a scale that is not finite")
     if len(tensor.zero_points) == 1:
         tensor.zero_points *= count
     if len(tensor.zero_points) != count:
@@ -99,10 +101,7 @@ class _Reader:
         stored = self._stored
         if not stored.subgraphs:
             raise _Damaged("it has no graph")
-        graphs = [
-            self._graph(graph, f" of graph {index}" if index else "")
-            for index, graph in enumerate(stored.subgraphs)
-        ]
+        graphs = [self._graph(index, graph) for index, graph in enumerate(stored.subgraphs)]
         return Model(
             len(self._data), stored.version, _text(stored.description), self._metadata, graphs, stored
         )
@@ -115,9 +114,10 @@ class _Reader:
             stored.offset = stored.size = 0
         return memoryview(stored.data) if stored.data is not None and len(stored.data) else None
 
-    def _graph(self, stored: schema.SubGraphT, of_graph: str) -> Graph:
+    def _graph(self, number: int, stored: schema.SubGraphT) -> Graph:
+        of_graph = f" of graph {number}" if number else ""
         tensors = [
-            self._tensor(index, tensor, f"tensor {index}{of_graph}")
+            self._tensor(number, index, tensor, f"tensor {index}{of_graph}")
             for index, tensor in enumerate(stored.tensors or ())
         ]
         operators = [
@@ -128,16 +128,14 @@ class _Reader:
         outputs = [_pick(tensors, at, "tensor", f"an output{of_graph}") for at in _ints(stored.outputs)]
         return Graph(_text(stored.name), tensors, inputs, outputs, operators)
 
-    def _tensor(self, index: int, stored: schema.TensorT, where: str) -> Tensor:
+    def _tensor(self, graph: int, index: int, stored: schema.TensorT, where: str) -> Tensor:
         shape = tuple(_ints(stored.shape))
         if len(shape) > _MOST_RANK:
             raise _Damaged(f"{where} has {len(shape)} dimensions")
         if min(shape, default=0) < 0:
             raise _Damaged(f"{where} has a dimension of {min(shape)}")
         tensor = Tensor(index, _text(stored.name), _DTYPES.get(stored.type, "undefined"), shape)
-        signature = _ints(stored.shapeSignature)[: len(shape)]
-        tensor.open_axes = tuple(axis for axis, length in enumerate(signature) if length == _OPEN)
-        tensor.variable = stored.isVariable
+        tensor.graph, tensor.variable = graph, stored.isVariable
         if stored.quantization and stored.quantization.scale is not None and len(stored.quantization.scale):
             _quantize(tensor, stored.quantization, where)
         if stored.buffer:  # the first is always empty
@@ -160,7 +158,7 @@ class _Reader:
         code = max(entry.builtinCode, entry.deprecatedBuiltinCode)  # the older field stops at 127
         custom = code == schema.BuiltinOperator.CUSTOM
         kind = (_text(entry.customCode) if custom else "") or _OPERATORS.get(code, f"BUILTIN_{code}")
-        settings = options.of(stored)
+        settings = options.custom(stored) if custom else options.builtin(stored)
         calls = [] if custom else options.calls(settings)
         for callee in calls:
             _pick(self._stored.subgraphs, callee, "graph", where)

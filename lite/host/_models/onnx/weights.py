@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from lite._base.dtypes import byte_size
+from lite.host._common import tensors
 from lite.host._common.progress import Progress
+from lite.host._models.onnx.walk import walk
 from lite.host._models.printers import MAX_VALUES, FastPrinter
-from lite.host._models.walk import walk
-from lite.host.show import _tensors
 from lite.onnx import Model
 from lite.onnx._message import Message
 from lite.tensor import Tensor
@@ -61,7 +61,7 @@ def _find(model: Model, wanted: str) -> Message:
         names.append(name)
     if not names:
         raise ValueError(f"no tensor named {wanted!r}: the model stores none")
-    raise ValueError(f"no tensor named {wanted!r}; the nearest: {_tensors.nearest(wanted, names)}")
+    raise ValueError(f"no tensor named {wanted!r}; the nearest: {tensors.nearest(wanted, names)}")
 
 
 def _numbers(message: Message, progress: Progress) -> Tensor | None:
@@ -90,5 +90,5 @@ def show(model: Model, name: str, out: BinaryIO, style: str, full: bool, progres
         FastPrinter(None if full else MAX_VALUES, out.isatty()).main(message, out)
         out.write(b"\n")
     else:
-        _tensors.write(tensor, out, style, full)
+        tensors.write(tensor, out, style, full)
     out.write(stats.encode())

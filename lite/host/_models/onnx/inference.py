@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import math
-from typing import Any
 
 import numpy as np
 import onnx
@@ -39,7 +38,7 @@ def _standardize(node: onnx.NodeProto) -> None:
     if node.domain != "com.microsoft" or node.op_type not in _STAND_INS:
         return
     channels_last = any(each.name == "channels_last" and each.i for each in node.attribute)
-    if channels_last or node.op_type == "QGemm" and len(node.input) < _QGEMM_INPUTS:
+    if channels_last or (node.op_type == "QGemm" and len(node.input) < _QGEMM_INPUTS):
         return
     node.op_type, kept = _STAND_INS[node.op_type]
     node.input[:] = node.input[kept]
@@ -53,39 +52,47 @@ def _shape(kind: onnx.TypeProto) -> list[int] | None:
     return [dim.dim_value for dim in dims] if known else None
 
 
-def _follow_arithmetic(model: onnx.ModelProto) -> None:
-    """Add the shapes that the main graph computes from other shapes. onnx follows only some of those."""
-    graph = model.graph
-    opsets = {each.domain: each.version for each in model.opset_import}
-    values = {each.name: each for each in [*graph.input, *graph.value_info, *graph.output]}
-    types = {name: each.type for name, each in values.items()}
-    constants = {}
-    for tensor in graph.initializer:
-        types[tensor.name] = onnx.helper.make_tensor_type_proto(tensor.data_type, tensor.dims)
-        if math.prod(tensor.dims) <= _SMALL and tensor.data_location != tensor.EXTERNAL:
-            constants[tensor.name] = tensor
+class _Arithmetic:
+    """Adds the shapes that the main graph computes from other shapes. onnx follows only some of those."""
 
-    def follow(node: onnx.NodeProto) -> None:
-        inputs = [name for name in node.input if name]
-        given = {name: constants[name] for name in inputs if name in constants}
-        schema = onnx.defs.get_schema(node.op_type, opsets[node.domain], node.domain)
+    def __init__(self, model: onnx.ModelProto) -> None:
+        self.model = model
+        graph = model.graph
+        self.opsets = {each.domain: each.version for each in model.opset_import}
+        self.values = {each.name: each for each in [*graph.input, *graph.value_info, *graph.output]}
+        self.types = {name: each.type for name, each in self.values.items()}
+        self.constants: dict[str, onnx.TensorProto] = {}
+        for tensor in graph.initializer:
+            self.types[tensor.name] = onnx.helper.make_tensor_type_proto(tensor.data_type, tensor.dims)
+            if math.prod(tensor.dims) <= _SMALL and tensor.data_location != tensor.EXTERNAL:
+                self.constants[tensor.name] = tensor
+
+    def follow(self) -> None:
+        for node in self.model.graph.node:
+            inputs = [name for name in node.input if name]
+            given = {name: self.constants[name] for name in inputs if name in self.constants}
+            with contextlib.suppress(Exception), np.errstate(all="ignore"):  # its outputs stay unknown
+                self._add_types(node, inputs, given)
+                self._add_constant(node, inputs, given)
+
+    def _add_types(self, node: onnx.NodeProto, inputs: list[str], given: dict[str, onnx.TensorProto]) -> None:
+        schema = onnx.defs.get_schema(node.op_type, self.opsets[node.domain], node.domain)
+        types = {name: self.types[name] for name in inputs}
         found = onnx.shape_inference.infer_node_outputs(
-            schema,
-            node,
-            {name: types[name] for name in inputs},
-            given,
-            opset_imports=list(model.opset_import),
+            schema, node, types, given, opset_imports=list(self.model.opset_import)
         )
         for name, kind in found.items():
-            if _shape(kind) is not None and (name not in types or _shape(types[name]) is None):
-                types[name] = kind
-                (values.get(name) or graph.value_info.add(name=name)).type.CopyFrom(kind)
+            if _shape(kind) is not None and (name not in self.types or _shape(self.types[name]) is None):
+                self.types[name] = kind
+                (self.values.get(name) or self.model.graph.value_info.add(name=name)).type.CopyFrom(kind)
 
-        shape = _shape(types[node.output[0]])
+    def _add_constant(
+        self, node: onnx.NodeProto, inputs: list[str], given: dict[str, onnx.TensorProto]
+    ) -> None:
+        shape = _shape(self.types[node.output[0]])
         if shape is None or math.prod(shape) > _SMALL or any(each.t.external_data for each in node.attribute):
             return
-        feeds: dict[str, Any]
-        if node.op_type == "Shape" and (shape := _shape(types[inputs[0]])) is not None:
+        if node.op_type == "Shape" and (shape := _shape(self.types[inputs[0]])) is not None:
             feeds = {inputs[0]: np.broadcast_to(0, shape)}
         elif node.op_type in _ARITHMETIC and given.keys() == set(inputs):
             feeds = {name: onnx.numpy_helper.to_array(tensor) for name, tensor in given.items()}
@@ -93,12 +100,8 @@ def _follow_arithmetic(model: onnx.ModelProto) -> None:
             return
         outputs = [onnx.ValueInfoProto(name=name) for name in node.output]
         alone = onnx.helper.make_graph([node], "alone", [], outputs)
-        result: Any = ReferenceEvaluator(alone, opsets=opsets).run(None, feeds)
-        constants[node.output[0]] = onnx.numpy_helper.from_array(np.asarray(result[0]))
-
-    for node in graph.node:
-        with contextlib.suppress(Exception), np.errstate(all="ignore"):  # its outputs stay unknown
-            follow(node)
+        first, *_ = ReferenceEvaluator(alone, opsets=self.opsets).run(None, feeds)
+        self.constants[node.output[0]] = onnx.numpy_helper.from_array(np.asarray(first))
 
 
 def infer(data: bytes, dims: dict[str, int]) -> bytes:
@@ -114,5 +117,5 @@ def infer(data: bytes, dims: dict[str, int]) -> bytes:
     for node in model.graph.node:
         _standardize(node)
     model = onnx.shape_inference.infer_shapes(model, data_prop=True)
-    _follow_arithmetic(model)
+    _Arithmetic(model).follow()
     return bytes(model.SerializeToString())

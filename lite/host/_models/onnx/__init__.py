@@ -1,0 +1,1 @@
+"""What the commands need of ONNX beyond the board's reader and printers."""
