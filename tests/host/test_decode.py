@@ -14,7 +14,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from lite.host._common.frames import Scanner, as_utf8
+from lite.host._common.encoding import as_utf8
+from lite.host._common.frames import Scanner
 from lite.host.cli import main
 from tests.host.test_frame import encode
 

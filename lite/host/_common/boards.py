@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import configparser
 import difflib
 import platform
@@ -13,6 +12,8 @@ from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
+
+from lite.host._common.encoding import as_text
 
 ARCHITECTURES = (
     "armv6 armv6m armv7m armv7em armv7emsp armv7emdp rv32imc rv64imc x64 x86 xtensa xtensawin".split()
@@ -109,8 +110,7 @@ def _read_text(path: Path) -> str:
         data = file.read(_LONGEST_PROFILE + 1)
     if len(data) > _LONGEST_PROFILE:
         raise ValueError(f"a profile has at most {_LONGEST_PROFILE:,} bytes")
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return data.decode("utf-16" if wide else "utf-8-sig", "replace")
+    return as_text(data)
 
 
 def _entries(text: str) -> dict[str, str]:

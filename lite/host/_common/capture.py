@@ -11,7 +11,8 @@ from dataclasses import dataclass, field
 from typing import Union
 
 from lite._base.dtypes import BITS, NAMES, byte_size
-from lite.host._common.frames import FIRST_HEADER, PIECE, RECORDS, Frame, Notice, Scanner, as_utf8
+from lite.host._common.encoding import as_utf8
+from lite.host._common.frames import FIRST_HEADER, PIECE, RECORDS, Frame, Notice, Scanner
 
 _HEADER = struct.Struct("<IiBbB")  # serial, run, type, axis, rank
 _MAPPING = struct.Struct("<dd")  # scale, zero point

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import binascii
-import codecs
-import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple, Union
 
 VERSION = 1
@@ -63,23 +61,6 @@ class Notice(NamedTuple):
 
 
 Found = Union[Frame, Text, Notice]
-
-
-def as_utf8(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    """The chunks of a saved capture without its byte order mark, and recoded if it is UTF-16."""
-    chunks = iter(chunks)
-    start = b""
-    for chunk in chunks:
-        start += chunk
-        if len(start) > 64 or b"\n" in start:
-            break
-    # Boot noise too may begin like a byte order mark, but it does not go on like UTF-16.
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and start.count(0) * 4 > len(start):
-        for text in codecs.iterdecode(itertools.chain([start], chunks), "utf-16", "replace"):
-            yield text.encode()
-    else:
-        yield start.removeprefix(codecs.BOM_UTF8)
-        yield from chunks
 
 
 def _unpack(digits: bytes) -> bytes | None:

@@ -20,6 +20,7 @@ from lite.frame import _DIGITS
 from lite.host._common.capture import Captured
 
 _BFLOAT16 = code_of("bfloat16")  # NumPy has the types before it, and none from it on
+_BASE64_BITS = 6
 _LONGEST_NAME = 200  # in bytes; a file system takes 255
 # What would be a path, a device or a field, or would confuse `numpy.load`, which drops a final `.npy`.
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f-\x9f%/\\:*?"<>|@]|\.(?=npy$)')
@@ -42,13 +43,13 @@ def split_key(key: str) -> tuple[int, str, str | None] | None:
 
 def _one_per_byte(data: bytes, bits: int) -> bytes | bytearray:
     """Packed elements, low bits first, spread out to a byte each."""
-    if bits == 6:  # read backwards, these are base64's digits
+    if bits == _BASE64_BITS:  # read backwards, these are its digits
         digits = binascii.b2a_base64((data + bytes(-len(data) % 3))[::-1], newline=False)
         return digits[::-1].translate(bytes.maketrans(_DIGITS, bytes(range(64))))
     step = 8 // bits
     spread = bytearray(len(data) * step)
     for place in range(step):
-        spread[place::step] = data.translate(bytes(byte >> place * bits & 2**bits - 1 for byte in range(256)))
+        spread[place::step] = data.translate(bytes((byte >> (place * bits)) % 2**bits for byte in range(256)))
     return spread
 
 
@@ -66,7 +67,7 @@ def in_numpy_type(tensor: Captured) -> tuple[str, bytes | bytearray]:
         patterns = _one_per_byte(data, BITS[code])[:count]
         meanings = [read_element(code, bytes([pattern]), 0) for pattern in range(256)]
         for place in range(size):
-            wide[place::size] = patterns.translate(bytes(each >> 8 * place & 255 for each in meanings))
+            wide[place::size] = patterns.translate(bytes((each >> (8 * place)) & 255 for each in meanings))
     return f"<{kind}{size}", wide
 
 

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator
 from typing import BinaryIO, cast
 
+from lite.host._common.encoding import is_utf16
 from lite.host._common.progress import Progress
 from lite.host._models import tflite
 from lite.host._models.interface import ModelFile
@@ -22,7 +23,7 @@ _IMPOSTORS = {
     rb"....ORTM": "an ONNX Runtime .ort file",
     rb'....\0\0\0\0\{"': "a safetensors file",
     rb"\x80[\x02-\x05]": "a pickle, such as PyTorch's",
-    rb"(\xff\xfe|\xfe\xff|[^\0-\x08\x0e-\x1f]{16,}\Z)": "text",
+    rb"[^\0-\x08\x0e-\x1f]{16,}\Z": "text",
 }
 
 
@@ -53,6 +54,8 @@ def _explain(head: bytes, cause: str) -> str:
     """A better cause than the ONNX reader's, for a file that does not even start as its models do."""
     if head[:1] in b"\x08" or cause.startswith("not ONNX but"):
         return cause
+    if is_utf16(head):
+        return "not ONNX but text"
     for pattern, impostor in _IMPOSTORS.items():
         if re.match(pattern, head, re.DOTALL):
             return f"not ONNX but {impostor}"

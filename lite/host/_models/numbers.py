@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 
 _BLOCK = 1 << 15
 _CONTINUED = bytes(range(128, 256))  # the bytes of a varint before its last
+_SHORT = 16  # bytes of varints that are quicker to count one by one
+_SINGLE = 4  # the bytes of a float32
+_LEAST_EXPONENT = -125  # of a normal float32, as `frexp` gives it
+_POWER_OF_TWO = 0.5  # its fraction, likewise
 
 
 def _varint_blocks(source: Source, start: int, stop: int) -> Iterator[bytes]:
@@ -33,7 +37,7 @@ def _varint_blocks(source: Source, start: int, stop: int) -> Iterator[bytes]:
 def count_numbers(source: Source, start: int, stop: int, format: Form) -> int:
     """As `Source.count`."""
     _, width, varint = format
-    if varint and stop - start > 16:
+    if varint and stop - start > _SHORT:
         return sum(len(block.translate(None, _CONTINUED)) for block in _varint_blocks(source, start, stop))
     if varint or (stop - start) % (width >> 3):
         return Source.count(source, start, stop, format)
@@ -45,7 +49,7 @@ def _unpack(data: bytes, letter: str) -> tuple[float, ...]:
 
 
 def _number(data: bytes) -> float:
-    return _unpack(data, "f" if len(data) == 4 else "d")[0]
+    return _unpack(data, "f" if len(data) == _SINGLE else "d")[0]
 
 
 def classic_real(data: bytes) -> bytes:
@@ -56,7 +60,7 @@ def classic_real(data: bytes) -> bytes:
 def _shortest_float32(value: float) -> float | None:
     """The decimal with the fewest digits that reads back as `value`, where a few trials are sure of it."""
     fraction, exponent = math.frexp(value)
-    if fraction == 0.5 or exponent < -125:  # the gaps either side differ, or few digits may do
+    if fraction == _POWER_OF_TWO or exponent < _LEAST_EXPONENT:  # the gaps differ, or few digits may do
         return None
     half_gap = math.ldexp(1, exponent - 25)
     for digits in range(6, 10):
@@ -71,7 +75,7 @@ def shortest_real(data: bytes, exact: Real) -> bytes:
     value = abs(_number(data))
     if not value or not math.isfinite(value):
         return b"%g" % value
-    decimal = value if len(data) == 8 else _shortest_float32(value)
+    decimal = _shortest_float32(value) if len(data) == _SINGLE else value
     if decimal is None:
         return exact(data)
     text = repr(decimal)
@@ -124,9 +128,8 @@ def _float32s(data: bytes, real: Real) -> bytes:
 @functools.cache
 def _byte_columns(kind: str) -> list[bytes]:
     """For each of the five places in `-128,`, what each byte has there; NUL for nothing."""
-    texts = [
-        (b"%d," % (byte - 256 if kind == "i" and byte > 127 else byte)).rjust(5, b"\0") for byte in range(256)
-    ]
+    values = _unpack(bytes(range(256)), "b" if kind == "i" else "B")
+    texts = [(b"%d," % value).rjust(5, b"\0") for value in values]
     return [bytes(column) for column in zip(*texts)]
 
 
@@ -139,12 +142,13 @@ def _bytes(data: bytes, kind: str) -> bytes:
 
 def _varints(source: Source, start: int, stop: int, format: Form) -> Iterator[bytes]:
     kind, width, _ = format
-    sign = (kind == "i") << width - 1
+    mask = (1 << width) - 1
+    sign = (kind == "i") << (width - 1)
 
     @functools.lru_cache(1 << 12)
     def text(varint: bytes) -> bytes:
-        value = sum((byte & 127) << 7 * place for place, byte in enumerate(varint))
-        return b"%d" % ((value & (1 << width) - 1 ^ sign) - sign)
+        value = sum((byte & 127) << (7 * place) for place, byte in enumerate(varint))
+        return b"%d" % (((value & mask) ^ sign) - sign)
 
     for block in _varint_blocks(source, start, stop):
         yield b",".join(map(text, re.findall(rb"[\x80-\xff]*[^\x80-\xff]", block)))
@@ -166,9 +170,9 @@ def texts(source: Source, start: int, stop: int, format: Form, real: Real, class
             else:
                 text = b"%d," * (len(data) // size) % _unpack(data, letter if kind == "i" else letter.upper())
         elif classic:
-            text = b"%g," * (len(data) // size) % _unpack(data, "f" if size == 4 else "d")
+            text = b"%g," * (len(data) // size) % _unpack(data, "f" if size == _SINGLE else "d")
         else:
-            text = _float32s(data, real) if size == 4 else b""
-        if not text or classic and b"nan" in text:  # `%` drops the sign of a NaN
+            text = _float32s(data, real) if size == _SINGLE else b""
+        if not text or (classic and b"nan" in text):  # `%` drops the sign of a NaN
             text = b"".join([real(data[at : at + size]) + b"," for at in range(0, len(data), size)])
         yield text[:-1]

@@ -12,7 +12,7 @@ from contextlib import ExitStack
 from typing import cast
 from zipfile import ZipFile
 
-from lite.host._common.frames import as_utf8
+from lite.host._common.encoding import as_utf8
 from lite.host.decode import _sources
 from lite.host.decode._decoder import Decoder
 from lite.host.decode._output import Output, say
