@@ -1,15 +1,18 @@
 """Bundles for tests, built once for each state of lite's source and shared between processes."""
 
+import argparse
+import contextlib
 import fcntl
 import functools
 import hashlib
 import importlib.metadata
+import io
 import shutil
-import subprocess
 import sys
 import time
 from pathlib import Path
 
+from lite.host import bundle as command
 from tests.harness.toolchain import ROOT, TOOLS
 
 _CACHE = TOOLS / "bundles"
@@ -35,10 +38,12 @@ def _folder():
 
 
 def _build(out, arguments, switches):
-    command = [sys.executable, "-m", "lite", "bundle", "--out", out, *arguments]
-    assert not switches
-    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    parser = argparse.ArgumentParser()
+    command.configure(parser)
+    with contextlib.redirect_stdout(io.StringIO()):
+        command.run(
+            parser.parse_args(["--out", str(out), *map(str, arguments)]), **dict.fromkeys(switches, True)
+        )
     (out / "bundled_with.py").write_text(f"OPTIONS = {(*arguments, *switches)!r}\n")
 
 

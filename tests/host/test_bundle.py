@@ -1,4 +1,3 @@
-import functools
 import json
 import runpy
 import sys
@@ -6,20 +5,12 @@ import sys
 import pytest
 
 from lite.host._common import boards
-from lite.host.bundle import _features, _linked, _package
+from lite.host.bundle import _build, _features, _package
 from lite.host.cli import main
 from tests.harness import size, targets
 
 # The architecture's number in the header of a native .mpy.
 HEADER_ARCH = {"x86": 1, "x64": 2, "armv6m": 4, "armv7m": 5, "xtensa": 9, "xtensawin": 10, "rv32imc": 11}
-
-
-LINKED = functools.cache(_linked)
-
-
-@pytest.fixture(autouse=True)
-def link_once(monkeypatch):
-    monkeypatch.setattr("lite.host.bundle._linked", LINKED)
 
 
 def bundle(out, *arguments, board="rpi_pico", features="vector"):
@@ -161,6 +152,7 @@ def test_bad_input_is_one_line_and_writes_nothing(tmp_path, monkeypatch, capsys,
 
 def test_a_missing_compiler_is_named(tmp_path, monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "mpy_cross", None)
+    _build._compile.cache_clear()
     assert bundle(tmp_path) == 2
     assert "pip install mpy-cross" in capsys.readouterr().err
 
@@ -197,11 +189,6 @@ def test_floats_are_left_out_only_if_no_feature_needs_them(tmp_path, features, s
     bundle(tmp_path, board="samd21", features=features)
     script = "from lite.log import Logger; Logger('a').info('%d %.1f %s', 7, 2.5, 'x')"
     assert run_from(tmp_path, script) == f"[a][INFO] 7 {shown} x\n"
-
-
-def test_accelerators_stay_out_of_the_source_packages():
-    marked = {name for name, module in _features.modules().items() if "# emit: viper only" in module.source}
-    assert marked and names("all") - {module.name for module in _features.select(["all"])} == marked
 
 
 def test_imports_are_read_from_the_source():

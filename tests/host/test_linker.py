@@ -6,65 +6,45 @@ import json
 
 import pytest
 
-from lite.host.bundle import _features
-from lite.host.bundle._linker import link_modules
-from lite.host.bundle._optimizer.names import FREE_ATTRIBUTES, FREE_GLOBALS
+from lite.host._common import boards
+from lite.host.bundle import _build, _features, _linker
 from tests.harness import targets
 
-SETTINGS = {"NATIVE": False, "FULL": True, "LEVEL": 30}
+CONST = "from lite._base.compat import const\n"
+LARGE = f"\n_padding = {list(range(200))}"  # a very small module would join another
 
 
-def link(sources, units=None):
-    """Unless `units` says otherwise, each module is a unit."""
-    modules = {
-        name: _features.Module(name, name.replace(".", "/") + ".py", sources[name]) for name in sources
-    }
-    return link_modules(modules, units or {name: name for name in sources}, SETTINGS)
+def link(sources, native=False):
+    """Link `sources`, whose keys are paths under lite/. The result's keys are such paths too."""
+    modules = {}
+    for path, source in {"__init__": "", **sources}.items():
+        name = f"lite/{path}".removesuffix("/__init__").replace("/", ".")
+        modules[name] = _features.Module(name, f"lite/{path}.py", source)
+    roots = [name for name in modules if "._" not in name]
+    files = _linker.link(modules, roots, {"NATIVE": native, "FULL": True, "LEVEL": 30}).values()
+    return {file.path.removeprefix("lite/").removesuffix(".py"): file.source for file in files}
 
 
-def linked(main, part=""):
-    sources = {"lite.main": main, "lite._part": part}
-    return link(sources, dict.fromkeys(sources, "lite.main"))["lite.main"].source
+def linked(main, part="", native=False):
+    return link({"main": main, "_part": part}, native)["main"]
 
 
 def run(source):
-    names = {"const": int}
+    names = {}
     exec(source, names)
     return names
 
 
-def test_modules_with_the_same_private_names_merge():
-    part = "_SIZE = const(2)\n_table = [1]\ndef helper(value):\n    return value * _SIZE + _table[0]"
-    main = "from ._part import helper\n_SIZE = const(5)\n_table = [7]\nresult = helper(_SIZE), _table"
-    source = linked(main, part)
-    assert run(source)["result"] == (11, [7])
-    assert "helper" not in source and "_table" not in source and "import" not in source
+def run_compiled(folder, files, script):
+    """What `script` prints on 32-bit ARM, with `files` compiled."""
+    for path, source in files.items():
+        file = folder / f"lite/{path}.mpy"
+        file.parent.mkdir(exist_ok=True)
+        file.write_bytes(_build._compile(_features.Module("", f"lite/{path}.py", source), "armv6m"))
+    return targets.run("arm", "-c", script, env={"MICROPYPATH": str(folder)}).stdout.decode()
 
 
-def test_public_names_keywords_and_names_in_strings_stay():
-    source = linked(
-        "class Box:\n"
-        "    def __init__(self, width):\n"
-        "        self._secret = self._probed = width\n"
-        "    def _scaled(self, factor):\n"
-        "        return self._secret * factor\n"
-        "    def area(self, height):\n"
-        "        return self._scaled(factor=height) + getattr(self, '_probed')\n"
-    )
-    assert run(source)["Box"](width=2).area(height=3) == 8
-    assert "_secret" not in source and "_scaled" not in source
-
-
-def test_no_new_name_captures_another():
-    source = linked(
-        "_first = 1\n"
-        "def _add(x, y):\n"
-        "    a, b = 10, 20\n"
-        "    return [x + y + a + b + _first for y in (y,)]\n"
-        "def public(_a, _first):\n"
-        "    return _add(_a, _first)\n"
-    )
-    assert run(source)["public"](100, 1000) == [1131]
+# Folding
 
 
 def test_what_a_board_never_runs_is_gone():
@@ -73,23 +53,141 @@ def test_what_a_board_never_runs_is_gone():
         "from lite._base.config import FULL, LEVEL\n"
         "if not MICROPYTHON or not FULL:\n"
         "    import traceback\n"
-        "level = LEVEL\n"
+        "level = LEVEL, FULL and a, FULL or b, c if FULL else d\n"
     )
-    assert source == "level = 30"
+    assert source == "level = 30, a, True, c"
+
+
+def test_a_constant_is_declared_once_and_leaves_nothing_behind():
+    part = CONST + "SIZE = const(3)\nDEBT = const(-SIZE)"
+    main = "from ._part import DEBT, SIZE as _COUNT\n_TWICE = 2 * _COUNT\ndef f(): return DEBT**2, _TWICE"
+    files = link({"main": main, "_part": part})
+    assert files == {"__init__": "", "main": "def f():\n    return ((-3) ** 2, 6)"}
+
+
+def test_a_public_constant_can_still_be_imported():
+    files = link({"levels": CONST + "INFO = const(20)", "main": "from lite.levels import INFO\nlevel = INFO"})
+    assert (files["levels"], files["main"]) == ("INFO = 20", "level = 20")
+
+
+def test_a_local_hides_a_constant():
+    assert run(linked(CONST + "_N = const(1)\ndef f(_N): return _N\nresult = f(5), _N"))["result"] == (5, 1)
+
+
+@pytest.mark.parametrize("native", [False, True])
+def test_viper_takes_an_imported_constant_for_an_int(tmp_path, native):
+    kernels = """
+# emit: viper
+from lite._base.compat import ptr8
+from ._part import STEP
+def fill(out: ptr8, count: int) -> None:
+    index, value = 0, STEP
+    while index < count:
+        out[index] = value
+        value += STEP
+        index += 1
+"""
+    main = (
+        "from ._kernels import fill\n# @micropython.native\ndef made(out):\n    fill(out, 3)\n    return out"
+    )
+    files = link({"main": main, "_kernels": kernels, "_part": CONST + "STEP = const(7)"}, native)
+    assert [files["main"].count(f"@micropython.{kind}") for kind in ("viper", "native")] == [native, native]
+    script = "from lite.main import made; print(*made(bytearray(4)))"
+    assert run_compiled(tmp_path, files, script) == "7 14 21 0\n"
+
+
+@pytest.mark.parametrize(
+    "source, message",
+    [
+        (CONST + "_N = const(1)\n_N = 2", "lite/main.py assigns the constant _N twice"),
+        (CONST + "_N = const(len('a'))", "_N is not a constant"),
+        ("from lite._base import config", "write `from lite._base.config import NAME`"),
+    ],
+)
+def test_what_cannot_be_folded_is_named(source, message):
+    with pytest.raises(ValueError, match=message):
+        link({"main": source, "_base/__init__": "", "_base/config": ""})
+
+
+def test_tests_can_override_the_configuration():
+    def source(**overrides):
+        return "".join(each.source for each in _build.linked(boards.load("unix"), ["log"], None, **overrides))
+
+    assert "4093" in source(LINE_SIZE=4093) and "4093" not in source()
+    assert not [name for name in ("LINE_SIZE", "SINGLE_FLOATS", "NO_THREADS") if name in source()]
+    with pytest.raises(ValueError, match="has no LINE"):
+        source(LINE=1)
+
+
+# Grouping and merging
+
+
+def test_private_modules_go_where_their_importers_need_them(tmp_path):
+    files = link(
+        {
+            "one/__init__": "from lite._base.shared import seen\nfrom ._own import late\nseen.append(1)",
+            "one/_own": "def late():\n    from ._rare import value\n    return value" + LARGE,
+            "one/_rare": "from ._helper import value",
+            "one/_helper": "value = 'rare'" + LARGE,
+            "one/_unused": "",
+            "two": "from lite._base.shared import seen\nseen.append(2)",
+            "_base/__init__": "",
+            "_base/shared": "seen = []" + LARGE,
+        }
+    )
+    assert files.keys() == {"__init__", "one", "two", "_one_rare", "_base_shared"}
+    script = """
+import sys, lite.one, lite.two
+print(lite.two.seen, len(sys.modules), lite.one.late(), len(sys.modules))
+"""
+    assert run_compiled(tmp_path, files, script) == "[1, 2] 4 rare 5\n"
+
+
+def test_modules_with_the_same_names_merge():
+    part = CONST + "_SIZE = const(2)\ntable = [1]\ndef helper(value):\n    return value * _SIZE + table[0]"
+    main = CONST + "from ._part import helper\n_SIZE = const(5)\ntable = [7]\nresult = helper(_SIZE), table"
+    source = linked(main, part + LARGE)
+    assert run(source)["result"] == (11, [7]) and run(source)["table"] == [7]
+    assert "import" not in source
+
+
+def test_a_global_of_one_part_does_not_hide_a_built_in_from_another():
+    main = "from ._part import largest\ndef max(): return 'mine'\nresult = largest(), max()"
+    assert run(linked(main, "def largest(): return max(1, 2)" + LARGE))["result"] == (2, "mine")
+
+
+def test_an_imported_global_keeps_the_value_that_it_had():
+    part = "count = 0\ndef bump():\n    global count\n    count += 1\n    return count" + LARGE
+    assert run(linked("from ._part import bump, count\nresult = bump(), count", part))["result"] == (1, 0)
 
 
 def test_a_swap_builds_no_tuple():
     assert linked("a, b = b, a") == "a, b = b, a"
 
 
-def test_shorter_statements_take_the_place_of_longer_ones():
-    assert linked("a, b.c = d, 1") == "a = d\nb.c = 1"
-    assert linked("x = 0 < a <= b") == "x = 0 < a and a <= b"
-    assert linked("x = 0 < f() <= b") == "x = 0 < f() <= b"
-    assert (
-        linked("from lite._base.config import FULL\nx = FULL and a, FULL or b, c if FULL else d")
-        == "x = a, True, c"
+# Renaming
+
+
+def test_only_names_that_start_with_an_underscore_change():
+    source = linked(
+        "class _Box:\n"
+        "    def __init__(self, width):\n"
+        "        self.pos = self._secret = self._probed = width\n"
+        "    def _scaled(self, factor):\n"
+        "        return self._secret * factor\n"
+        "    def area(self, height, region):\n"
+        "        own = self._scaled(factor=height) + getattr(self, '_probed')\n"
+        "        return own + region.pos + region._theirs\n"
+        "box = _Box(width=2)"
     )
+    region = type("Region", (), {"pos": 10, "_theirs": 100})
+    assert run(source)["box"].area(height=3, region=region) == 118
+    assert not [name for name in ("_Box", "_secret", "_scaled") if name in source]
+
+
+def test_no_new_name_captures_another():
+    source = linked("_first, _second = 1, 2\n_a = 4\nresult = _first + _second + globals()['_a']")
+    assert run(source)["result"] == 7
 
 
 SAME_RESULT = {
@@ -133,12 +231,6 @@ def _outer(a):
 result = _outer(5)
 """,
     "a class's decorator": "def _name(kind): return 1\n@_name\nclass Box: pass\nresult = Box",
-    "a class that reads a built-in exception": f"""
-class _Box:
-    _first = 1
-    _kinds = [{", ".join(FREE_ATTRIBUTES)}]
-result = _Box._kinds
-""",
     "a class that reads a global": """
 _size = 1
 class Box:
@@ -157,62 +249,6 @@ result = _Box(size=1).count
 @pytest.mark.parametrize("source", SAME_RESULT.values(), ids=SAME_RESULT)
 def test_linking_keeps_the_result(source):
     assert run(linked(source))["result"] == run(source)["result"]
-
-
-def test_only_unrelated_classes_share_attribute_names():
-    names = run(
-        linked(
-            "from lite._part import Base as Alias\n"
-            "class Child(Alias):\n"
-            "    def fill(self): self._own = 2; return self\n"
-            "class Stranger:\n"
-            "    def __init__(self): self._other = 3\n"
-            "base, child = Alias(), Child().fill()",
-            "class Base:\n    def __init__(self): self._inherited = 1",
-        )
-    )
-    assert sorted(vars(names["child"]).values()) == [1, 2]
-    assert vars(names["Stranger"]()).keys() < vars(names["child"]).keys()
-
-
-def test_an_internal_class_takes_firmware_names_but_keeps_those_of_foreign_objects():
-    source = linked("class _Box:\n    def size(self): pass\n    def write(self): pass\nbox = _Box()")
-    members = {name for name in dir(run(source)["box"]) if not name.startswith("__")}
-    assert members == {FREE_ATTRIBUTES[0], "write"}
-
-
-def test_a_probe_is_renamed_and_finds_only_its_own_class():
-    source = linked(
-        "class Span:\n    _is_span = True\n"
-        "class Other:\n    _first = _second = 1\n"
-        "result = hasattr(Span, '_is_span'), hasattr(Other, '_is_span')"
-    )
-    assert run(source)["result"] == (True, False) and "_is_span" not in source
-
-
-def test_units_import_each_other_by_relative_paths_and_firmware_names():
-    sources = {
-        "lite.log.ring": "from lite._part import helper\nfrom lite.log._near import LIMIT\nhelper(LIMIT)",
-        "lite.log._near": "LIMIT = const(3)",
-        "lite.fmt": "",
-        "lite._part": "def helper(value): pass",
-    }
-    modules = link(sources, {**{name: name for name in sources}, "lite._part": "lite.fmt"})
-    first, second = FREE_GLOBALS[:2]
-    assert modules["lite.log.ring"].source.splitlines() == [
-        f"from ..fmt import {first} as {first}",
-        f"from ._near import {first} as {second}",
-        f"{first}({second})",
-    ]
-    assert modules["lite.log._near"].source == f"{first} = 3"
-    assert modules["lite.log._near"].exports == modules["lite.fmt"].exports == {first}
-
-
-def test_a_name_that_is_offered_again_is_exported():
-    modules = link(
-        {"lite.main": "from lite.other import Box as Box\nbox = Box()", "lite.other": "Box = list"}
-    )
-    assert modules["lite.main"].exports == {"Box"}
 
 
 @pytest.mark.parametrize("target", ["arm-bundle", "arm-bytecode"])

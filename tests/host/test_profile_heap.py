@@ -73,9 +73,8 @@ lite.trace.capture("x", tensor)
 
 def program(features, spare):
     """Import every public module, set `spare` bytes aside, and work in what is left."""
-    names = [module.name for module in _features.select(features)]
-    if not _features.is_full(features):
-        names.remove("lite._base.digits")
+    full = _features.is_full(features)
+    names = [module.name for module in _features.select(features)] if full else ["lite.log"]
     # As boards' programs do, collect between imports: their garbage would leave the heap in fragments.
     imports = "".join(f"\nimport {name}; gc.collect()" for name in names if "._" not in name)
     works = [work for name, work in WORK.items() if name in names]

@@ -1,6 +1,8 @@
 """Rules that hold across the whole source tree."""
 
 import ast
+import collections
+import graphlib
 import importlib
 import inspect
 import pkgutil
@@ -13,10 +15,6 @@ from lite.host.bundle import _features
 from tests.harness import targets
 from tests.harness.toolchain import ROOT
 
-# From the ground up. A package's modules are in its layer.
-LAYERS = ["_base", "vector", "string fmt frame", "log check", "tensor", "onnx", "trace", "host"]
-LAYER = {name: height for height, names in enumerate(LAYERS) for name in names.split()}
-
 # What stock firmware has, as far as lite needs it, and `traceback`, which only CPython's path imports.
 BUILT_IN = {
     *"_thread array asyncio binascii gc io math micropython os socket struct sys time uctypes".split(),
@@ -28,16 +26,42 @@ PUBLIC_MODULES = [name for name in BOARD_MODULES if "._" not in name]
 HOST_MODULES = [module.name for module in pkgutil.walk_packages(lite.host.__path__, "lite.host.")]
 
 
-def layer(name):
-    return LAYER[name.split(".")[1]] if "." in name else 0
+def part(name):
+    """The file or folder directly under lite/ that holds a module. `lite` itself is part of the base."""
+    return [*name.split("."), "_base"][1]
+
+
+def imports_between(group):
+    """For each group of board modules, the others that it imports, in functions too."""
+    graph = collections.defaultdict(set)
+    for name, module in BOARD_MODULES.items():
+        graph[group(name)] |= set(map(group, BOARD_MODULES.keys() & _features.imports(module))) - {
+            group(name)
+        }
+    return graph
+
+
+def circle(graph):
+    try:
+        graphlib.TopologicalSorter(graph).prepare()
+    except graphlib.CycleError as error:
+        return " imports ".join(reversed(error.args[1]))
+    return None
 
 
 @pytest.mark.parametrize("name", BOARD_MODULES)
-def test_board_code_imports_down_the_layers_or_what_is_built_in(name):
-    imported = _features.imports(BOARD_MODULES[name])
-    ours = {other for other in imported if other.split(".")[0] == "lite"}
-    assert {other for other in ours if layer(other) > layer(name) or other not in BOARD_MODULES} == set()
-    assert imported - ours <= BUILT_IN
+def test_board_code_imports_only_board_code_and_what_is_built_in(name):
+    assert _features.imports(BOARD_MODULES[name]) - BOARD_MODULES.keys() <= BUILT_IN
+
+
+def test_the_parts_are_layers_on_the_base():
+    graph = imports_between(part)
+    assert graph["_base"] == set() and "log" in graph["check"]
+    assert circle(graph) is None
+
+
+def test_a_circle_is_found():
+    assert circle({"a": {"b"}, "b": {"c"}, "c": {"a"}}) == "a imports b imports c imports a"
 
 
 @pytest.mark.parametrize("target", ["arm", "arm-bundle"])

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import argparse
-import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 from lite.host._common import boards
 from lite.host._common.terminal import printable
 from lite.host.bundle import _features, _package
-from lite.host.bundle._linker import link
-from lite.host.bundle._optimizer import optimize
+from lite.host.bundle._build import build, is_native
 
 EXAMPLE = "lite bundle --board rpi_pico --out build/pico --features log,ring"
+
+_MB = 10**6
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -28,35 +27,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--list", action="store_true", help="list the boards and the features")
 
 
-def _linked(board: boards.Board, arch: str | None, full: bool = True) -> dict[str, _features.Module]:
-    """All that a bundle for `board` could hold."""
-    sizes = {"LINE_SIZE": board.line_size, "CHUNK_SIZE": board.chunk_size}
-    return link({**sizes, "LEVEL": board.level, "NATIVE": bool(arch), "FULL": full})
-
-
-def _is_native(mpy: bytes) -> bool:
-    """Whether the header of a `.mpy` names an architecture."""
-    return mpy[2] >> 2 != 0
-
-
-def _compile(module: _features.Module, arch: str | None) -> bytes:
-    try:
-        import mpy_cross
-    except ImportError:
-        raise ValueError("bundles need MicroPython's compiler: pip install mpy-cross") from None
-    native = [f"-march={arch}"] if arch else []
-    with tempfile.TemporaryDirectory() as scratch:
-        source, output = Path(scratch, "source.py"), Path(scratch, "output.mpy")
-        source.write_bytes(module.source.encode())
-        # Firmware finds a frozen module by the name given to -s, so that is the whole path.
-        arguments = ["-O3", *native, "-s", module.path, "-o", str(output), str(source)]
-        with mpy_cross.run(*arguments, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as compiler:
-            messages = compiler.communicate()[0].decode(errors="replace")
-        if compiler.returncode:
-            raise ValueError(f"{module.path} does not compile: {' '.join(messages.split())}")
-        return optimize(output.read_bytes(), module.exports)
-
-
 def _print_table(rows: list[tuple[str, ...]], alignments: str) -> None:
     widths = [max(map(len, column)) for column in zip(*rows)]
     for row in rows:
@@ -65,7 +35,7 @@ def _print_table(rows: list[tuple[str, ...]], alignments: str) -> None:
 
 
 def _rounded(size: int) -> str:
-    return f"{size / 1e3:.0f} kB" if size < 1e6 else f"{round(size / 1e6, 1):g} MB"
+    return f"{size / 1e3:.0f} kB" if size < _MB else f"{round(size / _MB, 1):g} MB"
 
 
 def _list() -> None:
@@ -86,8 +56,8 @@ def _list() -> None:
     _print_table([("feature", ""), *summaries], "<<")
 
 
-def run(args: argparse.Namespace) -> int:
-    """Write the bundle, and print the size of each module."""
+def run(args: argparse.Namespace, **overrides: object) -> int:
+    """Write the bundle, and print the size of each module. Tests give `overrides` of `lite._base.config`."""
     if args.list:
         _list()
         return 0
@@ -101,13 +71,11 @@ def run(args: argparse.Namespace) -> int:
         arch = None
     features = board.features if args.features is None else boards.split_names(args.features)
 
-    compiled = {}
-    rows: list[tuple[str, ...]] = []
-    for module in _features.select(features, _linked(board, arch, _features.is_full(features))):
-        path = module.path.removesuffix(".py") + ".mpy"
-        compiled[path] = mpy = _compile(module, arch)
-        code = "partly native" if _is_native(mpy) else "bytecode"
-        rows.append((path, f"{len(mpy):,}", code))
+    compiled = build(board, features, arch, **overrides)
+    rows: list[tuple[str, ...]] = [
+        (path, f"{len(mpy):,}", "partly native" if is_native(mpy) else "bytecode")
+        for path, mpy in compiled.items()
+    ]
     _package.write(Path(args.out), compiled)
 
     total = sum(map(len, compiled.values()))

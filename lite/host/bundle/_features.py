@@ -39,8 +39,8 @@ FEATURES = {
     "syslog": Feature("the syslog sink", "lite.log.syslog"),
     "hexdump": Feature("hex dumps in the log", "lite.log.hexdump"),
     "logging": Feature("the front for code written for `logging`", "lite.log.logging"),
-    "tensor": Feature("Tensor, its printers, statistics and .npy", "lite.tensor lite.tensor.[!_]*"),
-    "onnx": Feature("the ONNX reader and its printers", "lite.onnx lite.onnx.[!_]*"),
+    "tensor": Feature("Tensor, its printers, statistics and .npy", "lite.tensor lite.tensor.*"),
+    "onnx": Feature("the ONNX reader and its printers", "lite.onnx lite.onnx.*"),
     "trace": Feature("captures and callbacks around a pipeline's steps", "lite.trace"),
 }
 
@@ -52,21 +52,11 @@ class Module:
     name: str  # lite.log
     path: str  # lite/log/__init__.py
     source: str
-    exports: frozenset[str] = frozenset()  # once linked: the globals that other modules import
-
-    @property
-    def package(self) -> str:
-        return ".".join(self.path.split("/")[:-1])
 
     @property
     def viper(self) -> bool:
         """Whether a native bundle compiles its functions as viper."""
         return "\n# emit: viper" in self.source
-
-    @property
-    def native_only(self) -> bool:
-        """Whether it is an accelerator, of no use as bytecode."""
-        return "\n# emit: viper only" in self.source
 
     def origin(self, node: ast.ImportFrom) -> str:
         """The full name of the module that `node` imports from."""
@@ -109,34 +99,31 @@ def imports(module: Module) -> frozenset[str]:
     return frozenset(names)
 
 
-def _needs(feature: Feature, available: dict[str, Module]) -> set[str]:
-    needed = {name for name in available if any(fnmatchcase(name, root) for root in feature.roots.split())}
-    pending = list(needed)
-    while pending and len(needed) < len(available):
-        name = pending.pop()
-        package = name.rpartition(".")[0]
-        fresh = (available.keys() & {package, *imports(available[name])}) - needed
-        needed |= fresh
-        pending += fresh
-    return needed
+def roots(features: Iterable[str]) -> tuple[str, ...]:
+    """The public modules that `features` offer."""
+    chosen = [FEATURES[choose("feature", name, FEATURES)] for name in features]
+    if not chosen:
+        raise ValueError(f"no feature is chosen (valid: {', '.join(FEATURES)})")
+    patterns = [pattern for feature in chosen for pattern in feature.roots.split()]
+    public = (name for name in modules() if "._" not in name)
+    return tuple(name for name in public if any(fnmatchcase(name, pattern) for pattern in patterns))
 
 
 def select(features: Iterable[str], available: dict[str, Module] | None = None) -> list[Module]:
     """The modules of `features` and all that they import, lazily too, so no call meets an ImportError.
 
-    They are chosen from `available`, or else from the source that can run as bytecode.
+    They are chosen from `available`, or else from the source.
     """
-    chosen = [FEATURES[choose("feature", name, FEATURES)] for name in features]
-    if not chosen:
-        raise ValueError(f"no feature is chosen (valid: {', '.join(FEATURES)})")
-    available = available or {name: module for name, module in modules().items() if not module.native_only}
-    needed = {name for feature in chosen for name in _needs(feature, available)}
+    available = available or modules()
+    needed = list(roots(features))
+    for name in needed:
+        if len(needed) < len(available):
+            package = name.rpartition(".")[0]
+            needed += (available.keys() & {package, *imports(available[name])}).difference(needed)
     return [available[name] for name in sorted(needed)]
 
 
 def is_full(features: Sequence[str]) -> bool:
     """Whether a bundle has the whole formatter: always, unless the small logger is its only user."""
     others = [name for name in features if name != SMALL_LOG]
-    return SMALL_LOG not in features or any(
-        modules()["lite.fmt._printer"] in select([name]) for name in others
-    )
+    return SMALL_LOG not in features or any(modules()["lite.fmt"] in select([name]) for name in others)

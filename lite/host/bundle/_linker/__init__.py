@@ -1,73 +1,93 @@
 """Turn board code, written for people, into the source that a bundle compiles.
 
-About 40% of a `.mpy` file is names and imports, and each module costs heap of its own. So, in turn:
+Names and imports are much of a `.mpy` file, and each module costs heap and flash of its own. So, in turn:
 
-- `fold` settles what is known when the bundle is made, such as `MICROPYTHON` and the profile's values;
-- `rename` gives private names short ones;
-- `merge` puts each private module that always loads with another into that one.
-
-But for the small logger, the result does not depend on the features chosen, so bundles of one version
-for one board can be installed over each other.
+- `fold` settles what is known when the bundle is made: constants, `MICROPYTHON` and the profile's values;
+- `group` finds the modules that always load together, and `merge` makes one of each such unit;
+- `rename` shortens the names that start with `_`.
 """
 
 from __future__ import annotations
 
 import ast
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 
-from lite.host.bundle import _features
-from lite.host.bundle._linker.fold import FOLDED, fold
-from lite.host.bundle._linker.merge import merge
+from lite.host.bundle._features import Module
+from lite.host.bundle._linker.fold import Folded, Program
+from lite.host.bundle._linker.group import group, origins, parents, whole_modules
+from lite.host.bundle._linker.merge import Merger, imports_in, statements_in
 from lite.host.bundle._linker.rename import rename
-from lite.host.bundle._linker.scopes import offered
-
-# Each module, and those that become part of it.
-_PARTS = {
-    "lite": "lite._base.missing",
-    "lite.fmt": "lite.fmt._kernels lite._base.lock lite.fmt._printer",
-    "lite.log": "lite.log._channel lite.log._clock lite.log._lines "
-    "lite.log._quick lite.log._shortcut lite.log._traceback",
-    "lite.log.ring": "lite.log.ring._export lite.log.ring._quick_record "
-    "lite.log.ring._record lite.log.ring._store",
-    "lite.tensor": "lite.tensor._sources",
-    "lite.tensor._floats": "lite.tensor._kernels",
-    "lite.onnx": "lite.onnx._message lite.onnx._schema lite.onnx._weights lite.onnx._wire",
-    "lite.trace": "lite.tensor._capture",
-    "lite._base.dtypes": "lite._base.output",
-}
 
 
-def link_modules(
-    modules: Mapping[str, _features.Module], units: dict[str, str], settings: Mapping[str, object]
-) -> dict[str, _features.Module]:
-    """Each unit as one module. `units` maps each of `modules` to the one that it will be part of."""
-    trees = {name: fold(module, settings) for name, module in modules.items()}
-    exports = {name: offered(name, tree) for name, tree in trees.items()}
-    rename(trees, units)
-    for name, tree in trees.items():
-        for node in ast.walk(tree):
-            if (
-                isinstance(node, ast.ImportFrom)
-                and node.module in trees
-                and units[node.module] != units[name]
-            ):
-                exports[units[node.module]].update(alias.name for alias in node.names)
-    return {
-        name: _features.Module(
-            name, module.path, merge(name, module.package, trees, units), frozenset(exports[name])
-        )
-        for name, module in modules.items()
-        if units[name] == name
-    }
+def _reach(program: Program, roots: Iterable[str]) -> tuple[dict[str, ast.Module], set[str], set[str]]:
+    """The folded modules that `roots` need, those that must stay importable, and those loaded lazily."""
+    folded: dict[str, Folded] = {}
+    public, lazy = set(roots), set()
+    pending = set(public)
+    while pending:
+        name = min(pending)
+        folded[name] = program.fold(name)
+        tree = folded[name].tree
+        imports = imports_in(tree)
+        needed = origins(imports, program.modules)
+        lazy |= origins(set(imports).difference(tree.body), program.modules)
+        public |= whole_modules(imports, program.modules) | {each for each in needed if "._" not in each}
+        public |= {parent for each in public for parent in parents(each)}
+        pending = (pending | needed | public) - folded.keys()
+    for name in public:
+        folded[name].offer_constants()
+    return {name: folded[name].tree for name in sorted(folded)}, public, lazy
 
 
-def link(settings: Mapping[str, object]) -> dict[str, _features.Module]:
-    """The modules of a bundle, by name. `settings` holds the values of `lite._base.config`."""
-    accelerated = settings["NATIVE"] and settings["FULL"]
-    usable = (each for each in _features.modules().values() if accelerated or not each.native_only)
-    modules = {module.name: module for module in usable if module.name not in FOLDED}
-    units = {name: name for name in modules}
-    units.update({part: unit for unit, parts in _PARTS.items() for part in parts.split()})
-    if not settings["FULL"]:  # the small logger is the formatter's only user
-        units.update(dict.fromkeys(_PARTS["lite.fmt"].split(), "lite.log"))
-    return link_modules(modules, units, settings)
+def _place(unit: str, public: Collection[str], folders: Collection[str]) -> str:
+    """The name of `unit` in a bundle. A private one moves up into the nearest folder that is there."""
+    if unit in public:
+        return unit
+    folder = next(each for each in parents(unit) if each in folders)
+    return f"{folder}._" + "_".join(part.lstrip("_") for part in unit[len(folder) + 1 :].split("."))
+
+
+def _relative(origin: str, package: str) -> tuple[int, str | None]:
+    """The dots and the name that lead from `package` to `origin`. Only the name takes bytes."""
+    level = 1
+    while not (origin + ".").startswith(package + "."):
+        level, package = level + 1, package.rpartition(".")[0]
+    return level, origin[len(package) + 1 :] or None
+
+
+def _bare(node: ast.expr) -> ast.expr:
+    """`ast.unparse` writes `a, b = (b, a)`, and only without the brackets does MicroPython build no tuple."""
+    if isinstance(node, ast.Tuple) and len(node.elts) > 1:
+        return ast.Name(", ".join(map(ast.unparse, node.elts)), ast.Load())
+    return node
+
+
+def _source(tree: ast.Module, package: str, places: Mapping[str, str]) -> str:
+    for node in statements_in(tree):
+        if isinstance(node, ast.ImportFrom) and node.module in places:
+            node.level, node.module = _relative(places[node.module], package)
+        elif isinstance(node, ast.Assign):
+            node.targets, node.value = list(map(_bare, node.targets)), _bare(node.value)
+    return ast.unparse(tree)
+
+
+def link(
+    modules: Mapping[str, Module], roots: Iterable[str], settings: Mapping[str, object]
+) -> dict[str, Module]:
+    """The files of a bundle from which `roots` can be imported. `settings` replace `lite._base.config`."""
+    trees, public, lazy = _reach(Program(modules, settings), roots)
+    units = group(trees, public, lazy)
+    merger = Merger(trees, units)
+    merged = {unit: merger.merged(unit) for unit in sorted(set(units.values()))}
+    rename(merged.values(), merged)
+
+    # A folder takes two blocks of flash, so a package is one only if it has public modules.
+    visible = public.union(name for name in modules if "._" not in name)
+    folders = {"lite", *(parent for name in visible for parent in parents(name))} & public
+    places = {unit: _place(unit, public, folders) for unit in merged}
+    linked = {}
+    for unit, name in places.items():
+        path = name.replace(".", "/") + ("/__init__.py" if name in folders else ".py")
+        package = name if name in folders else parents(name)[0]
+        linked[name] = Module(name, path, _source(merged[unit], package, places))
+    return linked

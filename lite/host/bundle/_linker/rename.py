@@ -1,122 +1,77 @@
-"""Give private globals, attributes and parameters their short names."""
+"""Shorten the names that start with `_`. Each gets one new name everywhere, so none can capture another."""
 
 from __future__ import annotations
 
 import ast
 import itertools
+import re
+import string
+from collections import Counter
+from collections.abc import Collection, Iterator
 
-from lite.host.bundle._linker.names import Names
-from lite.host.bundle._linker.scopes import bindings, is_const, is_probe
-from lite.host.bundle._optimizer.names import is_private, placeholder
+from lite.host.bundle._linker.scopes import is_private
 
-# Methods that only the interpreter calls, so never with keywords.
-_OPERATORS = {f"__{name}__" for name in "add contains eq exit ge getattr gt iadd le lt radd setitem".split()}
+_ALPHABET = string.digits + string.ascii_letters
 
-
-class _Renamer(ast.NodeVisitor):
-    def __init__(self, names: Names, module: str) -> None:
-        self.names = names
-        self.module = module
-        self.locals: dict[str, str] = {}  # of the functions around this point, with their new names
-        self.members: dict[str, str] = {}  # likewise, in the body of a class
-        self.internal = False  # whether in a class that only lite calls
-
-    def new(self, name: str) -> str:
-        return self.members.get(name) or self.locals.get(name) or self.names.of_global(self.module, name)
-
-    def inside(self, nodes: list[ast.AST], names: dict[str, str], members: dict[str, str]) -> None:
-        outer = self.locals, self.members
-        self.locals, self.members = {**self.locals, **names}, members
-        for node in nodes:
-            self.visit(node)
-        self.locals, self.members = outer
-
-    def visit_Name(self, node: ast.Name) -> None:
-        node.id = self.new(node.id)
-
-    def visit_Attribute(self, node: ast.Attribute) -> None:
-        node.attr = self.names.attributes.get(node.attr, node.attr)
-        self.visit(node.value)
-
-    def visit_Call(self, node: ast.Call) -> None:
-        if is_probe(node):
-            name = ast.literal_eval(node.args[1])
-            node.args[1] = ast.Constant(self.names.attributes.get(name, name))
-        self.generic_visit(node)
-
-    def visit_Global(self, node: ast.Global) -> None:
-        for name in node.names:  # an outer function may have a local of this name
-            self.locals.pop(name, None)
-        node.names = [self.new(name) for name in node.names]
-
-    def visit_Nonlocal(self, node: ast.Nonlocal) -> None:
-        node.names = [self.new(name) for name in node.names]
-
-    def visit_ExceptHandler(self, node: ast.ExceptHandler) -> None:
-        node.name = node.name and self.new(node.name)
-        self.generic_visit(node)
-
-    def visit_ImportFrom(self, node: ast.ImportFrom) -> None:
-        for alias in node.names:
-            alias.asname = self.new(alias.asname or alias.name)
-            if str(node.module).startswith("lite"):
-                alias.name = self.names.of_global(str(node.module), alias.name)
-
-    def visit_Assign(self, node: ast.Assign) -> None:
-        name = getattr(node.targets[0], "id", "")
-        if self.new(name) != name and is_const(node.value) and self.names.is_exported(self.module, name):
-            assert isinstance(node.value, ast.Call)
-            node.value = node.value.args[0]  # with a `_` in its new name, a const could not be imported
-        self.generic_visit(node)
-
-    def visit_ClassDef(self, node: ast.ClassDef) -> None:
-        for outside in *node.decorator_list, *node.bases:
-            self.visit(outside)
-        outer, self.internal = self.internal, self.names.is_internal_class(node.name)
-        node.name = self.new(node.name)
-        members = {name: self.names.attributes.get(name, name) for name in bindings(node)}
-        self.inside([*node.body], {}, members)
-        self.internal = outer
-
-    def placeholders(self, function: ast.FunctionDef | ast.AsyncFunctionDef) -> dict[str, str]:
-        """For the parameters that no call names. Of all locals, a file holds only the parameters' names."""
-        name = function.name
-        if name != "__init__" and name in self.names.keyword_callees:
-            return {}
-        private = self.new(name) != name or is_private(name) or name in _OPERATORS or self.internal
-        parameters = [each.arg for each in function.args.args if each.arg != "self"]
-        free = (new for new in map(placeholder, itertools.count()) if new not in self.locals.values())
-        return {old: next(free) for old in parameters if private or is_private(old)}
-
-    def visit_FunctionDef(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> None:
-        for outside in *node.args.defaults, *filter(None, node.args.kw_defaults):
-            self.visit(outside)
-        names = {name: name for name in bindings(node)}
-        if isinstance(node, ast.Lambda):
-            return self.inside([node.body], names, {})
-        for outside in node.decorator_list:
-            self.visit(outside)
-        names.update(self.placeholders(node))
-        node.name = self.new(node.name)
-        for each in node.args.args:
-            each.arg = names[each.arg]
-        self.inside([*node.body], names, {})
-
-    visit_AsyncFunctionDef = visit_Lambda = visit_FunctionDef
-
-    def visit_ListComp(self, node: ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp) -> None:
-        names = {name: self.locals.get(name, name + "__") for name in bindings(node)}
-        first = node.generators[0]
-        outside, first.iter = first.iter, ast.Constant(None)  # the first iterable is of the outer scope
-        self.visit(outside)
-        self.inside([*ast.iter_child_nodes(node)], names, {})
-        first.iter = outside
-
-    visit_SetComp = visit_DictComp = visit_GeneratorExp = visit_ListComp
+# The field that holds a name, by the kind of node.
+_FIELDS: dict[type[ast.AST], str] = {
+    ast.Name: "id",
+    ast.Attribute: "attr",
+    ast.arg: "arg",
+    ast.keyword: "arg",
+    ast.FunctionDef: "name",
+    ast.AsyncFunctionDef: "name",
+    ast.ClassDef: "name",
+    ast.ExceptHandler: "name",
+    ast.alias: "asname",
+}
 
 
-def rename(trees: dict[str, ast.Module], units: dict[str, str]) -> None:
-    """Rename in place. `units` maps each module to the one that it will be part of."""
-    names = Names(trees, units)
-    for module, tree in trees.items():
-        _Renamer(names, module).visit(tree)
+def _short_names(first: str) -> Iterator[str]:
+    """`_` and one of `first`, then with more characters."""
+    for extra in itertools.count():
+        for letters in itertools.product(first, *[_ALPHABET] * extra):
+            yield "_" + "".join(letters)
+
+
+def _is_use(node: ast.AST) -> bool:
+    return isinstance(node, ast.keyword) or isinstance(getattr(node, "ctx", None), ast.Load)
+
+
+def _fixed(nodes: list[ast.AST], modules: Collection[str]) -> Iterator[str]:
+    """Words in strings, for which `getattr` may look, the names of modules, and what others define."""
+    for node in nodes:
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            yield from re.findall(r"\b_\w+", node.value)
+        elif isinstance(node, ast.Import) or (
+            isinstance(node, ast.ImportFrom) and node.module not in modules
+        ):
+            yield from (word for each in node.names for word in each.name.split("."))
+        elif isinstance(node, ast.ImportFrom):
+            yield from (each.name for each in node.names if f"{node.module}.{each.name}" in modules)
+
+
+def rename(trees: Collection[ast.Module], modules: Collection[str]) -> None:
+    """Rename in place. `modules` are the names under which `trees` import each other."""
+    nodes = [node for tree in trees for node in ast.walk(tree)]
+    named = [(node, getattr(node, _FIELDS[type(node)]) or "") for node in nodes if type(node) in _FIELDS]
+    named = [(node, name) for node, name in named if is_private(name)]
+    uses = Counter(name for _, name in named)
+    ours = {name for node, name in named if not _is_use(node)}.difference(_fixed(nodes, modules))
+    attributes = {name for node, name in named if isinstance(node, ast.Attribute)}
+
+    # Attributes start with a digit, to keep clear of those that users' subclasses add.
+    pools = {True: _short_names(string.digits), False: _short_names(string.ascii_letters)}
+    kept = uses.keys() - ours
+    new = {
+        name: next(each for each in pools[name in attributes] if each not in kept)
+        for name, _ in uses.most_common()
+        if name in ours
+    }
+    for node, name in named:
+        setattr(node, _FIELDS[type(node)], new.get(name, name))
+    for node in nodes:
+        if isinstance(node, (ast.Global, ast.Nonlocal)):
+            node.names = [new.get(name, name) for name in node.names]
+        elif isinstance(node, ast.alias):
+            node.name = new.get(node.name, node.name)

@@ -1,106 +1,104 @@
-"""The names in a module: which each scope binds, and which of them users cannot name."""
+"""Which names in a module are its globals."""
 
 from __future__ import annotations
 
 import ast
-import itertools
-import string
-from collections import defaultdict
-from collections.abc import Iterator
-from typing import Any
-
-from lite.host.bundle._optimizer.names import is_private
+from collections.abc import Iterable, Iterator
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _SCOPES = (*FUNCTIONS, *_COMPREHENSIONS, ast.Lambda, ast.ClassDef)
-
-_ALPHABET = string.digits + string.ascii_letters
-_HANDED_OUT = ("Message", "ModelError", "Repeated")  # classes of private modules whose objects users get
+_DEFINITIONS = (*FUNCTIONS, ast.ClassDef, ast.ExceptHandler)
 
 
-def is_probe(call: ast.Call) -> bool:
-    """Whether `call` asks an object of any class if it has one of lite's private attributes."""
-    return getattr(call.func, "id", None) == "hasattr" and is_private(getattr(call.args[1], "value", ""))
+def is_private(name: str) -> bool:
+    return name.startswith("_") and not name.startswith("__") and name != "_"
 
 
-def is_const(value: ast.expr) -> bool:
-    return isinstance(value, ast.Call) and getattr(value.func, "id", None) == "const"
+def name_of(node: ast.AST) -> str | None:
+    """The variable that `node` reads or binds, if any."""
+    if isinstance(node, ast.Name):
+        return node.id
+    if isinstance(node, ast.alias):
+        return node.asname or node.name.partition(".")[0]
+    if isinstance(node, ast.arg):
+        return node.arg
+    return node.name if isinstance(node, _DEFINITIONS) else None
 
 
-def offered(module: str, tree: ast.Module) -> set[str]:
-    """The names that a public module offers again, by `import name as name`."""
-    imports = (node for node in _in_scope(tree) if isinstance(node, ast.alias))
-    return {each.name for each in imports if each.asname == each.name and not is_internal(module, each.name)}
+def set_name(node: ast.AST, name: str) -> None:
+    """Make `node` read or bind another variable."""
+    if isinstance(node, ast.Name):
+        node.id = name
+    elif isinstance(node, ast.alias):
+        node.asname = name
+    elif isinstance(node, ast.arg):
+        node.arg = name
+    elif isinstance(node, _DEFINITIONS):
+        node.name = name
 
 
-class Source:
-    """A module's tree, and what is in it."""
-
-    def __init__(self, name: str, tree: ast.Module) -> None:
-        self.name = name
-        self.tree = tree
-        self._nodes: dict[type[ast.AST], list[ast.AST]] = defaultdict(list)
-        for node in ast.walk(tree):
-            self._nodes[type(node)].append(node)
-        self.probes: list[Any] = [call.args[1] for call in self.find(ast.Call) if is_probe(call)]
-        texts = (node for node in self.find(ast.Constant) if node not in self.probes)
-        self.strings = {node.value for node in texts if isinstance(node.value, str)}
-        members = [name for node in self.find(ast.ClassDef) for name in bindings(node)]
-        self.attributes = list(dict.fromkeys(members + [node.attr for node in self.find(ast.Attribute)]))
-
-    def find(self, *kinds: type[ast.AST]) -> list[Any]:
-        return [node for kind in kinds for node in self._nodes[kind]]
+def is_read(node: ast.AST) -> bool:
+    return isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)
 
 
-def short_names(first: str = _ALPHABET) -> Iterator[str]:
-    """`_` and one of `first`, then with more characters."""
-    for extra in itertools.count():
-        for letters in itertools.product(first, *[_ALPHABET] * extra):
-            yield "_" + "".join(letters)
+def bound_by(nodes: Iterable[ast.AST]) -> list[str]:
+    """The variable of each node that binds one."""
+    return [name for node in nodes if (name := name_of(node)) and not is_read(node)]
 
 
-def is_internal(module: str, name: str) -> bool:
-    """Whether a global is out of users' reach."""
-    return is_private(name) or ("._" in module and not name.startswith("_") and name not in _HANDED_OUT)
+def _split(scope: ast.AST) -> tuple[list[ast.AST], list[ast.AST]]:
+    """The parts of `scope` that run in the scope around it, and those that run in itself."""
+    if isinstance(scope, ast.ClassDef):
+        return [*scope.decorator_list, *scope.bases], [*scope.body]
+    if isinstance(scope, _COMPREHENSIONS):
+        first, *others = scope.generators
+        results = [child for child in ast.iter_child_nodes(scope) if isinstance(child, ast.expr)]
+        return [first.iter], [first.target, *first.ifs, *others, *results]
+    assert isinstance(scope, (*FUNCTIONS, ast.Lambda))
+    outer: list[ast.AST] = [*scope.args.defaults, *filter(None, scope.args.kw_defaults)]
+    parameters = [child for child in ast.iter_child_nodes(scope.args) if isinstance(child, ast.arg)]
+    if isinstance(scope, ast.Lambda):
+        return outer, [*parameters, scope.body]
+    return [*outer, *scope.decorator_list], [*parameters, *scope.body]
 
 
-def _in_scope(scope: ast.AST) -> Iterator[ast.AST]:
-    """The nodes of `scope`, without the insides of the scopes nested in it."""
-    for child in ast.iter_child_nodes(scope):
-        yield child
-        if not isinstance(child, _SCOPES):
-            yield from _in_scope(child)
-
-
-def bindings(scope: ast.AST) -> dict[str, ast.AST]:
-    """Each name that `scope` binds, and the first node that does."""
-    found: dict[str, ast.AST] = {}
-    shared = set()
-    for node in _in_scope(scope):
-        if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
-            found.setdefault(node.id, node)
-        elif isinstance(node, (*FUNCTIONS, ast.ClassDef, ast.ExceptHandler)) and node.name:
-            found.setdefault(node.name, node)
-        elif isinstance(node, ast.arg):
-            found.setdefault(node.arg, node)
-        elif isinstance(node, (ast.Import, ast.ImportFrom)):
-            for alias in node.names:
-                found.setdefault(alias.asname or alias.name.partition(".")[0], node)
-        elif isinstance(node, (ast.Global, ast.Nonlocal)):
-            shared.update(node.names)
-    return {name: node for name, node in found.items() if name not in shared}
-
-
-def read_by(body: ast.ClassDef) -> list[str]:
-    """The names that a class's body reads as it runs."""
-    nodes = list(_in_scope(body))
-    outside: list[ast.AST] = []  # the parts of inner scopes that run in this one
+def in_scope(parts: Iterable[ast.AST]) -> list[ast.AST]:
+    """`parts` and the nodes under them, without the insides of nested scopes."""
+    nodes = list(parts)
     for node in nodes:
-        if isinstance(node, (*FUNCTIONS, ast.Lambda)):
-            outside += *node.args.defaults, *filter(None, node.args.kw_defaults)
-        if isinstance(node, _COMPREHENSIONS):
-            outside.append(node.generators[0].iter)
-        outside += *getattr(node, "decorator_list", ()), *getattr(node, "bases", ())
-    nodes += (node for each in outside for node in ast.walk(each))
-    return [node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)]
+        if isinstance(node, _SCOPES):
+            nodes += _split(node)[0]
+        elif not isinstance(node, (ast.Name, ast.Constant)):
+            nodes += ast.iter_child_nodes(node)
+    return nodes
+
+
+def _globals_among(nodes: list[ast.AST], hidden: set[str], enclosing: set[str]) -> Iterator[ast.AST]:
+    """`hidden` are the variables that are not global here, and `enclosing` those in a nested scope."""
+    for node in nodes:
+        if isinstance(node, ast.Global) or ((name := name_of(node)) and name not in hidden):
+            yield node
+        if isinstance(node, ast.ClassDef):
+            yield from _globals_of_class(node, enclosing)
+        elif isinstance(node, _SCOPES):
+            inner = in_scope(_split(node)[1])
+            declared = {name for each in inner if isinstance(each, ast.Global) for name in each.names}
+            local = enclosing.union(bound_by(inner)) - declared
+            yield from _globals_among(inner, local, local)
+
+
+def _globals_of_class(body: ast.ClassDef, enclosing: set[str]) -> Iterator[ast.AST]:
+    """A member hides a global only once it is bound, so `SIZE = SIZE` reads the global."""
+    hidden = set(enclosing)
+    for statement in body.body:
+        if isinstance(statement, ast.Assign):
+            yield from _globals_among(in_scope([statement.value]), hidden, enclosing)
+        nodes = in_scope(statement.targets if isinstance(statement, ast.Assign) else [statement])
+        hidden.update(bound_by(nodes))
+        yield from _globals_among(nodes, hidden, enclosing)
+
+
+def global_nodes(tree: ast.Module) -> list[ast.AST]:
+    """The nodes that read or bind a global or a built-in, and the `global` statements."""
+    return list(_globals_among(in_scope(tree.body), set(), set()))

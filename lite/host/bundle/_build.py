@@ -1,0 +1,66 @@
+"""Link and compile the modules of a bundle."""
+
+from __future__ import annotations
+
+import functools
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from lite._base import config
+from lite.host._common.boards import Board
+from lite.host.bundle import _features
+from lite.host.bundle._features import Module
+from lite.host.bundle._linker import link
+
+
+@functools.cache
+def _link(roots: tuple[str, ...], **settings: object) -> dict[str, Module]:
+    return link(_features.modules(), roots, settings)
+
+
+def linked(board: Board, features: Sequence[str], arch: str | None, **overrides: object) -> list[Module]:
+    """The source of a bundle's files. `overrides` replace values of `lite._base.config`.
+
+    But for the small logger, a file does not depend on the features chosen, so bundles of one version for
+    one board can be installed over each other.
+    """
+    settings = {name: value for name, value in vars(config).items() if name.isupper()}
+    if unknown := overrides.keys() - settings.keys():
+        raise ValueError(f"lite._base.config has no {', '.join(sorted(unknown))}")
+    full = _features.is_full(features)
+    settings.update(LEVEL=board.level, LINE_SIZE=board.line_size, CHUNK_SIZE=board.chunk_size)
+    settings.update({"NATIVE": bool(arch), "FULL": full, **overrides})
+    roots = _features.roots(["all"] if full else features)
+    return _features.select(features, _link(roots, **settings))
+
+
+@functools.cache
+def _compile(module: Module, arch: str | None) -> bytes:
+    try:
+        import mpy_cross
+    except ImportError:
+        raise ValueError("bundles need MicroPython's compiler: pip install mpy-cross") from None
+    native = [f"-march={arch}"] if arch else []
+    with tempfile.TemporaryDirectory() as scratch:
+        source, output = Path(scratch, "source.py"), Path(scratch, "output.mpy")
+        source.write_bytes(module.source.encode())
+        # Firmware finds a frozen module by the name given to -s, so that is the whole path.
+        arguments = ["-O3", *native, "-s", module.path, "-o", str(output), str(source)]
+        with mpy_cross.run(*arguments, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as compiler:
+            messages = compiler.communicate()[0].decode(errors="replace")
+        if compiler.returncode:
+            raise ValueError(f"{module.path} does not compile: {' '.join(messages.split())}")
+        return output.read_bytes()
+
+
+def build(board: Board, features: Sequence[str], arch: str | None, **overrides: object) -> dict[str, bytes]:
+    """The `.mpy` files of a bundle, by path. With no `arch` they are bytecode."""
+    modules = linked(board, features, arch, **overrides)
+    return {module.path.removesuffix(".py") + ".mpy": _compile(module, arch) for module in modules}
+
+
+def is_native(mpy: bytes) -> bool:
+    """Whether the header of a `.mpy` names an architecture."""
+    return mpy[2] >> 2 != 0
