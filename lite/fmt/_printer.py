@@ -8,7 +8,7 @@ from io import IOBase
 from struct import pack_into
 
 from lite._base.compat import MICROPYTHON, const
-from lite._base.config import FULL
+from lite._base.config import FULL, SINGLE_FLOATS
 from lite._base.lock import Lock
 from lite._base.missing import MISSING
 from lite.fmt._kernels import insert, integer, text
@@ -16,7 +16,7 @@ from lite.fmt._kernels import insert, integer, text
 if FULL:
     from lite._base.digits import WORK_SIZE, put_float
 
-    FLOAT_SIZE = 8 if float("1e-60") else 4
+    FLOAT_SIZE = 4 if SINGLE_FLOATS or not float("1e-60") else 8
     FLOAT_FORMAT = "<d" if FLOAT_SIZE == 8 else "<f"
 
 _TYPE_CHECKING = const(False)
