@@ -9,127 +9,209 @@ waits for either lock.
 """
 
 import os
+from struct import unpack_from
 
 from lite._base.compat import MICROPYTHON, const
 from lite._base.lock import Lock
 from lite._base.loops import copy
+from lite.log._anchor import clocks, repeat_anchors
+from lite.log._headroom import with_headroom
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
-    from typing import Any
+    from array import array
+    from typing import BinaryIO, Union
+
+    from lite.string import String
+
+    _Bytes = Union[bytes, bytearray, memoryview]
+    _Data = Union[_Bytes, str, String, array[int], array[float]]
 
 _RESERVE = const(512)  # bytes beyond a full batch, for lines that arrive while it cannot be written
 _SMALLEST_LIMIT = const(128)  # each file holds a note of dropped records, and then some text
-_CUT_MARK_SIZE = const(4)
+_SMALLEST_DATED = const(252)  # in a smaller file, each anchor could cause the next rotation
+_CUT_MARK = const(b"...\n")
 _ERROR = const(40)
+_FROM_END = const(2)  # for `seek`
+_ST_SIZE = const(6)
+
+_NO_HEAP = MemoryError("no heap to open the log file")  # made now: later there may be no room for it
+
+
+def _holds_single_bytes(view: memoryview) -> bool:
+    """Few boards have `itemsize`. But only a view of wider items has a byte at the index `len(view)`."""
+    try:
+        unpack_from("", view, len(view) + 1)
+    except ValueError:
+        return True
+    return False
+
+
+def _as_bytes(data: "_Data") -> "_Bytes":
+    """`data` as something whose length and items are in bytes. What is so already needs no heap."""
+    if type(data) is bytes or type(data) is bytearray:
+        return data
+    if MICROPYTHON and type(data) is memoryview and _holds_single_bytes(data):
+        return data
+    if isinstance(data, str):
+        return data.encode()
+    contents = getattr(data, "data", None)  # of a String or a packed Vector
+    return bytes(memoryview(contents() if callable(contents) else data))  # type: ignore[arg-type]
 
 
 class RotatingFile:
     """A sink that appends to `path`, and keeps the lines before those in `path + ".1"`.
 
     The two files never hold more than `limit` bytes. Lines are written when `batch` bytes of them have
-    gathered, at once from ERROR up, and by `flush()`. `dropped` counts those that could not be written,
-    and `error` is the OSError that says why, until a write succeeds.
+    gathered, at once from ERROR up, and by `flush()`. Until a write succeeds, `error` says why the last one
+    failed: after an OSError its lines count in `dropped`, and after a MemoryError they wait.
     """
 
     def __init__(self, path: str, limit: int = 32768, batch: int = 1024) -> None:
+        if not (isinstance(limit, int) and isinstance(batch, int)):
+            raise TypeError("limit and batch must be ints")
         if limit < _SMALLEST_LIMIT:
             raise ValueError("limit < 128")
-        path = str(path)
-        self._file = path, path + ".1", (limit >> 1) - _CUT_MARK_SIZE, batch
+        self._path = str(path)
+        self._older = self._path + ".1"
+        self._room = limit // 2 - len(_CUT_MARK)  # in one file
+        self._batch = batch
         self._data = bytearray(batch + _RESERVE)
         self._start = self._end = 0  # `_data[_start:_end]` is not written yet
         self._due = batch  # write once `_end` reaches this
-        self._add = add = Lock()
-        self._lock = lock = Lock()
+        self._adding = Lock()
+        self._writing = Lock()
         # Chosen by index, not by `if`: KeyboardInterrupt strikes at jumps, and must not skip a release.
-        self._free: "Any" = int, add.release, lock.release
+        self._stop_adding = int, self._adding.release
+        self._stop_writing = int, self._writing.release
+        self._base = -1  # where in the file the write in hand puts `_data[_start]`, once that is known
+        self._torn = True  # whether the file may end in the middle of a line
+        self._undated = False  # whether a rotation or a loss has parted the file from the clock's anchor
         self.dropped = self._noted = 0  # `_noted`: how many of those the files tell of
-        self.error: "OSError | None" = None
-        self._torn: object = True  # whether the file may end in the middle of a line
+        self.error: "OSError | MemoryError | None" = None
 
-    def write(self, data: "str | bytes | bytearray | memoryview") -> int:
-        """Add lines, such as frames, to the batch as they are. Return 0 if it cannot take them now."""
-        if isinstance(data, str):
-            data = data.encode()
-        return self._put_line(0, data, len(data)) * len(data)
+    def write(self, data: "_Data") -> int:
+        """Add text or a buffer to the batch as it is. Return its size in bytes, or 0 if it must wait."""
+        try:
+            data = _as_bytes(data)
+            return len(data) if self._add(0, data, len(data)) else 0
+        except MemoryError:
+            return 0
 
-    def _put_line(self, level: int, data: "Any", end: int) -> bool:
-        """Add `data[:end]` to the batch, all or nothing."""
-        if self._end + end > len(self._data):
-            self.flush()
-        adding = self._add.acquire(0)
+    def _put_line(self, level: int, line: bytearray, end: int) -> bool:
+        return self._add(level, line, end)
+
+    def _add(self, level: int, data: "_Bytes", size: int) -> bool:
+        """Add `data[:size]` to the batch, all or nothing."""
+        if self._end + size > len(self._data):
+            self._write_batch()
+        adding = self._adding.acquire(0)
         try:
             if not adding:
                 return False
             at = self._end
-            if at + end > len(self._data):
+            if at + size > len(self._data):
                 if at:  # the batch cannot be written now
                     return False
-                self._data = bytearray(end)
-            copy(self._data, at, data, 0, end)
-            self._end = at + end
+                self._data = bytearray(size)
+            copy(self._data, at, data, 0, size)
+            self._end = at + size
         finally:
-            self._free[adding]()
+            self._stop_adding[adding]()
         if level >= _ERROR:
             self._due = 0  # stays so if this line cannot be written now
-        if self._end >= self._due:
+        if self._end >= self._due or self._undated:
             self.flush()
         return True
 
     def flush(self) -> None:
-        """Write and sync the batch. A full disk does not raise: see `dropped` and `error`."""
-        adding = False
-        writing = self._lock.acquire(0)
+        """Write and sync the batch. Neither a full disk nor a full heap raises: see `error`."""
+        self._write_batch()
+        if self._undated:
+            self._undated = False
+            self._due = 0  # the anchor is written as soon as it comes
+            if not with_headroom(repeat_anchors, None, None):
+                self._undated = True
+
+    def _write_batch(self) -> None:
+        writing = self._writing.acquire(0)
         try:
-            if not writing:
-                return
-            path, older, room, batch = self._file
             end = self._end
-            data = self._data
-            while (start := self._start) < end:
-                base: "Any" = None  # where `data[start]` goes in the file
-                try:
-                    with open(path, "a+b") as file:
-                        size = file.seek(0, 2)
-                        if self._torn and 0 < size <= room:
-                            file.seek(size - 1)
-                            if file.read(1) != b"\n":
-                                size += file.write(b"...\n")
-                        gap = self.dropped - self._noted
-                        note = b"[lite][WARNING] %d records dropped\n" % gap if gap else b""
-                        stop = end
-                        fits = start + max(0, room - size - len(note))
-                        if fits < end:  # take whole lines, unless one is longer than an empty file
-                            stop = data.rfind(b"\n", start, fits) + 1 or fits * (not size)
-                        if stop:
-                            base = size + file.write(note)
-                            file.write(memoryview(data)[start:stop])
-                            self._start = stop  # before the next jump, where Ctrl-C would strike
-                    if stop:
-                        self._noted += gap
-                        self._torn = self.error = None
-                    else:
-                        (os.rename if MICROPYTHON else os.replace)(path, older)
-                except OSError as error:
-                    try:  # littlefs keeps nothing of a failed write; FAT keeps what it had room for
-                        kept = os.stat(path)[6] - base
-                        if kept >= 0:
-                            self._noted += gap
-                            start += kept
-                    except Exception:  # no file, or the write was not reached
-                        pass
-                    self.dropped += data.count(b"\n", start, end)
-                    self._start = end
-                    self._torn = self.error = error
-            if adding := self._add.acquire(0):
-                # Keep the lines that arrived meanwhile, and write them soon: one may be an ERROR.
+            if writing and end:
+                if with_headroom(RotatingFile._write_to, self, end):  # a bound method would need the heap
+                    self._forget(end)
+                else:
+                    self.error = _NO_HEAP
+        finally:
+            self._stop_writing[writing]()
+
+    def _write_to(self, end: int) -> None:
+        while self._start < end:
+            self._write_part(end)
+
+    def _write_part(self, end: int) -> None:
+        """Append what fits of `_data[_start:end]`, or else rotate. If that fails, drop it all."""
+        start, gap = self._start, self.dropped - self._noted
+        self._base = -1
+        try:
+            with open(self._path, "a+b") as file:
+                self._append(file, end, gap)
+            full = self._start == start
+            if full:
+                (os.rename if MICROPYTHON else os.replace)(self._path, self._older)
+            else:
+                self._noted += gap
+                self._torn = False
+                self.error = None
+            if (full or gap) and clocks and self._room >= _SMALLEST_DATED:
+                self._undated = True
+        except OSError as error:
+            kept = self._kept()
+            if kept >= 0:
+                self._noted += gap
+                start += kept
+            self.dropped += self._data.count(b"\n", start, end)
+            self._start = end
+            self._torn = True
+            self.error = error
+
+    def _append(self, file: "BinaryIO", end: int, gap: int) -> None:
+        """Write the note of `gap` dropped lines and the lines that fit, or nothing if none does."""
+        size = file.seek(0, _FROM_END)
+        if self._torn and 0 < size <= self._room:
+            file.seek(size - 1)
+            if file.read(1) != b"\n":
+                size += file.write(_CUT_MARK)
+        note = b"[lite][WARNING] %d records dropped\n" % gap if gap else b""
+        start, stop = self._start, end
+        fits = start + max(0, self._room - size - len(note))
+        if fits < end:
+            stop = self._data.rfind(b"\n", start, fits) + 1
+            if not (stop or size):  # a line longer than an empty file
+                stop = fits
+        if stop:
+            self._base = size + file.write(note)
+            file.write(memoryview(self._data)[start:stop])
+            self._start = stop  # before the next jump, where Ctrl-C would strike
+
+    def _kept(self) -> int:
+        """How many bytes of a failed write's lines are in the file. Negative if not even its note is.
+
+        littlefs keeps nothing of such a write, and FAT what it had room for.
+        """
+        try:
+            return -1 if self._base < 0 else os.stat(self._path)[_ST_SIZE] - self._base
+        except OSError:
+            return -1
+
+    def _forget(self, end: int) -> None:
+        """Empty the batch up to `end`. Lines that arrived meanwhile are written soon: one may be an ERROR."""
+        adding = self._adding.acquire(0)
+        try:
+            if adding:
                 copy(self._data, 0, self._data, end, self._end)
                 self._start = 0
                 self._end -= end
-                self._due = 0 if self._end else batch
-        except MemoryError:
-            pass
+                self._due = 0 if self._end else self._batch
         finally:
-            self._free[adding]()
-            self._free[writing * 2]()
+            self._stop_adding[adding]()

@@ -3,22 +3,26 @@
 import os
 
 from lite._base.compat import MICROPYTHON
+from lite.log._anchor import repeat_anchors
+from lite.log._headroom import with_headroom
+
+
+def _replace(buffer: bytearray, path: str) -> None:
+    repeat_anchors()  # the ring may have overwritten the last one long ago
+    draft = path + "~"
+    with open(draft, "wb") as file:
+        file.write(buffer)
+    (os.rename if MICROPYTHON else os.replace)(draft, path)
 
 
 def save(buffer: bytearray, path: str = "crash.bin") -> bool:
     """Replace `path` with a ring's `buffer`, and return whether that worked.
 
-    A power cut or a full disk leaves the earlier file. Neither that nor a full heap raises.
+    It works with the heap full, but not with it locked. A power cut or a full disk leaves the earlier file.
     """
     try:
-        draft = path + "~"
-        with open(draft, "wb") as file:
-            file.write(buffer)
-        (os.rename if MICROPYTHON else os.replace)(draft, path)
-        return True
+        return with_headroom(_replace, buffer, path)
     except OSError:
-        return False
-    except MemoryError:  # apart, because a tuple of the two would itself need the heap
         return False
 
 

@@ -1,6 +1,7 @@
 """The rotating file on the interpreter's own filesystem. test_file_disks.py has littlefs and FAT."""
 
 import os
+from array import array
 
 import pytest
 from support import MICROPYTHON, no_heap, read_file, scratch_path
@@ -9,6 +10,8 @@ from lite.log import INFO, Logger
 from lite.log import file as file_module
 from lite.log.file import RotatingFile
 from lite.log.ring import Ring
+from lite.string import String
+from lite.vector import Vector
 
 
 def path():
@@ -114,6 +117,32 @@ def test_write_takes_bytes_and_text_as_they_are():
     assert contents() == ["~1frame^\nañb\n[app][ERROR] done\n".encode()]
 
 
+def test_write_takes_every_byte_of_a_wider_buffer():
+    sink, _ = start()
+    samples = array("h", [0x6261, 0x6463])
+    vector = Vector(typecode="h")
+    vector.append(0x0A65)
+    given = samples, memoryview(samples), memoryview(samples)[1:], memoryview(array("b", [-61, -87])), vector
+    assert [sink.write(data) for data in given] == [4, 4, 2, 2, 2]
+    sink.flush()
+    assert contents() == ["abcdabcdcdée\n".encode()]
+
+
+def test_write_takes_the_text_of_a_string():
+    sink, _ = start()
+    text = String("añ\n")
+    text.reserve(40)
+    assert sink.write(text) == 4
+    sink.flush()
+    assert contents() == ["añ\n".encode()]
+
+
+@pytest.mark.parametrize("data", [7, None, [104, 105]])
+def test_write_refuses_what_has_no_bytes(data):
+    with pytest.raises(TypeError):
+        start()[0].write(data)
+
+
 @pytest.mark.parametrize("limit, files", [(4000, 1), (1200, 2)])
 def test_a_line_longer_than_the_batch_or_a_file(limit, files):
     sink, _ = start(limit=limit, batch=16)
@@ -124,11 +153,13 @@ def test_a_line_longer_than_the_batch_or_a_file(limit, files):
 
 def test_a_line_joins_the_batch_with_no_heap():
     sink, log = start()
+    view = memoryview(b"view\n")
     with no_heap:
         log.info("record %04d", 0)
         sink.write(b"frame\n")
+        sink.write(view)
     sink.flush()
-    assert contents() == [lines(0, 1) + b"frame\n"]
+    assert contents() == [lines(0, 1) + b"frame\nview\n"]
 
 
 @pytest.mark.skipif(not MICROPYTHON, reason="only MicroPython can lock its heap")
@@ -137,8 +168,9 @@ def test_an_error_with_the_heap_locked_is_synced_by_the_next_line():
     with no_heap:
         log.error("from an interrupt")
         sink.flush()
-    assert contents() == [b""]
+    assert contents() == [b""] and isinstance(sink.error, MemoryError)
     log.info("later")
+    assert sink.error is None
     assert contents() == [b"[app][ERROR] from an interrupt\n[app][INFO] later\n"]
     assert sink.dropped == log.dropped == 0
 

@@ -38,6 +38,8 @@ FEATURES = {
     "flash": Feature("saving a ring to flash after a crash", "lite.log.flash"),
     "syslog": Feature("the syslog sink", "lite.log.syslog"),
     "hexdump": Feature("hex dumps in the log", "lite.log.hexdump"),
+    "clock": Feature("real times for `lite decode`", "lite.log.clock"),
+    "tasks": Feature("logging the exceptions of asyncio tasks", "lite.log.tasks"),
     "logging": Feature("the front for code written for `logging`", "lite.log.logging"),
     "tensor": Feature("Tensor, its printers, statistics and .npy", "lite.tensor lite.tensor.*"),
     "onnx": Feature("the ONNX reader and its printers", "lite.onnx lite.onnx.*"),

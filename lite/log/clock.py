@@ -1,0 +1,80 @@
+"""Tie uptime to the wall clock with a record that states both, so that `lite decode` can show real times."""
+
+import time
+
+from lite._base.compat import const
+from lite.log._anchor import clocks
+from lite.log._clock import ticks_ms
+
+_TYPE_CHECKING = const(False)
+if _TYPE_CHECKING:
+    from lite.log import Logger
+
+STARTED = "clock: started"
+ANCHOR = "clock: uptime %s, unix %s"
+
+_INFO = const(20)
+_TICKS = const((1 << 30) - 1)  # where `ticks_ms` wraps
+_MS = const(1000)  # in a second
+_NS_IN_MS = const(1000000)
+_LATER_EPOCH = const(2000)  # the year from which some boards count
+_UNIX_2000 = const(946684800)
+_UNIX_2025 = 1735689600  # a clock that was never set starts in 1970, 2000, 2015 or 2021
+_UNIX_2100 = 4102444800
+
+
+def _seconds(ms: int) -> str:
+    return "%d.%03d" % divmod(ms, _MS)
+
+
+class Clock:
+    """Logs that the board has started, so make it before any other record. Later it logs the time.
+
+    Its records go to `log` at `level`, or at the logger's own level if that is higher.
+    """
+
+    def __init__(self, log: "Logger", level: int = _INFO) -> None:
+        self._log = log
+        self._level = level
+        self._offset: "int | None" = None  # Unix time less `_now()`, in ms
+        self._uptime = 0  # in ms, with no wrap
+        clocks.pop(log.name, None)
+        log.log(max(level, log.level), STARTED)
+
+    def anchor(self, seconds: "float | None" = None) -> bool:
+        """Log the time: the real-time clock's, which must be UTC, or else `seconds` since 1970.
+
+        If that is not between 2025 and 2100, as when the clock was never set, log nothing and return False.
+        """
+        now = self._now()
+        if seconds is not None:
+            unix = int(seconds) * _MS + int(seconds % 1 * _MS)
+        elif hasattr(time, "gmtime") and time.gmtime(0)[0] == _LATER_EPOCH:
+            unix = now + _UNIX_2000 * _MS
+        else:
+            unix = now
+        if not _UNIX_2025 <= unix // _MS < _UNIX_2100:
+            return False
+        self._offset = unix - now
+        clocks[self._log.name] = self
+        return self.repeat()
+
+    def repeat(self) -> bool:
+        """Log the time again. False if it is not known yet, or there is no heap."""
+        if self._offset is None:
+            return False
+        try:
+            uptime, unix = ticks_ms() & _TICKS, self._now() + self._offset
+            self._log.log(max(self._level, self._log.level), ANCHOR, _seconds(uptime), _seconds(unix))
+        except MemoryError:
+            return False
+        return True
+
+    def _now(self) -> int:
+        """Milliseconds on the best clock that does not wrap."""
+        if hasattr(time, "time_ns"):
+            return time.time_ns() // _NS_IN_MS
+        if hasattr(time, "time"):
+            return int(time.time()) * _MS
+        self._uptime += (ticks_ms() - self._uptime) & _TICKS  # right if asked once between wraps
+        return self._uptime

@@ -1,0 +1,32 @@
+"""Send the exception that ends a background asyncio task to a log, in place of the console."""
+
+import asyncio
+
+from lite._base.compat import MICROPYTHON, const
+
+_TYPE_CHECKING = const(False)
+if _TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from lite.log import Logger
+
+
+def log_exceptions(log: "Logger", then: "Callable[[], object] | None" = None) -> None:
+    """Log the traceback of each task that fails with nothing awaiting it, and then call `then()`.
+
+    On CPython, call this inside the running loop.
+    """
+
+    def handle(_loop: object, context: "dict[str, object]") -> None:
+        error = context.get("exception")
+        log.error(context["message"])
+        if isinstance(error, StopIteration):
+            # A full heap has one exception object, and asyncio has just reused it. Only the task is known.
+            log.error("MemoryError in %s", getattr(context["future"], "coro", None))
+        elif isinstance(error, BaseException):
+            log.exception(error)
+        if then:
+            then()
+
+    loop = asyncio.get_event_loop() if MICROPYTHON else asyncio.get_running_loop()
+    loop.set_exception_handler(handle)

@@ -1,0 +1,140 @@
+"""A program that leaks until it dies still gets its traceback to the disk."""
+
+import re
+
+import pytest
+
+from tests.harness import manual, targets
+from tests.harness.toolchain import ROOT
+
+TARGETS = ["x86", "x86-bundle", "arm-bundle"]
+
+# littlefs is set up as on a Pico, where an open file takes 1.1 kB in one piece.
+PRELUDE = """
+import gc, os, vfs
+from ramdisk import RamDisk
+
+class Flash(RamDisk):
+    def ioctl(self, operation, argument):  # a real driver takes no 4 kB of heap to erase a block
+        return 0 if operation == 6 else RamDisk.ioctl(self, operation, argument)
+
+def mount(kind):
+    if kind == "littlefs":
+        disk = Flash(4096, bytearray(b"\\xff" * (16 * 4096)))
+        vfs.VfsLfs2.mkfs(disk, progsize=256)
+        vfs.mount(vfs.VfsLfs2(disk, progsize=256), "/ram")
+    else:
+        disk = RamDisk(512, bytearray(64 * 1024))
+        vfs.VfsFat.mkfs(disk)
+        vfs.mount(vfs.VfsFat(disk), "/ram")
+    os.chdir("/ram")
+
+kept = crumbs = None
+
+def leak():
+    global kept
+    while True:
+        kept = [kept]
+
+def fill():
+    global kept
+    while True:
+        kept = (kept,)
+
+def exhausted():
+    try:
+        leak()
+    except MemoryError:
+        fill()
+
+def fragmented():
+    global kept, crumbs
+    try:
+        while True:
+            kept, crumbs = (kept,), (crumbs,)
+    except MemoryError:
+        crumbs = None
+    bytearray(500)
+
+def creep(sink):
+    global kept
+    while gc.mem_free() > 6000:
+        kept = (kept, bytearray(200))
+    while True:
+        kept = (kept, bytearray(40))
+        sink.write(b"#")
+        sink.flush()
+
+def heal():
+    global kept
+    while kept:  # link by link: a stale pointer would hold a whole chain
+        kept = kept[0]
+    gc.collect()
+"""
+FAULTS = {"leak": "leak", "exhausted": "fill", "fragmented": "fragmented"}  # and where each ends
+
+FILE = """
+from lite.log import Logger
+from lite.log.file import RotatingFile
+
+def run(fault):
+    sink = RotatingFile("app.log")
+    log = Logger("app", level=20, sink=sink)
+    for _ in range(rounds):
+        try:
+            log.info("step %d", 7)
+            fault()
+        except MemoryError as error:
+            log.exception(error)
+            log.info("the end")
+            sink.flush()
+    heal()
+    assert (sink.error, sink.dropped, log.dropped) == (None, 0, 0), (sink.error, sink.dropped, log.dropped)
+    with open("app.log") as file:
+        print(file.read(), end="")
+
+mount(kind)
+run(fault)
+"""
+
+
+def run(target, script):
+    done = targets.run(target, "-c", PRELUDE + script, heap="300K")
+    return (done.stdout + done.stderr).decode()
+
+
+def traceback_in(function):
+    return (
+        r"\[app\]\[INFO\] step 7\n\[app\]\[ERROR\] Traceback.*\n(?:.*File.*\n)*"
+        rf".*File .* in {function}\n\[app\]\[ERROR\] MemoryError: memory allocation.*\n"
+    )
+
+
+def the_manual_s_recipe():
+    (code,) = [block.text for block in manual.blocks(ROOT / "docs/sinks.md") if "def boot(" in block.text]
+    return code[: code.index("def faulty")]
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("kind", ["littlefs", "fat"])
+@pytest.mark.parametrize("fault", FAULTS)
+def test_the_manual_s_recipe_saves_the_traceback(target, kind, fault):
+    script = f"mount({kind!r})\nboot(lambda log: (log.info('step %d', 7), {fault}()))\nheal()\nboot(id)"
+    assert re.fullmatch(traceback_in(FAULTS[fault]), run(target, the_manual_s_recipe() + script))
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("kind", ["littlefs", "fat"])
+@pytest.mark.parametrize("fault, rounds", [("leak", 1), ("fragmented", 1), ("exhausted", 2)])
+def test_the_file_gets_the_traceback_each_time_that_the_leak_goes_on(target, kind, fault, rounds):
+    found = run(target, f"kind, fault, rounds = {kind!r}, {fault}, {rounds}" + FILE)
+    assert re.fullmatch(rf"(?:{traceback_in(FAULTS[fault])}\[app\]\[INFO\] the end\n){{{rounds}}}", found)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("kind", ["littlefs", "fat"])
+def test_writes_during_a_slow_leak_leave_enough_for_the_traceback(target, kind):
+    script = FILE.replace("fault()", "fault(sink)")
+    found = run(target, f"kind, fault, rounds = {kind!r}, creep, 1" + script)
+    assert found.count("#") > 30
+    assert re.fullmatch(traceback_in("creep") + r"\[app\]\[INFO\] the end\n", found.replace("#", ""))
