@@ -1,245 +1,258 @@
 """`Tensor`: a type and a shape laid over a buffer."""
 
+from math import isfinite
 from struct import pack, unpack_from
 
 from lite._base.compat import MICROPYTHON, const
-from lite._base.dtypes import BITS, KINDS, code_of, read_element
-from lite.tensor._sources import _LETTERS, _count, _describe, _expect, _flat
+from lite._base.dtypes import BITS, KINDS, NUMPY_TYPES, byte_size, code_of, read_element
+from lite.tensor._expect import MAX_RANK, count_of, expect, integer, refuse
+from lite.tensor._lists import LETTERS
+from lite.tensor._sources import _describe, _flat
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
-    from typing import Any, Callable, Iterator, Sequence
+    from typing import Any, Callable, Iterator, Sequence, TypeVar
 
-    __all__ = ["Tensor", "_count", "_describe", "_expect", "_flat"]
+    Run = TypeVar("Run")
+    Self = TypeVar("Self", bound="Tensor")
+    Shape = tuple[int, ...]
+    Value = Any  # a bool, an int, a float or a complex as the dtype has it, or nested lists of them
 
-_MAX_RANK = const(64)
+    __all__ = ["Tensor", "_describe", "_flat"]
+
 _RUN = const(64)  # parts in hand at once
-_NUMPY_TYPES = const(16)  # NumPy and `struct` have the types with lower codes
 
 
-def _tensor(data: "Any", dtype: "str | None" = None) -> "Tensor":
+def _tensor(data: object, dtype: "str | None" = None) -> "Tensor":
     """`data` as a Tensor, of `dtype` unless it is one already."""
     return data if isinstance(data, Tensor) else Tensor(data, None, dtype)
 
 
-def _channel_values(data: "Any") -> "Tensor":
+def _channel_values(data: object) -> "Tensor":
     """Scales or zero points. An axis of length 0 has none, and an empty list does not know its type."""
     return _tensor(data, "int64" if type(data) in (list, tuple) and not data else None)
 
 
-def _dense(data: "Any") -> "Tensor":
+def _dense(data: object) -> "Tensor":
     """`data` as a Tensor whose elements can be read."""
     tensor = _tensor(data)
-    _expect(not tensor._sparse, "a dense tensor", "sparse")
+    if tensor._sparse:
+        refuse("a dense tensor", "sparse")
     return tensor
 
 
 class Tensor:
     """A view of `data` as elements of type `dtype` in row-major `shape`.
 
-    `data` is a buffer, a Vector, a Tensor, or a NumPy or ulab array, none of which is copied; or a number
-    or nested lists. `shape` and `dtype` default to what `data` knows. Integers stand for
-    `(stored - zero_point) * scale` if there is a `scale`: a number, or with `axis` one per channel.
-    `tangent` is a Tensor of the same shape that the printers show alongside.
+    `data` is a buffer, a Vector, a Tensor, or a contiguous NumPy or ulab array, none of which is copied;
+    or a strided array, a Window, a number or nested lists. `shape` and `dtype` default to what `data` knows.
+    Integers stand for `(stored - zero_point) * scale` if there is a `scale`: a number, or with `axis` one
+    per channel. `tangent` is a Tensor of the same shape that the printers show alongside.
     """
 
-    # Private methods count "parts": a complex element is two floats, any other element one part.
-    # _parts, _size: how many are in an element, and in all.  _kind, _bits: the letter and width of one.
-    # _scales, _zeros: `scale` and `zero_point` as Tensors, or None.  _channels: how many each holds.
-    # _stride: how many elements in a row share a channel.
-    # _sparse: the indices and the values of a sparse tensor.
-    # A subclass that keeps its elements elsewhere calls `_label` and overrides `_bytes`.
+    # These three are whatever was given.
     data: "Any" = None
     scale: "Any" = None
     zero_point: "Any" = 0
     axis: "int | None" = None
     tangent: "Tensor | None" = None
-    _scales: "Any" = None
-    _channels = 0
-    _sparse: "Any" = None
+
+    # Private methods count "parts": a complex element is two floats, any other element one part.
+    # A subclass that keeps its elements elsewhere calls `_label` and overrides `_bytes`.
+    _quantized = False
+    _channels = 0  # how many scales there are
+    _sparse: "tuple[Tensor, Tensor] | None" = None  # the indices and the values
 
     def __init__(
         self,
-        data: "Any",
+        data: object,
         shape: "Sequence[int] | None" = None,
         dtype: "str | None" = None,
-        scale: "Any" = None,
-        zero_point: "Any" = None,
+        scale: object = None,
+        zero_point: object = None,
         axis: "int | None" = None,
-        tangent: "Tensor | None" = None,
+        tangent: object = None,
     ) -> None:
         if not MICROPYTHON:
             dtype = dtype and str(dtype)  # it may be NumPy's
         if isinstance(data, Tensor):
-            _expect(data.data is not None, "a tensor in memory", "sparse or a View")
-            data, own_shape, own_dtype = data.data, data.shape, data.dtype
+            expect(data.data is not None, "a tensor in memory", "sparse or a View")
+            self._cover(data.data, data.shape if shape is None else shape, dtype or data.dtype)
         else:
-            data, own_shape, own_dtype = _describe(data, dtype)
-        view, size = _flat(data)
-        own_dtype = dtype or own_dtype
-        _expect(own_dtype, "a dtype", None)
-        size *= len(view)
-        if shape is None:
-            shape = [size * 8 // BITS[code_of(own_dtype)]] if own_shape is None else own_shape
-        self._label(own_dtype, shape)
-        shape = self.shape
-        needed = self._size * self._bits + 7 >> 3
-        _expect(size == needed, "%d bytes for shape %s" % (needed, shape), size)
-
-        if zero_point is None:
-            zero_point = 0
+            data, own_shape, own_dtype = _describe(data, dtype, True)
+            self._cover(data, own_shape if shape is None else shape, dtype or own_dtype)
         if scale is not None or zero_point or axis is not None:
-            _expect(scale is not None and self._kind in "iu", "a scale on integers", (scale, own_dtype))
-            channels: "Sequence[int]" = ()
-            self._stride = self.size
-            if axis is not None:
-                rank = len(shape)
-                _expect(axis in range(-rank, rank), "an axis of shape " + str(shape), axis)
-                axis %= rank
-                channels = (shape[axis],)
-                self._stride = _count(shape[axis + 1 :])
-                if not _channel_values(zero_point).shape:  # one for all
-                    zero_point = [zero_point] * shape[axis]
-            self._scales = scales = _channel_values(scale)
-            self._zeros = zeros = _channel_values(zero_point)
-            shapes = scales.shape, zeros.shape
-            _expect(shapes == (channels, channels), "a scale and zero_point per channel of axis", shapes)
-            self._channels = scales.size
-            for channel in range(scales.size):
-                value, zero = self._channel(channel)
-                # Zero times what is not finite is NaN.
-                _expect(value + 0 * value + 0 * zero > 0, "a finite positive scale", (value, zero))
+            self._quantize(scale, 0 if zero_point is None else zero_point, axis)
         if tangent is not None:
-            tangent = _tensor(tangent)
-            _expect(tangent.shape == shape, "a tangent of the same shape", tangent.shape)
+            self.tangent = _tensor(tangent)
+            expect(self.tangent.shape == self.shape, "a tangent of the same shape", self.tangent.shape)
+
+    def _cover(self, data: object, shape: "Sequence[int] | None", dtype: "str | None") -> None:
+        """Lay the tensor over a buffer, which it must fill. With no shape, it is flat."""
+        view, unit = _flat(data)
+        size = unit * len(view)
+        if not dtype:
+            refuse("a dtype", None)
+        self._label(dtype, (size * 8 // BITS[code_of(dtype)],) if shape is None else shape)
+        needed = byte_size(self._code, self.size)
+        if size != needed:
+            refuse("%d bytes for shape %s" % (needed, self.shape), size)
         self.data = data
-        self.scale = scale
-        self.zero_point = zero_point
-        self.axis = axis
-        self.tangent = tangent
 
     def _label(self, dtype: str, shape: "Sequence[int]") -> None:
         """Set the type and the shape."""
-        self._code: int = code_of(dtype)
-        self.dtype: str = dtype
-        self.shape: "tuple[int, ...]" = tuple(shape)
-        _expect(len(shape) <= _MAX_RANK, "at most 64 axes", len(shape))
-        self.size: int = _count(shape)
-        kind = KINDS[self._code]
-        self._parts = parts = 2 if kind == "c" else 1
-        self._kind: str = "f" if parts > 1 else kind
-        self._bits: int = BITS[self._code] // parts
-        self._size: int = self.size * parts
+        self._code = code = code_of(dtype)
+        self.dtype = dtype
+        self.shape: "Shape" = tuple(shape)
+        if len(shape) > MAX_RANK:
+            refuse("at most 64 axes", len(shape))
+        self.size = count_of(shape)
+        self._parts = parts = 2 if KINDS[code] == "c" else 1  # in an element
+        self._size = self.size * parts  # parts in all
+        self._kind = "f" if parts > 1 else KINDS[code]  # of a part
+        self._bits = BITS[code] // parts  # in a part
+
+    def _quantize(self, scale: object, zero_point: object, axis: "int | None") -> None:
+        expect(scale is not None and self._kind in "iu", "a scale on integers", (scale, self.dtype))
+        shape = self.shape
+        channels: "Shape" = ()
+        self._stride = self.size  # how many elements in a row share a channel
+        if axis is not None:
+            expect(axis in range(-len(shape), len(shape)), "an axis of shape " + str(shape), axis)
+            axis %= len(shape)
+            channels = (shape[axis],)
+            self._stride = count_of(shape[axis + 1 :])
+            if not _channel_values(zero_point).shape:  # one for all
+                zero_point = [zero_point] * shape[axis]
+        self.scale, self.zero_point, self.axis = scale, zero_point, axis
+        self._scales = _channel_values(scale)
+        self._zeros = _channel_values(zero_point)
+        shapes = self._scales.shape, self._zeros.shape
+        expect(shapes == (channels, channels), "a scale and zero_point per channel of axis", shapes)
+        self._quantized = True
+        self._channels = self._scales.size
+        for channel in range(self._channels):
+            value, zero = pair = self._channel(channel)
+            expect(value > 0 and isfinite(value) and isfinite(zero), "a finite positive scale", pair)
 
     @staticmethod
-    def sparse(indices: "Tensor", values: "Tensor", shape: "Sequence[int]") -> "Tensor":
+    def sparse(indices: object, values: object, shape: "Sequence[int]") -> "Tensor":
         """A COO tensor. `indices` has a row for each sparse axis and a column for each row of `values`."""
         indices, values = _tensor(indices), _tensor(values)
         tensor = Tensor(0)
         tensor._label(values.dtype, shape)
         tensor.data = None
-        _expect(len(indices.shape) == 2 and indices._kind in "iu", "a matrix of int indices", indices.shape)
+        is_matrix = len(indices.shape[1:]) == 1
+        expect(is_matrix and indices._kind in "iu", "a matrix of int indices", indices.shape)
         axes, count = indices.shape
         fits = axes <= len(shape) and values.shape == (count,) + tensor.shape[axes:]
-        _expect(fits, "values to match indices and shape", values.shape)
+        expect(fits, "values to match indices and shape", values.shape)
         for at in range(indices.size):
             index = indices._values(at, 1)[0]
-            _expect(0 <= index < shape[at // count], "indices in range", index)
+            expect(0 <= index < shape[at // count], "indices in range", index)
         tensor._sparse = indices, values
         return tensor
 
     def _bytes(self, start: int, count: int) -> bytes:
-        """The bytes of `count` parts from `start`, which begins a byte. Every read comes through here."""
+        """The bytes of `count` parts from `start`, which begins a byte."""
         # A board can slice an array only by element, and cannot cast it.
-        layout = "%ds" % (count * self._bits + 7 >> 3)
-        return unpack_from(layout, self.data, start * self._bits >> 3)[0]  # type: ignore[no-any-return]
+        layout = "%ds" % ((count * self._bits + 7) >> 3)
+        data: bytes = unpack_from(layout, self.data, (start * self._bits) >> 3)[0]
+        return data
 
     def _widened(self, start: int, count: int) -> bytes:
         """Parts of a narrow type: floats as float32, and integers as int8."""
-        lead = start & 3  # every fourth element begins a byte
+        lead = start % 4  # every fourth element begins a byte
         data = self._bytes(start - lead, lead + count)
         row = b""
         for index in range(count):
             row += pack("<I" if self._kind == "f" else "b", read_element(self._code, data, lead + index))
         return row
 
-    def _values(self, start: int, count: int) -> "Sequence[Any]":
+    def _values(self, start: int, count: int) -> "Sequence[Value]":
         """Stored parts as Python numbers."""
-        data = self._bytes(start, count) if self._code < _NUMPY_TYPES else self._widened(start, count)
-        values = unpack_from("<%d%s" % (count, _LETTERS[self._code]), data)
+        data = self._bytes(start, count) if self._code < NUMPY_TYPES else self._widened(start, count)
+        values = unpack_from("<%d%s" % (count, LETTERS[self._code]), data)
         return tuple(map(bool, values)) if self._kind == "b" else values
 
     def _runs(
-        self, reader: "Callable[[Any, int, int], Any]", step: int = _RUN, start: int = 0, stop: int = 0
-    ) -> "Iterator[Any]":
-        """What `reader(self, start, count)` gives for the parts from `start` to `stop`, `step` at a time.
+        self: "Self", read: "Callable[[Self, int, int], Run]", step: int = _RUN, start: int = 0, stop: int = 0
+    ) -> "Iterator[Run]":
+        """What `read(self, start, count)` gives for the parts from `start` to `stop`, `step` at a time.
 
         With no `stop`, that is to the end.
         """
         stop = stop or self._size
         while start < stop:
-            yield reader(self, start, min(step, stop - start))
+            yield read(self, start, min(step, stop - start))
             start += step
 
-    def _channel(self, channel: int) -> "tuple[Any, Any]":
+    def _channel_at(self, at: int) -> int:
+        """The channel of an element of a quantized tensor."""
+        return at // self._stride % self._channels
+
+    def _channel(self, channel: int) -> "tuple[Value, Value]":
         """The scale and the zero point of a channel."""
         return self._scales._values(channel, 1)[0], self._zeros._values(channel, 1)[0]
 
-    def _locate(self, index: "tuple[int, ...]") -> "tuple[int, tuple[int, ...]]":
+    def _locate(self, index: "tuple[int, ...]") -> "tuple[int, Shape]":
         """Which block `index` selects, counting all the blocks of its shape in order; and that shape."""
         shape = _dense(self).shape
         block = 0
         for at in index:
-            try:
-                at = int(at | 0)
-            except TypeError:
-                raise TypeError("expected an int index, got %r" % (at,))
+            at = integer(at, "index")
             if not (shape and -shape[0] <= at < shape[0]):
                 raise IndexError("index %s out of range for shape %s" % (index, self.shape))
             block = block * shape[0] + at % shape[0]
             shape = shape[1:]
         return block, shape
 
-    def _nest(self, block: int, shape: "tuple[int, ...]", real: bool = False) -> "Any":
-        """The `block`th block of `shape`, as nested lists."""
-        if shape:
-            rows = []
-            for index in range(shape[0]):
-                rows.append(self._nest(block * shape[0] + index, shape[1:], real))
-            return rows
-        if real and self._channels:
-            from lite.tensor._floats import load
+    def _element(self, at: int, real: bool) -> "Value":
+        if real and self._quantized:
+            from lite.tensor._ieee import load
 
-            return unpack_from("<f", load(self, block, 1))[0]
+            return unpack_from("<f", load(self, at, 1))[0]
         if self._parts > 1:
-            return complex(*self._values(2 * block, 2))
-        return self._values(block, 1)[0]
+            return complex(*self._values(2 * at, 2))
+        return self._values(at, 1)[0]
 
-    def __getitem__(self, index: "int | tuple[int, ...]") -> "Any":
+    def _nest(self, block: int, shape: "Shape", real: bool = False) -> "Value":
+        """The `block`th block of `shape`, as nested lists. It does not recurse: a board has little stack."""
+        count = count_of(shape)
+        items = [self._element(block * count + at, real) for at in range(count)]
+        for axis in reversed(range(len(shape))):
+            length = shape[axis]
+            items = [items[row * length : (row + 1) * length] for row in range(count_of(shape[:axis]))]
+        return items[0]
+
+    def __getitem__(self, index: "int | tuple[int, ...]") -> "Value":
         """The stored value at `index`; with fewer indexes than axes, a Tensor that views that part."""
         if not isinstance(index, tuple):
             index = (index,)
         block, shape = self._locate(index)
         if not shape:
-            return self._nest(block, shape)
+            return self._element(block, False)
         scale, zero_point, axis = self.scale, self.zero_point, self.axis
         if axis is not None:
             axis -= len(index)
             if axis < 0:  # one channel is left
                 scale, zero_point, axis = self._scales[index[axis]], self._zeros[index[axis]], None
-        count = _count(shape) * self._parts
+        part = self._block(block, count_of(shape) * self._parts)
+        expect(part is not None, "an aligned part", index)
+        return Tensor(part, shape, self.dtype, scale, zero_point, axis)
+
+    def _block(self, block: int, count: int) -> "bytes | memoryview | None":
+        """The buffer of the `block`th `count` parts, if they start on an item of `data`."""
         if self.data is None:  # the elements are in a file
-            view: "Any" = self._bytes(block * count, count)
-        else:
-            view, unit = _flat(self.data)
-            bits = count * self._bits
-            _expect(not block * bits % (8 * unit), "an aligned part", index)
-            view = view[block * bits // 8 // unit :][: (bits + 7 >> 3) // unit]
-        return Tensor(view, shape, self.dtype, scale, zero_point, axis)
+            return self._bytes(block * count, count)
+        view, unit = _flat(self.data)
+        bits = count * self._bits
+        start, misfit = divmod(block * bits, 8 * unit)
+        return None if misfit else view[start : start + (bits + 7) // 8 // unit]
 
     def __len__(self) -> int:
         """The length of the first axis; 1 if there is none."""
-        return _count(self.shape[:1])
+        return count_of(self.shape[:1])
 
     def reshape(self, *shape: "Any") -> "Tensor":
         """The same data in another shape, as a sequence or as arguments. One length may be -1."""
@@ -247,22 +260,31 @@ class Tensor:
         if -1 in lengths:
             free = lengths.index(-1)
             lengths[free] = 1
-            lengths[free] = self.size // (_count(lengths) or 1)
-        _expect(_count(lengths) == self.size, "%d elements" % self.size, shape)
-        _expect(self.axis is None, "one scale", "one per channel")
+            lengths[free] = self.size // (count_of(lengths) or 1)
+        expect(count_of(lengths) == self.size, "%d elements" % self.size, shape)
+        expect(self.axis is None, "one scale", "one per channel")
         return Tensor(self, lengths, self.dtype, self.scale, self.zero_point)
 
-    def tolist(self) -> "Any":
+    def tolist(self) -> "Value":
         """The stored values as nested lists."""
         return self._nest(0, _dense(self).shape)
 
-    def real(self, *index: int) -> "Any":
+    def real(self, *index: int) -> "Value":
         """The dequantized value at `index`; with fewer indexes than axes, nested lists of them."""
         block, shape = self._locate(index)
         return self._nest(block, shape, True)
 
-    def __repr__(self) -> str:
-        """The compact style, with at most 200 values."""
-        from lite.tensor.compact import _text
+    def _title(self) -> str:
+        """`float32[2,3]`"""
+        return self.dtype + str(list(self.shape)).replace(" ", "")
 
-        return "".join(_text(self, 4, 80, 3, None, True, 200))
+    def __repr__(self) -> str:
+        """The compact style, with at most 200 values. Where the stack is too short for that, it says so."""
+        try:
+            from lite.tensor._compact import Style
+
+            pieces: "list[str]" = []
+            Style(pieces.append).put(self)
+        except RuntimeError:
+            return self._title() + " <no stack left to print it>"
+        return "".join(pieces)

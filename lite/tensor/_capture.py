@@ -10,7 +10,8 @@ from struct import pack
 from lite._base.compat import const
 from lite._base.output import write_all
 from lite.frame import _append_crc
-from lite.tensor import _dense, _expect
+from lite.tensor import _dense
+from lite.tensor._expect import expect
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
@@ -42,7 +43,7 @@ def capture(name: str, tensor: "Any", stream: "Any" = None, run: "int | None" = 
     `tensor` is a dense Tensor, or anything that `Tensor(...)` takes with no further arguments.
     A new run starts when a name comes again; or, if you number the runs, when `run` changes.
     """
-    _expect(type(name) is str, "a str name", type(name))
+    expect(type(name) is str, "a str name", type(name))
     tensor = _dense(tensor)
     head = _HEADER if _state else _FIRST_HEADER
     _, first, serial, turn = _state if _state and _state[0] is stream else (None, name, 0, 0)

@@ -1,10 +1,11 @@
 """Print tensors and scalars exactly as libtorch does, quirks included."""
 
 from lite._base.compat import const
-from lite._base.config import FULL, NATIVE
 from lite._base.output import write_all
-from lite.tensor import _count, _tensor
-from lite.tensor._floats import cells, divide, load, nearest, number, ratio, survey
+from lite.tensor import _tensor
+from lite.tensor._cells import SHORTEST, cells, number, survey
+from lite.tensor._expect import count_of, integer
+from lite.tensor._ieee import DOUBLE, SINGLE, divide, load, nearest, ratio
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
@@ -16,147 +17,200 @@ _RUN = const(64)  # values in hand at once
 # libtorch's names, by code. The others are lite's own, capitalised.
 _NAMES = const(" Float Byte Char  Short Int Long  Bool Half Double   ComplexFloat ComplexDouble BFloat16")
 
+# libtorch chooses a matrix's format by the digits before the point of its extremes.
+_MOST_WHOLE = const(9)  # of integers printed in full
+_MOST_FIXED = const(5)  # of fractions printed with no common factor
+_MOST_SPREAD = const(4)  # between the extremes, without an exponent each
+_MOST_SHORT = const(99)  # with an exponent of two digits
+_DECIMALS = const(4)
+_FIXED_WIDTH = const(7)  # -d.dddd
+_SCIENTIFIC_WIDTH = const(11)  # -d.dddde+XX
+
+_LOG_DECIMALS = const(19)  # that settle how a double's logarithm rounds
+_LOG_REACH = const(12782)  # ln(10) times half the last place of a double below 1, in units of the 20th digit
+_POWERS_ROUNDED_UP = const((23, 210))  # of ten, by glibc's `pow`
+_NUDGE = const(56)  # bits down: enough to round those up, and less than half a double's last place
+
 
 def _shortest(value: bytes) -> str:
     """fmt's `{}` of the equal double."""
-    return cells(divide(value, 1, 1), 8, "g", -1)[:-1]
+    return cells(divide(value, 1, 1), DOUBLE, "g", SHORTEST)[:-1]
 
 
 def _digits(value: str) -> int:
     """`floor(log10(value)) + 1` of a `%.19e` text, where `log10` rounds to a double; 1 for zero."""
-    digits = int(value[22:]) + 1
-    # Just under 10**digits the logarithm rounds up: within ln(10) times half its last place.
-    reach = 12782  # in units of the 20th digit
-    bits = max(digits - 1, -digits)
-    while bits:
-        bits >>= 1
+    mantissa, exponent = value.replace(".", "").split("e")
+    digits = int(exponent) + 1
+    # Just under 10**digits the logarithm rounds up. Its last place doubles with each bit that it has.
+    reach = _LOG_REACH
+    logarithm = max(digits - 1, -digits)
+    while logarithm:
+        logarithm >>= 1
         reach *= 2
-    mantissa = value[0] + value[2:21]
-    return digits + (digits != 0 and int(mantissa) + reach > 10 ** len(mantissa))
+    if digits and int(mantissa) + reach > 10 ** len(mantissa):
+        digits += 1
+    return digits
 
 
-def _matrix(tensor: "Tensor", start: int, shape: "tuple[int, ...]", linesize: int) -> "Iterator[str]":
-    """The `start`th matrix of a tensor of `shape`, in a format of its own. A vector is a bare column."""
-    rank = len(shape)
-    rows, columns = shape[-2:] if rank > 1 else (shape[0], 1)
-    start *= rows * columns
-    stop = start + rows * columns
-    size = len(load(tensor, start, 1))
-    extremes, zero, fractional = survey(tensor._runs(load, _RUN, start, stop), size)
-    low, high = map(_digits, cells(extremes, size, "e", 19).split())
-    if zero:
-        low = 1
+class _Format:
+    """How the values of `tensor` from `start` to `stop` are printed, which is one matrix."""
 
-    indent = " " * (rank > 2)
-    heading = ""
-    conv, precision, width, power = "e", 4, 11, 0
-    if not fractional:
-        if high <= 9:
-            conv, precision, width = "g", 6, high + 1
-    elif high - low > 4:
-        width += max(high, -low) > 99
-    elif 0 <= high <= 5:
-        conv, width = "f", (high or 1) + 6
-    else:
-        conv, width, power = "f", 7, high - 1
-        top = 10 ** abs(power)
-        if power in [23, 210]:  # glibc's `pow` rounds these two up
-            top += top >> 56
-        factor = nearest(top, 1) if power > 0 else nearest(1, top)
-        heading = _shortest(factor) + " *\n" + indent
-        top, bottom = ratio(factor)
+    def __init__(self, tensor: "Tensor", start: int, stop: int) -> None:
+        self._size = size = len(load(tensor, start, 1))  # of a float
+        extremes, zero, fractional = survey(tensor._runs(load, _RUN, start, stop), size)
+        low, high = map(_digits, cells(extremes, size, "e", _LOG_DECIMALS).split())
+        if zero:
+            low = 1
+        self._conv, self._precision, self._width = "e", _DECIMALS, _SCIENTIFIC_WIDTH
+        self._power = 0  # of ten, in the common factor
+        if not fractional:
+            if high <= _MOST_WHOLE:
+                self._conv, self._precision, self._width = "g", 6, high + 1
+        elif high - low > _MOST_SPREAD:
+            if max(high, -low) > _MOST_SHORT:
+                self._width += 1
+        elif 0 <= high <= _MOST_FIXED:
+            self._conv, self._width = "f", _FIXED_WIDTH + max(high - 1, 0)
+        else:
+            self._conv, self._width, self._power = "f", _FIXED_WIDTH, high - 1
+            top = 10 ** abs(self._power)
+            if self._power in _POWERS_ROUNDED_UP:
+                top += top >> _NUDGE
+            self._factor = nearest(top, 1) if self._power > 0 else nearest(1, top)
 
-    newline = "\n" + indent + " " * (power != 0 and rank > 1)
-    per_line = max((linesize - len(indent)) // (width + 1), 1)
+    def _cells(self, values: bytes, column: int, columns: int) -> str:
+        """As `cells`, in this format."""
+        size = self._size
+        if self._power:
+            if size == SINGLE:  # moving the point is quicker than dividing, and settles all but ties
+                text = cells(values, size, "e", 8, self._width, column, columns, self._power)
+                if text:
+                    return text
+            top, bottom = ratio(self._factor)  # libtorch divides in doubles, and that rounding counts
+            values = b"".join(
+                divide(values[at : at + size], top, bottom) for at in range(0, len(values), size)
+            )
+            size = DOUBLE
+        return cells(values, size, self._conv, self._precision, self._width, column, columns)
+
+
+def _gather(tensor: "Tensor", corner: int, columns: int, count: int, done: int, stop: int) -> bytes:
+    """Values `done` to `stop` of a strip, `count` wide from `corner`, of a matrix with `columns`."""
+    values = b""
+    while done < stop:
+        row, column = divmod(done, count)
+        # The rows of a strip as wide as its matrix lie side by side.
+        run = stop - done if count == columns else min(stop - done, count - column)
+        values += load(tensor, corner + row * columns + column, run)
+        done += run
+    return values
+
+
+def _matrix(tensor: "Tensor", index: int, shape: "tuple[int, ...]", linesize: int) -> "Iterator[str]":
+    """The `index`th matrix of a tensor of `shape`, in a format of its own. A vector is a bare column."""
+    is_matrix = len(shape) > 1
+    rows, columns = shape[-2:] if is_matrix else (shape[0], 1)
+    start = index * rows * columns
+    form = _Format(tensor, start, start + rows * columns)
+    indent = " " if shape[:-2] else ""
+    heading, newline = "", "\n" + indent
+    if form._power:
+        heading = _shortest(form._factor) + " *" + newline
+        if is_matrix:
+            newline += " "
+    per_line = max((linesize - len(indent)) // (form._width + 1), 1)
     for first in range(0, columns, per_line):
         count = min(per_line, columns - first)
         if per_line < columns:
-            yield "\n" * (first > 0) + "Columns %d to %d%s" % (first + 1, first + count, indent)
+            yield "%sColumns %d to %d%s" % ("\n" if first else "", first + 1, first + count, indent)
         yield heading
-        done = 0
-        while done < rows * count:
-            column = done % count
-            # Several rows go to one call of `cells`: those of a narrow matrix lie side by side.
-            values = b""
+        for done in range(0, rows * count, _RUN):
             stop = min(done + _RUN, rows * count)
-            while done < stop:
-                run = stop - done if count == columns else min(stop - done, count - done % count)
-                values += load(tensor, start + done // count * columns + first + done % count, run)
-                done += run
-            text = ""
-            if FULL and NATIVE and power and size == 4:  # a short cut, which gives no text for a tie
-                text = cells(values, 4, "e", 8, 7, column, count, power)
-            if not text:
-                if power:  # libtorch divides in doubles, and that rounding settles ties
-                    dividends, values = values, b""
-                    for at in range(0, len(dividends), size):
-                        values += divide(dividends[at : at + size], top, bottom)
-                text = cells(values, 8 if power else size, conv, precision, width, column, count)
-            text = text.replace("\n", newline)
-            yield text if done < rows * count else text.rstrip(" ")
+            values = _gather(tensor, start + first, columns, count, done, stop)
+            text = form._cells(values, done % count, count).replace("\n", newline)
+            yield text if stop < rows * count else text.rstrip(" ")
 
 
-def _text(tensor: "Tensor", linesize: int, name: str = "") -> "Iterator[str]":
-    """The text in pieces. libtorch converts some parts of a tensor; `name` is the type they then have."""
-    own = (  # "uint16" is "UInt16", and "float8e5m2" is "Float8_e5m2"
-        tensor.dtype.replace("ui", "UI").replace("i", "I").replace("float8", "Float8_").replace("m0", "m0fnu")
-    )
-    scales = tensor._scales
-    name = "CPU" + (name or tensor._code < 17 and _NAMES.split(" ")[tensor._code] or own)
-    if scales is not None:
-        name = "QuantizedCPUQ" + own
-    if tensor._sparse:
-        yield "[ Sparse%sType{}\nindices:\n" % name
-        yield from _text(tensor._sparse[0], linesize, "Long")
-        yield "\nvalues:\n"
-        yield from _text(tensor._sparse[1], linesize)
-        yield "\nsize:\n%s\n]" % list(tensor.shape)
-        return
-
-    shape = tensor.shape + (2,) * (tensor._parts - 1)  # the parts of a complex value get an axis
+def _values(tensor: "Tensor", linesize: int) -> "Iterator[str]":
+    """The values of a dense tensor."""
+    shape = tensor.shape
+    if tensor._parts > 1:  # the parts of a complex value get an axis
+        shape += (tensor._parts,)
     if not shape:
         yield _shortest(load(tensor, 0, 1)) + "\n"
     elif tensor.size:
-        for count in range(_count(shape[:-2])):
+        for count in range(count_of(shape[:-2])):
             label = "\n(" if count else "("
-            start = 0
+            index = 0
             for length in shape[:-2]:  # the first index moves fastest
                 label += "%d," % (count % length + 1)
-                start = start * length + count % length
+                index = index * length + count % length
                 count //= length
-            if shape[2:]:
+            if shape[:-2]:
                 yield label + ".,.) = \n"
-            yield from _matrix(tensor, start, shape, linesize)
-    yield "[ %sType{%s}" % (name, ",".join(map(str, tensor.shape)))
+            yield from _matrix(tensor, index, shape, linesize)
 
-    if scales is not None:
-        zeros = tensor._zeros
-        if scales.shape:
-            floats = zeros._kind == "f"
-            yield ", qscheme: per_channel_affine%s, scales: " % ("_float_qparams" * floats)
-            if floats:
-                scales = _tensor(scales.tolist(), "float32")
-            yield from _text(scales, linesize, "" if floats else "Double")
-            yield ", zero_points: "
-            yield from _text(zeros, linesize, "Float" if floats else "Long")
-            yield ", axis: %s" % tensor.axis
-        else:
-            scale = _shortest(load(scales, 0, 1))
-            yield ", qscheme: per_tensor_affine, scale: %s, zero_point: %s" % (scale, zeros.tolist())
+
+def _quantization(tensor: "Tensor", linesize: int) -> "Iterator[str]":
+    scales, zeros = tensor._scales, tensor._zeros
+    if not scales.shape:
+        scale = _shortest(load(scales, 0, 1))
+        yield ", qscheme: per_tensor_affine, scale: %s, zero_point: %s" % (scale, zeros.tolist())
+        return
+    floats = zeros._kind == "f"
+    yield ", qscheme: per_channel_affine%s, scales: " % ("_float_qparams" if floats else "")
+    if floats:
+        scales = _tensor(scales.tolist(), "float32")
+    yield from _text(scales, linesize, "" if floats else "Double")
+    yield ", zero_points: "
+    yield from _text(zeros, linesize, "Float" if floats else "Long")
+    yield ", axis: %s" % tensor.axis
+
+
+def _type_name(tensor: "Tensor", converted: str) -> str:
+    own = tensor.dtype
+    for ours, theirs in ("ui", "UI"), ("i", "I"), ("float8", "Float8_"), ("m0", "m0fnu"):
+        own = own.replace(ours, theirs)  # "uint16" is "UInt16", and "float8e5m2" is "Float8_e5m2"
+    if tensor._quantized:
+        return "QuantizedCPUQ" + own
+    names = _NAMES.split(" ")
+    name = names[tensor._code] if tensor._code < len(names) else ""
+    return "CPU" + (converted or name or own)
+
+
+def _text(tensor: "Tensor", linesize: int, converted: str = "") -> "Iterator[str]":
+    """The text in pieces. libtorch converts some parts of a tensor; `converted` is their type then."""
+    name = _type_name(tensor, converted)
+    if tensor._sparse:
+        indices, values = tensor._sparse
+        yield "[ Sparse%sType{}\nindices:\n" % name
+        yield from _text(indices, linesize, "Long")
+        yield "\nvalues:\n"
+        yield from _text(values, linesize)
+        yield "\nsize:\n%s\n]" % list(tensor.shape)
+        return
+    yield from _values(tensor, linesize)
+    yield "[ %sType{%s}" % (name, ",".join(map(str, tensor.shape)))
+    if tensor._quantized:
+        yield from _quantization(tensor, linesize)
     if tensor.tangent is not None:
         yield ", tangent:\n"
         yield from _text(tensor.tangent, linesize, "Double")
     yield " ]"
 
 
-def write(tensor: "Any", stream: "Any" = None, linesize: int = 80) -> None:
+def write(tensor: object, stream: "Any" = None, linesize: int = 80) -> None:
     """Write `tensor` as `at::print` does, with no final newline. None is the undefined tensor."""
-    for text in ["[ Tensor (undefined) ]"] if tensor is None else _text(_tensor(tensor), linesize | 0):
+    if tensor is None:
+        write_all(stream, b"[ Tensor (undefined) ]")
+        return
+    for text in _text(_tensor(tensor), integer(linesize, "linesize")):
         write_all(stream, bytes(text, "utf-8"))
 
 
-def scalar(value: "Any") -> str:
+def scalar(value: complex) -> str:
     """The text of a bool, an int, a float or a complex as a `c10::Scalar`."""
     if type(value).__name__ == "complex":
         return "(%s,%s)" % (number(value.real), number(value.imag))
-    return str(value).lower() if type(value) is bool else number(value)
+    real: "Any" = value  # a board's int and float have no `real`
+    return str(real).lower() if type(real) is bool else number(real)

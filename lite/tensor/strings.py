@@ -11,7 +11,8 @@ from struct import pack, unpack_from
 
 from lite._base.compat import const
 from lite.string import String
-from lite.tensor import _expect, _tensor
+from lite.tensor import _tensor
+from lite.tensor._expect import expect
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
@@ -35,10 +36,10 @@ def to_strings(data: "Any") -> "list[String]":
     data = bytes(memoryview(getattr(data, "data", data)))
     count = int.from_bytes(data[:4], "little")
     first = 4 * count + 8  # where the table ends
-    _expect(first <= len(data), "room for %d offsets" % (count + 1), len(data))
+    expect(first <= len(data), "room for %d offsets" % (count + 1), len(data))
     strings = []
     for at in range(count):
         start, end = unpack_from("<ii", data, 4 * at + 4)
-        _expect(first <= start <= end <= len(data), "offsets in bounds", (start, end))
+        expect(first <= start <= end <= len(data), "offsets in bounds", (start, end))
         strings.append(String(data[start:end]))
     return strings

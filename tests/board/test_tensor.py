@@ -19,6 +19,16 @@ def single(value):
 class Ulab(bytearray):
     """What a ulab array shows of itself: a buffer, and its typecode as an int."""
 
+    def copy(self):
+        rows, columns = self.shape
+        down, across = self.strides
+        first = -min(across, 0) * (columns - 1)
+        starts = [first + row * down + column * across for row in range(rows) for column in range(columns)]
+        data = b"".join(bytes(self)[at : at + self.itemsize] for at in starts)
+        return ulab(
+            data, chr(self.dtype), self.itemsize, self.shape, (columns * self.itemsize, self.itemsize)
+        )
+
 
 def ulab(data, letter, itemsize, shape, strides):
     fake = Ulab(data)
@@ -154,11 +164,15 @@ def test_an_odd_count_of_nibbles():
     assert Tensor(b"\x21\x03", (3,), "uint4").tolist() == [1, 2, 3]
 
 
-def test_ulab():
-    assert Tensor(ulab(pack("<4h", 1, 2, 3, 4), "h", 2, (2, 2), (4, 2))).tolist() == [[1, 2], [3, 4]]
-    for strides in (2, 4), (4, -2):  # ulab itself takes the second for dense
-        with pytest.raises(ValueError, match="contiguous"):
-            Tensor(ulab(bytes(8), "h", 2, (2, 2), strides))
+@pytest.mark.parametrize(
+    "strides, expected",
+    [((4, 2), [[1, 2], [3, 4]]), ((2, 4), [[1, 3], [2, 4]]), ((4, -2), [[2, 1], [4, 3]])],
+)
+def test_ulab(strides, expected):
+    """ulab itself takes the last of these for dense."""
+    source = ulab(pack("<4h", 1, 2, 3, 4), "h", 2, (2, 2), strides)
+    tensor = Tensor(source)
+    assert tensor.tolist() == expected and (tensor.data is source) == (strides == (4, 2))
 
 
 def test_indexing():

@@ -42,12 +42,32 @@ def test_reading_what_numpy_writes(dtype):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-def test_numpy_reads_what_is_written(dtype, tmp_path):
+def test_what_is_written_is_what_numpy_writes(dtype, tmp_path):
     for shape in SHAPES:
         array = sample(dtype, shape)
         npy.write(array, tmp_path / "a.npy")
-        np.testing.assert_array_equal(np.load(tmp_path / "a.npy"), array, strict=True)
+        assert (tmp_path / "a.npy").read_bytes() == saved(array)
         assert npy.read(tmp_path / "a.npy").tolist() == array.tolist()
+
+
+def test_headers_of_every_length_are_padded_as_numpy_pads_them():
+    for shape in [
+        (10**digits, 0, 10**more) + (1,) * rank
+        for digits in (0, 9)
+        for more in range(3)
+        for rank in range(25)
+    ]:
+        array, file = np.zeros(shape, "i1"), io.BytesIO()
+        npy.write(array, file)
+        assert file.getvalue() == saved(array)
+
+
+def test_a_strided_array_is_written_but_not_filled():
+    view, file = np.arange(6.0).reshape(2, 3).T, io.BytesIO()
+    npy.write(view, file)
+    assert file.getvalue() == saved(view.copy())
+    with pytest.raises(ValueError, match="a contiguous array to fill"):
+        npy.read(io.BytesIO(file.getvalue()), into=view)
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ import math
 import statistics
 import struct
 from fractions import Fraction
-from unittest import mock
 
 import ml_dtypes
 import numpy as np
@@ -14,7 +13,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lite.tensor import Tensor, _floats, _kernels, aten
+from lite.tensor import Tensor, _cells, _ieee, aten
 from lite.tensor.stats import Stats
 from tests.harness import targets
 
@@ -41,10 +40,6 @@ def test_odd_but_contiguous_arrays(array):
 @pytest.mark.parametrize(
     "array, cause",
     [
-        (np.eye(3)[:, 0], "contiguous"),
-        (np.arange(3)[::-1], "contiguous"),
-        (np.ones((2, 3)).T, "contiguous"),
-        (np.broadcast_to(1.0, (3,)), "contiguous"),
         (np.ones(2, ">f8"), "big-endian"),
         (memoryview(np.ones(2, ">f8")), "big-endian"),
         ((ctypes.c_double.__ctype_be__ * 2)(1, 2), "big-endian"),
@@ -54,6 +49,18 @@ def test_odd_but_contiguous_arrays(array):
 def test_layouts_that_would_read_wrongly(array, cause, dtype):
     with pytest.raises(ValueError, match=cause):
         Tensor(array, dtype=dtype)
+
+
+GRID = np.arange(6.0).reshape(2, 3)
+
+
+@pytest.mark.parametrize(
+    "view", [GRID.T, GRID[:, 1], np.flip(GRID), np.asfortranarray(GRID), np.broadcast_to(1.0, (3,))]
+)
+def test_strided_views_are_copied(view):
+    tensor = Tensor(view)
+    assert (tensor.shape, tensor.tolist()) == (view.shape, view.tolist())
+    assert not np.shares_memory(tensor.data, view)
 
 
 def test_numpys_scalars_rows_and_dtypes():
@@ -110,27 +117,19 @@ def test_dequantizing_rounds_as_float32_does(stored, scale, zero_point):
 
 @given(st.floats(allow_nan=False, allow_infinity=False), st.floats(5e-324, 1e308))
 def test_integer_division_rounds_as_a_double_does(top, bottom):
-    assert Fraction(*_floats.ratio(struct.pack("<d", top))) == top
+    assert Fraction(*_ieee.ratio(struct.pack("<d", top))) == top
     quotient = Fraction(top) / Fraction(bottom)
-    assert struct.unpack("<d", _floats.nearest(quotient.numerator, quotient.denominator)) == (top / bottom,)
+    assert struct.unpack("<d", _ieee.nearest(quotient.numerator, quotient.denominator)) == (top / bottom,)
 
 
-def kernels(native):
-    """Take the way of a native bundle, or that of bytecode."""
-    names = {"NATIVE": native, "scan": _kernels.scan, "put_row": _kernels.put_row}
-    return mock.patch.multiple(_floats, create=True, **names)
-
-
-@pytest.mark.parametrize("native", [False, True])
 @given(st.data(), st.sampled_from([4, 8]), st.sampled_from("efg"), st.integers(0, 9))
-def test_the_kernels(native, data, size, conv, precision):
+def test_the_loops_of_the_printers(data, size, conv, precision):
     values = data.draw(st.lists(st.floats(width=8 * size), min_size=1, max_size=5))
     row = np.array(values, f"<f{size}").tobytes()
     finite = [abs(value) for value in values if math.isfinite(value)]
-    with kernels(native):
-        extremes, zero, fractional = _floats.survey([row], size)
-        # A `count` keeps CPython on the path that boards take.
-        texts = _floats.cells(row, size, conv, precision, 309, 0, 1).replace("-nan", "nan").split()
+    extremes, zero, fractional = _cells.survey([row], size)
+    # `columns` keeps CPython on the path that boards take.
+    texts = _cells.cells(row, size, conv, precision, 309, 0, 1).replace("-nan", "nan").split()
     assert list(np.frombuffer(extremes, f"<f{size}")) == [
         min(filter(None, finite), default=0),
         max([0, *finite]),
@@ -143,8 +142,7 @@ def test_the_kernels(native, data, size, conv, precision):
 def test_scaled_float32_prints_as_its_double_does(digits, power):
     singles = (np.array(digits) * 5 * 10.0**power).astype("f4")
     texts = io.StringIO(), io.StringIO()
-    with mock.patch.object(aten, "NATIVE", True), kernels(True):
-        aten.write(singles, texts[0])  # by the short cut that native bundles take
+    aten.write(singles, texts[0])  # by moving the point
     aten.write(singles.astype("f8"), texts[1])
     assert texts[0].getvalue() == texts[1].getvalue().replace("Double", "Float")
 

@@ -18,8 +18,10 @@ from zipfile import ZipFile, ZipInfo
 from lite._base.dtypes import BITS, KINDS, code_of, read_element
 from lite.frame import _DIGITS
 from lite.host._common.capture import Captured
+from lite.tensor._npy_header import descr_of, header_of
 
 _BFLOAT16 = code_of("bfloat16")  # NumPy has the types before it, and none from it on
+_WIDENED = {"f": "float32", "i": "int8", "u": "uint8"}  # by kind
 _BASE64_BITS = 6
 _LONGEST_NAME = 200  # in bytes; a file system takes 255
 # What would be a path, a device or a field, or would confuse `numpy.load`, which drops a final `.npy`.
@@ -58,7 +60,7 @@ def in_numpy_type(tensor: Captured) -> tuple[str, bytes | bytearray]:
     code, data = code_of(tensor.dtype), tensor.data
     kind, count = KINDS[code], math.prod(tensor.shape)
     if code < _BFLOAT16:
-        return f"<{kind}{BITS[code] // 8}", data
+        return descr_of(code), data
     size = 4 if kind == "f" else 1
     wide = bytearray(count * size)
     if code == _BFLOAT16:
@@ -68,14 +70,12 @@ def in_numpy_type(tensor: Captured) -> tuple[str, bytes | bytearray]:
         meanings = [read_element(code, bytes([pattern]), 0) for pattern in range(256)]
         for place in range(size):
             wide[place::size] = patterns.translate(bytes((each >> (8 * place)) & 255 for each in meanings))
-    return f"<{kind}{size}", wide
+    return descr_of(code_of(_WIDENED[kind])), wide
 
 
 def _put(archive: ZipFile, key: str, descr: str, shape: tuple[int, ...], data: bytes | bytearray) -> None:
-    header = repr({"descr": descr, "fortran_order": False, "shape": shape})
-    header += " " * (-(len(header) + 11) % 64) + "\n"
     with archive.open(ZipInfo(key + ".npy"), "w", force_zip64=len(data) >= 1 << 30) as member:
-        member.write(b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header)) + header.encode())
+        member.write(header_of(descr, shape))
         member.write(data)
 
 

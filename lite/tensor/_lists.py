@@ -1,0 +1,74 @@
+"""Pack a number, or nested rows of numbers, into a little-endian, row-major buffer."""
+
+from math import isfinite
+from struct import pack, unpack_from
+
+from lite._base.compat import MICROPYTHON, const
+from lite._base.dtypes import KINDS, NUMPY_TYPES, code_of
+from lite.tensor._expect import MAX_RANK, expect, refuse
+
+_TYPE_CHECKING = const(False)
+if _TYPE_CHECKING:
+    from typing import Any
+
+# `struct`'s, by code: of NumPy's types, then of what the others are widened to.
+LETTERS = "-fBbHhiq-BedIQfdfffffbbffbbff"
+# Types go by their names, since a board may have no `complex` and `array` need not be loaded.
+NUMBERS = "bool", "int", "float", "complex"
+ROWS = "list", "tuple", "range", "array"
+_DTYPES = "bool", "int64", "float64", "complex128"  # for each of NUMBERS
+
+
+def _part(layout: str, value: float) -> bytes:
+    """`value` packed, or nothing if it does not fit. It is read back, since a board's `struct` wraps."""
+    try:
+        item = pack(layout, value)
+        if layout == "<e" and value and isfinite(value):  # a board's `struct` packs 1.9999 as 1
+            from lite.tensor._ieee import HALF, nearest, ratio
+
+            top, bottom = ratio(pack("<d", value))
+            item = nearest(top, bottom, HALF)
+        stored = unpack_from(layout, item)[0]
+    except Exception:  # each interpreter has errors of its own for a number of the wrong kind or size
+        return b""
+    if type(stored) is float:  # a finite number may be rounded, but must stay finite
+        fits = isfinite(stored) or (type(value) is float and not isfinite(value))
+    else:
+        fits = stored == value
+    return item if fits else b""
+
+
+def _packed(values: "list[float]", dtype: str) -> bytes:
+    code = code_of(dtype)
+    if code >= NUMPY_TYPES:
+        refuse("a buffer for " + dtype, "lists")
+    layout = "<" + LETTERS[code]
+    data = bytearray()
+    for value in values:
+        for part in (complex(value).real, complex(value).imag) if KINDS[code] == "c" else (value,):
+            data += _part(layout, part) or refuse("values that fit " + dtype, value)
+    return bytes(data)
+
+
+def from_lists(data: object, dtype: "str | None") -> "tuple[bytes, list[int], str | None]":
+    """The buffer, the shape and the dtype: the one given, or else the widest of the values', if any."""
+    values: "list[Any]" = [data]  # rows at first, and numbers in the end
+    shape: "list[int]" = []
+    while True:
+        if not MICROPYTHON:  # NumPy's scalars and arrays
+            values = [value.tolist() if hasattr(value, "tolist") else value for value in values]
+        if not values or type(values[0]).__name__ not in ROWS or len(shape) > MAX_RANK:
+            break
+        rows, values = values, []
+        shape.append(len(rows[0]))
+        for row in rows:
+            expect(type(row).__name__ in ROWS and len(row) == shape[-1], "equal rows", "ragged lists")
+            values += row
+    widest = 0
+    for value in values:
+        source = type(value).__name__
+        expect(source in NUMBERS, "numbers", source)
+        widest = max(widest, NUMBERS.index(source))
+    if values and not dtype:
+        dtype = _DTYPES[widest]
+    return _packed(values, dtype) if dtype else b"", shape, dtype
