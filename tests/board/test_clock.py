@@ -1,4 +1,4 @@
-"""The records that tie uptime to the wall clock. tests/host/test_real_time.py decodes them."""
+"""The records that tie uptime to the wall clock. tests/host/decode/test_real_time.py decodes them."""
 
 import io
 import os

@@ -63,6 +63,12 @@ class Notice(NamedTuple):
 Found = Union[Frame, Text, Notice]
 
 
+def after_terminal_time(line: str) -> int:
+    """Where `line` goes on after the time that a terminal has put before it. 0 if it has none."""
+    stamp = _TERMINAL_TIME.match(line[:80].encode("ascii", "replace"))
+    return stamp.end() if stamp else 0
+
+
 def _unpack(digits: bytes) -> bytes | None:
     """The bytes of a frame, if its checksum holds."""
     if len(digits) % 4 == 1:

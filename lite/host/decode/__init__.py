@@ -1,4 +1,4 @@
-"""`lite decode`: turn frames from a board back into log lines and tensors."""
+"""`lite decode`: turn frames from a board back into log lines and tensors, and filter and date logs."""
 
 from __future__ import annotations
 
@@ -16,29 +16,31 @@ from lite.host._common.encoding import as_utf8
 from lite.host.decode import _sources
 from lite.host.decode._decoder import Decoder
 from lite.host.decode._output import Output, say
-from lite.log._lines import LEVELS
+from lite.host.decode._record_text import LEVEL_NUMBERS
+from lite.host.decode._timeline import Timeline
 
 EXAMPLE = "lite decode --port /dev/ttyACM0 --level info --npz tensors.npz"
 
 
 def _level(text: str) -> int:
-    numbers = {name: number for number, name in LEVELS.items()}
     try:
-        return int(numbers.get(text.upper(), text))
+        return int(LEVEL_NUMBERS.get(text.upper(), text))
     except ValueError:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a number or one of {', '.join(numbers)}") from None
+        names = ", ".join(LEVEL_NUMBERS)
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number or one of {names}") from None
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add the command's arguments."""
     source = parser.add_mutually_exclusive_group()
-    source.add_argument("capture", nargs="?", metavar="CAPTURE", help="a saved capture (default: stdin)")
+    source.add_argument("capture", nargs="?", metavar="CAPTURE", help="a capture or a log (default: stdin)")
     source.add_argument("--port", help="read a serial port")
     option = parser.add_argument
     option("--baud", type=int, default=115200, help="the port's speed (default: %(default)s)")
     option("-f", "--follow", action="store_true", help="wait for a file to grow, or a port to come back")
     option("--level", type=_level, help="hide records below this level")
     option("--name", action="append", help="show only this logger and its children; repeat it, or use *")
+    option("--time", choices=("utc", "local"), help="show real times, from the anchors of lite.log.clock")
     option("--json", action="store_true", help="write a JSON object per line")
     option("--npz", metavar="OUT", help="save the tensors that arrive whole")
 
@@ -68,19 +70,23 @@ def run(args: argparse.Namespace) -> int:
     """Decode until the input ends. Damage is reported, and is no failure of the command."""
     with ExitStack() as stack:
         chunks, live = _open(args, stack)
-        decoder = Decoder()
+        decoder, timeline = Decoder(), Timeline()
         output = Output(args, stack.enter_context(_create(args.npz)) if args.npz else None)
         if live:  # `timeout` and service managers stop us so; the .npz must still be closed
             stack.callback(
                 signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler)
             )
         try:
-            for chunk in chunks:
-                output.write(decoder.feed(chunk, live))
+            for chunk, waited in _sources.timed(chunks):
+                events = decoder.feed(chunk, live)
+                output.write(timeline.feed(events, waited if live else 0) if args.time else events)
         finally:
-            output.write(decoder.finish())
+            events = decoder.finish()
+            output.write([*timeline.feed(events), *timeline.finish()] if args.time else events)
             if args.npz:
                 say(f"tensors saved to {args.npz}: {output.saved}")
-    if not decoder.frames:
+    for cause, count in output.undated.items():
+        say(f"records with no real time: {count} ({cause})")
+    if not decoder.recognised:
         say("the input holds no whole frame")
     return 0

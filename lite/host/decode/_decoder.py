@@ -8,10 +8,12 @@ from typing import Union
 
 from lite.host._common.capture import Assembler, Captured
 from lite.host._common.frames import RECORDS, Found, Frame, Notice, Scanner, Text
+from lite.host.decode._logged import Logged
 from lite.host.decode._record_text import Record
 from lite.host.decode._records import MOST_WAITING, RecordReader
+from lite.host.decode._text_log import recognise
 
-Event = Union[Record, Captured, Text, Notice]
+Event = Union[Logged, Captured, Text, Notice]
 
 
 class _Backlog:
@@ -44,15 +46,17 @@ class Decoder:
     def __init__(self) -> None:
         self._scanner, self._records, self._tensors = Scanner(), RecordReader(), Assembler()
         self._backlog = _Backlog()
-        self.frames = 0
+        self.recognised = False  # whether there has been a frame or a line of a log
 
     def _read(self, items: Iterable[Found]) -> Iterator[Event]:
         for item in items:
             if isinstance(item, Frame):
-                self.frames += 1
+                self.recognised = True
                 self._backlog.extend((self._records if item.kind == RECORDS else self._tensors).feed(item))
             else:
-                self._backlog.extend([item])
+                event = recognise(item) if isinstance(item, Text) else item
+                self.recognised |= isinstance(event, Logged)
+                self._backlog.extend([event])
             yield from self._backlog.ready()
 
     def feed(self, chunk: bytes, live: bool) -> Iterator[Event]:

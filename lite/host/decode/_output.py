@@ -6,7 +6,9 @@ import argparse
 import json
 import os
 import sys
+from collections import Counter
 from collections.abc import Iterable
+from datetime import datetime, timedelta, timezone
 from fnmatch import fnmatchcase
 from typing import Any
 from zipfile import ZipFile
@@ -16,19 +18,33 @@ from lite.host._common.capture import Captured
 from lite.host._common.frames import Notice, Text
 from lite.host._common.terminal import printable
 from lite.host.decode._decoder import Event
-from lite.host.decode._record_text import Record
+from lite.host.decode._logged import Logged
 from lite.tensor import Tensor
 
 _COLOURS = ((40, "31"), (30, "33"), (20, "32"), (float("-inf"), "2"))  # from each level up: red, yellow, ...
+_EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
+_NO_TICKS = "their logger needs timestamp=True"
+_NO_ANCHOR = "no anchor from lite.log.clock reaches them"
 
 
 def say(text: str) -> None:
     print(f"lite decode: {printable(text)}", file=sys.stderr, flush=True)
 
 
-def _as_json(event: Event) -> dict[str, Any]:
-    if isinstance(event, Record):
-        return {"type": "record", **event.fields()}
+def _real_time(record: Logged, zone: str) -> str | None:
+    """In ISO 8601, and in the zone "utc" or "local"."""
+    if record.unix is None:
+        return None
+    time = _EPOCH + timedelta(milliseconds=record.unix)
+    if zone == "local":
+        return time.astimezone().isoformat(timespec="milliseconds")
+    return time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def _as_json(event: Event, zone: str | None) -> dict[str, Any]:
+    if isinstance(event, Logged):
+        dated = {"real_time": _real_time(event, zone)} if zone else {}
+        return {"type": "record", **event.fields(), **dated}
     if isinstance(event, Captured):
         fields = ("run", "name", "dtype", "shape", "scale", "zero_point", "axis", "damage")
         return {"type": "tensor", **{field: getattr(event, field) for field in fields}}
@@ -58,8 +74,9 @@ class Output:
         self._colour = sys.stdout.isatty() and not os.getenv("NO_COLOR") and os.getenv("TERM") != "dumb"
         self._lines: list[str] = []
         self.saved = 0
+        self.undated: Counter[str] = Counter()  # the records shown with no real time, by cause
 
-    def _wanted(self, record: Record) -> bool:
+    def _wanted(self, record: Logged) -> bool:
         level, names = self._args.level, self._args.name or ["*"]
         named = any(fnmatchcase(record.name, name) or fnmatchcase(record.name, name + ".*") for name in names)
         return record.reports_loss or (named and (level is None or record.level >= level))
@@ -79,23 +96,36 @@ class Output:
 
     def write(self, events: Iterable[Event]) -> None:
         for event in events:
-            if isinstance(event, Record) and not self._wanted(event):
-                continue
-            if isinstance(event, Notice):
+            if isinstance(event, Logged):
+                if not self._wanted(event):
+                    continue
+                if self._args.time and event.unix is None and not event.reports_loss:
+                    self.undated[_NO_TICKS if event.time is None else _NO_ANCHOR] += 1
+            elif isinstance(event, Notice):
                 self._report(event.line, event.text)
             elif isinstance(event, Captured) and event.damage:
                 self._report(event.line, f"tensor {event.name!r} of run {event.run}: {event.damage}")
             elif isinstance(event, Captured) and self._archive:
                 npz.save(self._archive, event)
                 self.saved += 1
-            self._lines += [json.dumps(_as_json(event))] if self._args.json else self._as_text(event)
+            if self._args.json:
+                self._lines.append(json.dumps(_as_json(event, self._args.time)))
+            else:
+                self._lines += self._as_text(event)
         self._flush()
 
+    def _record_line(self, record: Logged) -> str:
+        time = _real_time(record, self._args.time)
+        line = printable(f"{time} {record.untimed}" if time else record.text)
+        if not self._colour:
+            return line
+        colour = next(colour for floor, colour in _COLOURS if record.level >= floor)
+        return f"\x1b[{colour}m{line}\x1b[0m"
+
     def _as_text(self, event: Event) -> list[str]:
-        if isinstance(event, Record) and self._colour:
-            colour = next(colour for floor, colour in _COLOURS if event.level >= floor)
-            return [f"\x1b[{colour}m{printable(event.text)}\x1b[0m"]
-        if isinstance(event, (Record, Text)):
+        if isinstance(event, Logged):
+            return [self._record_line(event)]
+        if isinstance(event, Text):
             return [printable(event.text)]
         if isinstance(event, Captured) and not event.damage:
             return list(map(printable, _tensor_lines(event, values=not self._archive)))

@@ -8,16 +8,24 @@ from dataclasses import dataclass
 from typing import Any
 
 from lite._base.missing import MISSING
+from lite.host.decode._logged import Logged
 from lite.log import logging  # noqa: F401  # the front names level 50, as it does on a board
 from lite.log._lines import LEVELS, render
-from lite.log.ring import _record  # noqa: F401  # the front names level 50, as it does on a board
+from lite.log.ring import _record
+
+LEVEL_NUMBERS = {name: number for number, name in LEVELS.items()}
 
 _SHORTEST_LINE = 8
+_SINGLE_SIZE = 4
+
+
+def level_name(level: int) -> str:
+    return LEVELS.get(level, str(level))
 
 
 @dataclass
-class Record:
-    """A log record. It has no text, level or name until its definition has come."""
+class Record(Logged):
+    """A record from a frame. It has no text, level or name until its definition has come."""
 
     number: int
     time: int  # milliseconds
@@ -39,16 +47,10 @@ class Record:
         end = render(None, line, len(line), time, name, level, rank, fmt, a, b, c, d, e, f, ())
         self.text = line[: end - 1].decode("utf-8", "surrogateescape")
 
-    @property
-    def reports_loss(self) -> bool:
-        """Whether this is the ring's own "N records dropped", which no filter should hide."""
-        return self.name == "lite" and self.text.endswith(" dropped")
-
     def fields(self) -> dict[str, Any]:
-        """The record for JSON."""
         found = _unpack(self._stored)
         rank, fmt, *values = [_plain(each) for each in found[2:] if each is not MISSING]
-        level = LEVELS.get(self.level, str(self.level))
+        level = level_name(self.level)
         end_of_prefix = f"][{level}] " if rank is None else f"][{level}][{rank}] "
         return {
             "number": self.number,
@@ -78,5 +80,5 @@ def _plain(field: Any) -> Any:
     data = field._data[field._start : field._size]
     if field._kind is not float:
         return _valid(data)
-    (number,) = struct.unpack("<f" if len(data) == 4 else "<d", data)
+    (number,) = struct.unpack("<f" if len(data) == _SINGLE_SIZE else "<d", data)
     return number if math.isfinite(number) else str(number)

@@ -14,6 +14,9 @@ from lite.host.decode._record_text import Record
 _FIRST_SLOT, _DEFINITION = 128, 255
 _INT, _NONE, _TEXT, _FLOAT, _DOUBLE = 48, 113, 116, 118, 119  # tags; from _NONE on, a ring's are 128 more
 _RING_INT = 240
+_MORE = 128  # in a byte of LEB128
+_MOST_VALUES = 6
+_MOST_SPANS = 20  # in a notice
 _LONGEST_LINE = 1 << 15
 MOST_WAITING = 100_000  # records that wait for a definition, and events that wait behind them
 
@@ -36,8 +39,8 @@ class _Payload(io.BytesIO):
         for shift in range(0, 35, 7):
             (byte,) = self.take(1)
             value |= (byte & 127) << shift
-            if byte < 128:
-                return value - ((byte & 64) << shift + 1)
+            if byte < _MORE:
+                return value - ((byte & 64) << (shift + 1))
         raise ValueError
 
     def field(self, tag: int) -> bytes:
@@ -45,7 +48,7 @@ class _Payload(io.BytesIO):
         if tag < _INT:
             return bytes([tag])
         if tag < _INT + 64:
-            return struct.pack("<Bi", _RING_INT, self.integer() << 6 | tag - _INT)
+            return struct.pack("<Bi", _RING_INT, (self.integer() << 6) | (tag - _INT))
         if not _NONE <= tag < _FIRST_SLOT:
             raise ValueError
         if tag < _TEXT:
@@ -78,7 +81,7 @@ class _Payload(io.BytesIO):
             values = []
             while (tag := self.read(1)) and tag[0] < _FIRST_SLOT:
                 values.append(self.field(tag[0]))
-            if key[0] < _FIRST_SLOT or not 0 <= time < 1 << 30 or len(values) > 6:
+            if key[0] < _FIRST_SLOT or not 0 <= time < 1 << 30 or len(values) > _MOST_VALUES:
                 raise ValueError
             yield key, Record(number, time, b"".join(values))
             number += 1
@@ -90,7 +93,7 @@ def _named(numbers: Iterable[int]) -> str:
     for _, group in itertools.groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0]):
         first, *rest = (number for _, number in group)
         spans.append(f"{first}-{rest[-1]}" if rest else str(first))
-    text = ", ".join(spans[:20]) + ", ..." * (len(spans) > 20)
+    text = ", ".join(spans[:_MOST_SPANS]) + ", ..." * (len(spans) > _MOST_SPANS)
     return f"record {text}" if text.isdigit() else f"records {text}"
 
 

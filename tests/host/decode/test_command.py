@@ -17,25 +17,15 @@ import pytest
 from lite.host._common.encoding import as_utf8
 from lite.host._common.frames import Scanner
 from lite.host.cli import main
+from tests.host.decode.conftest import COMMAND
 from tests.host.test_frame import encode
 
 # Written by 32-bit MicroPython. Every later release must decode them so: never make them again.
-CASES = Path(__file__).parents[1] / "cases/frames"
+CASES = Path(__file__).parents[2] / "cases/frames"
 CAPTURE = (CASES / "v1.capture.txt").read_bytes()
 EXPECTED = (CASES / "v1.decoded.txt").read_text("utf-8")
 FRAMES = [line for line in CAPTURE.splitlines(keepends=True) if line.startswith(b"~")]
 RECORDS = [line for line in EXPECTED.splitlines() if "][" in line]
-COMMAND = [sys.executable, "-m", "lite", "decode"]
-
-
-@pytest.fixture
-def decode(tmp_path, capsys):
-    def decode(data, *options):
-        (tmp_path / "capture").write_bytes(data)
-        assert main(["decode", str(tmp_path / "capture"), *options]) == 0
-        return capsys.readouterr()
-
-    return decode
 
 
 def records(output):
@@ -235,21 +225,6 @@ def test_colours_on_a_terminal(decode, monkeypatch, no_color, start):
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setenv("NO_COLOR", no_color)
     assert decode(FRAMES[0]).out == start + RECORDS[0] + "\x1b[0m" * bool(start) + "\n"
-
-
-@pytest.fixture
-def start():
-    processes = []
-
-    def start(*arguments):
-        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        processes.append(subprocess.Popen([*COMMAND, *arguments], bufsize=0, **pipes))
-        return processes[-1]
-
-    yield start
-    for process in processes:
-        with process:
-            process.kill()
 
 
 def next_line(pipe):
