@@ -18,7 +18,7 @@ if _TYPE_CHECKING:
     Shape = tuple[int, ...]
     Value = Any  # a bool, an int, a float or a complex as the dtype has it, or nested lists of them
 
-    __all__ = ["Tensor", "_describe", "_flat"]
+    __all__ = ["Tensor", "Value", "_describe", "_flat"]
 
 _RUN = const(64)  # parts in hand at once
 
@@ -171,8 +171,13 @@ class Tensor:
 
     def _values(self, start: int, count: int) -> "Sequence[Value]":
         """Stored parts as Python numbers."""
-        data = self._bytes(start, count) if self._code < NUMPY_TYPES else self._widened(start, count)
-        values = unpack_from("<%d%s" % (count, LETTERS[self._code]), data)
+        if self._code >= NUMPY_TYPES:
+            data, at = self._widened(start, count), 0
+        elif self.data is None:
+            data, at = self._bytes(start, count), 0
+        else:
+            data, at = self.data, (start * self._bits) >> 3
+        values = unpack_from("<%d%s" % (count, LETTERS[self._code]), data, at)
         return tuple(map(bool, values)) if self._kind == "b" else values
 
     def _runs(

@@ -39,8 +39,11 @@ _LEADING_ONE = const(1 << _FRACTION_BITS)
 _NOT_FINITE = const(0xFF)  # as an exponent
 
 
-def sum_ints(data: ptr8, at: int, stop: int, size: int, bias: int, zero: int, found: ptr32) -> None:
-    """Sum integers of `size` 1 or 2, each plus `bias`, which makes it unsigned. `zero` has the bias too."""
+def sum_ints(data: ptr8, at: int, stop: int, step: int, size: int, bias: int, zero: int, found: ptr32) -> None:
+    """Sum integers of `size` 1 or 2 that start every `step` bytes.
+
+    Each counts with `bias` added, which makes it unsigned. `zero` has the bias too.
+    """
     top = (1 << (8 * size)) - 1
     least = top + 1
     most = -1
@@ -68,7 +71,7 @@ def sum_ints(data: ptr8, at: int, stop: int, size: int, bias: int, zero: int, fo
             found[HIGH_SQUARES] += high * high
             found[HIGH_BY_LOW] += high * low
         position += 1
-        at += size
+        at += step
     found[TOTAL] = total
     found[LOW_SQUARES] = low_squares
 

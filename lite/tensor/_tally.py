@@ -6,9 +6,12 @@ the common types in a native bundle, which has `_sum_loops`.
 """
 
 from math import frexp, isfinite, isnan, ldexp
+from struct import unpack_from
 
 from lite._base.compat import const
 from lite._base.config import NATIVE
+from lite._base.dtypes import NUMPY_TYPES
+from lite.tensor._lists import LETTERS
 
 if NATIVE:
     from array import array
@@ -38,13 +41,13 @@ if NATIVE:
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
-    from typing import Any, Iterator, Sequence
+    from typing import Iterator, Sequence
 
-    from lite.tensor import Tensor
+    from lite._base.compat import ptr8
+    from lite.tensor import Tensor, Value
 
 _RUN = const(64)  # parts in hand at once
 _KEPT_BITS = const(60)  # of the largest magnitude: more than a double has, and their square fits a single
-_SHORT_STRIDE = const(8)  # a channel of fewer elements in a row is quicker to dequantize one by one
 _LOOPED_INTS = "int8", "uint8", "int16", "uint16"
 _LOOPED_FLOATS = "float32", "complex64"
 
@@ -71,34 +74,66 @@ def _rails(tensor: "Tensor") -> "tuple[int, int]":
     return lowest, lowest + span - 1
 
 
-def _dequantized(tensor: "Tensor", start: int, stored: "Sequence[int]") -> "list[float]":
-    reals: "list[float]" = []
-    while len(reals) < len(stored):
-        done = len(reals)
-        scale, zero = tensor._channel(tensor._channel_at(start + done))
-        left = tensor._stride - (start + done) % tensor._stride  # in this channel
-        for value in stored[done : done + left]:
-            reals.append((value - zero) * scale)
-    return reals
+def _pieces(positions: range, most: int = _RUN) -> "Iterator[range]":
+    for done in range(0, len(positions), most):
+        yield positions[done : done + most]
+
+
+def _read(tensor: "Tensor", positions: range) -> "Sequence[Value]":
+    """The stored parts at `positions`."""
+    if positions.step == 1:
+        return tensor._values(positions[0], len(positions))
+    if tensor.data is None or tensor._code >= NUMPY_TYPES:
+        return [tensor._values(at, 1)[0] for at in positions]
+    size = tensor._bits // 8
+    gap = "%dx" % ((positions.step - 1) * size)
+    layout = "<" + gap.join([LETTERS[tensor._code]] * len(positions))
+    return unpack_from(layout, tensor.data, positions[0] * size)
+
+
+def _channel_lines(tensor: "Tensor") -> "Iterator[range]":
+    """The positions of a quantized tensor, as the fewest ranges that each stay within one channel."""
+    stride, size = tensor._stride, tensor._size
+    period = stride * tensor._channels
+    if size <= period * stride:
+        for start in range(0, size, stride or 1):
+            yield range(start, start + stride)
+    else:  # the channels alternate quickly, as along the last axis
+        for start in range(period):
+            yield range(start, size, period)
 
 
 def real_values(tensor: "Tensor", start: int = 0) -> "Iterator[float]":
     """Each part's real value, from `start` on."""
+    first = stop = 0  # the channels in hand
     for run in tensor._runs(type(tensor)._values, _RUN, start):
-        yield from _dequantized(tensor, start, run) if tensor._quantized else run
-        start += len(run)
+        if not tensor._quantized:
+            yield from run
+            continue
+        for stored in run:
+            channel = tensor._channel_at(start)
+            if not first <= channel < stop:
+                first = channel - channel % _RUN
+                stop = min(first + _RUN, tensor._channels)
+                scales = tensor._scales._values(first, stop - first)
+                zeros = tensor._zeros._values(first, stop - first)
+            yield (stored - zeros[channel - first]) * scales[channel - first]
+            start += 1
 
 
-def _spans(tensor: "Tensor", start: int, stop: int) -> "Iterator[tuple[Any, int, int]]":
-    """For `_sum_loops`: a buffer of any kind, where some parts lie in it, and how many they are."""
-    size = tensor._bits // 8
-    in_memory = tensor.data is not None
-    if in_memory and stop:
-        tensor._bytes(stop - 1, 1)  # raises if the buffer has shrunk
-    while start < stop:
-        count = min(MOST if in_memory else _RUN, stop - start)
-        yield (tensor.data, start * size, count) if in_memory else (tensor._bytes(start, count), 0, count)
-        start += count
+if NATIVE:
+
+    def _spans(tensor: "Tensor", positions: range) -> "Iterator[tuple[ptr8, int, int, range]]":
+        """For `_sum_loops`: a buffer, where some of the parts start and stop in it, and their positions."""
+        size = tensor._bits // 8
+        for piece in _pieces(positions, _RUN if tensor.data is None else MOST):
+            first, last = piece[0], piece[-1]
+            if tensor.data is None:
+                data = tensor._bytes(first, last + 1 - first)
+                yield data, 0, len(data), piece  # type: ignore[misc]  # viper reads any buffer
+            else:
+                unpack_from("B", tensor.data, (last + 1) * size - 1)  # raises if the buffer has shrunk
+                yield tensor.data, first * size, (last + 1) * size, piece
 
 
 def _can_overflow(tensor: "Tensor") -> bool:
@@ -115,18 +150,16 @@ def _finite_until(tensor: "Tensor") -> int:
     """A position before which every part is finite. It is the end if all are, and is found quickly."""
     if tensor._kind != "f":
         return 0 if _can_overflow(tensor) else tensor._size
-    done = 0
+    positions = range(tensor._size)
     if NATIVE and tensor.dtype in _LOOPED_FLOATS:
-        for data, at, count in _spans(tensor, 0, tensor._size):
-            if not all_finite(data, at, at + 4 * count):
-                break
-            done += count
-        return done
-    for run in tensor._runs(type(tensor)._values):
-        if not all(map(isfinite, run)):
-            break
-        done += len(run)
-    return done
+        for data, at, stop, piece in _spans(tensor, positions):
+            if not all_finite(data, at, stop):
+                return piece[0]
+    else:
+        for piece in _pieces(positions):
+            if not all(map(isfinite, _read(tensor, piece))):
+                return piece[0]
+    return tensor._size
 
 
 def first_non_finite(tensor: "Tensor") -> "tuple[int, float] | None":
@@ -151,19 +184,11 @@ class Tally:
 
     def add(self, tensor: "Tensor") -> None:
         """All of a tensor."""
-        size = tensor._size
-        if tensor._kind == "f":
-            if NATIVE and tensor.dtype in _LOOPED_FLOATS:
-                self._loop_singles(tensor)
-            else:
-                self._add_reals(tensor, 0, size)
-        elif not tensor._quantized:
-            self._add_ints(tensor, 0, size, 0)
-        elif tensor._stride < _SHORT_STRIDE:
-            self._add_reals(tensor, 0, size)
+        if tensor._quantized:
+            for positions in _channel_lines(tensor):
+                self._add_channel(tensor, positions)
         else:
-            for start in range(0, size, tensor._stride):
-                self._add_channel(tensor, start, start + tensor._stride)
+            self._add_stored(tensor, range(tensor._size), 0)
 
     def mean_and_std(self) -> "tuple[float, float]":
         count, total = self.finite, self._total
@@ -173,10 +198,10 @@ class Tally:
         return ldexp(_shifted(total, more) // count, -places), ldexp(variance**0.5, -places)
 
     def _add_extremes(self, low: float, argmin: int, high: float, argmax: int) -> None:
-        """Those of some values that follow all earlier ones. `_add_sums` comes next."""
-        if not self.finite or low < self.low:
+        """Of equal extremes, the first counts. `_add_sums` comes next."""
+        if not self.finite or low < self.low or (low == self.low and argmin < self.argmin):
             self.low, self.argmin = low, argmin
-        if not self.finite or high > self.high:
+        if not self.finite or high > self.high or (high == self.high and argmax < self.argmax):
             self.high, self.argmax = high, argmax
 
     def _add_sums(self, count: int, total: int, squares: int, places: int) -> None:
@@ -192,8 +217,8 @@ class Tally:
         self._total += total
         self._squares += squares
 
-    def _add_run(self, run: "Sequence[Any]", start: int, floats: bool) -> None:
-        """Python's ints, or else its `floats`, which need not be finite. The first is at `start`."""
+    def _add_run(self, run: "Sequence[Value]", positions: range, floats: bool) -> None:
+        """Python's ints, or else its `floats`, which need not be finite."""
         values = run
         if floats and not all(map(isfinite, run)):
             self.nans += sum(map(isnan, run))
@@ -201,47 +226,40 @@ class Tally:
         count = len(values)
         if count:
             low, high = min(values), max(values)
-            if not self.finite or low < self.low or high > self.high:  # most runs need no search
-                self._add_extremes(low, start + run.index(low), high, start + run.index(high))
+            if not (self.finite and self.low < low and high < self.high):  # most runs need no search
+                self._add_extremes(low, positions[run.index(low)], high, positions[run.index(high)])
             places = 0
             if floats:
                 places = _places(low, high)
                 values = list(map(int, map(ldexp, values, [places] * count)))
             self._add_sums(count, sum(values), sum(map(pow, values, [2] * count)), places)
 
-    def _add_reals(self, tensor: "Tensor", start: int, stop: int) -> None:
-        """Parts as floats, whatever their type."""
-        for run in tensor._runs(type(tensor)._values, _RUN, start, stop):
-            if tensor._quantized:
-                self.rails += sum(map(run.count, _rails(tensor)))
-                run = _dequantized(tensor, start, run)
-            self.zeros += run.count(0)
-            self._add_run(run, start, True)
-            start += len(run)
-
-    def _add_ints(self, tensor: "Tensor", start: int, stop: int, zero: float) -> None:
-        """Integers as they are stored. Those equal to `zero` count as zeros."""
-        if NATIVE and tensor.dtype in _LOOPED_INTS:
-            self._loop_ints(tensor, start, stop, zero)
-            return
-        for run in tensor._runs(type(tensor)._values, _RUN, start, stop):
-            if tensor._quantized:
-                self.rails += sum(map(run.count, _rails(tensor)))
+    def _add_stored(self, tensor: "Tensor", positions: range, zero: float) -> None:
+        """Parts as they are stored. Those equal to `zero` count as zeros."""
+        if NATIVE:
+            if tensor.dtype in _LOOPED_INTS:
+                return self._loop_ints(tensor, positions, zero)
+            if tensor.dtype in _LOOPED_FLOATS:
+                return self._loop_singles(tensor, positions)
+        rails = _rails(tensor) if tensor._quantized else ()
+        for piece in _pieces(positions):
+            run = _read(tensor, piece)
+            self.rails += sum(map(run.count, rails))
             self.zeros += run.count(zero)
-            self._add_run(run, start, False)
-            start += len(run)
+            self._add_run(run, piece, tensor._kind == "f")
 
-    def _add_channel(self, tensor: "Tensor", start: int, stop: int) -> None:
+    def _add_channel(self, tensor: "Tensor", positions: range) -> None:
         """Quantized integers that share a scale."""
-        scale, zero = tensor._channel(tensor._channel_at(start))
+        scale, zero = tensor._channel(tensor._channel_at(positions[0]))
         stored = Tally()
-        stored._add_ints(tensor, start, stop, zero)
-        low, high = (stored.low - zero) * scale, (stored.high - zero) * scale
-        if not (isfinite(low) and isfinite(high)):
-            self._add_reals(tensor, start, stop)
-            return
+        stored._add_stored(tensor, positions, zero)
         self.zeros += stored.zeros
         self.rails += stored.rails
+        low, high = (stored.low - zero) * scale, (stored.high - zero) * scale
+        if not (isfinite(low) and isfinite(high)):  # so the sums cannot take all of them
+            for piece in _pieces(positions):
+                self._add_run([(value - zero) * scale for value in _read(tensor, piece)], piece, True)
+            return
         self._add_extremes(low, stored.argmin, high, stored.argmax)
         factor, factor_places = _fixed(scale)
         offset, places = _fixed(zero)
@@ -252,38 +270,35 @@ class Tally:
 
     if NATIVE:
 
-        def _add_found(self, tensor: "Tensor", start: int, found: "array[int]") -> None:
-            """The zeros and the extremes that a loop has found from `start` on."""
+        def _add_found(self, tensor: "Tensor", positions: range, found: "array[int]") -> None:
+            """The zeros and the extremes that a loop has found among `positions`."""
             self.zeros += found[ZEROS]
-            argmin, argmax = start + found[ARGMIN], start + found[ARGMAX]
+            argmin, argmax = positions[found[ARGMIN]], positions[found[ARGMAX]]
             self._add_extremes(tensor._values(argmin, 1)[0], argmin, tensor._values(argmax, 1)[0], argmax)
 
-        def _loop_ints(self, tensor: "Tensor", start: int, stop: int, zero: float) -> None:
+        def _loop_ints(self, tensor: "Tensor", positions: range, zero: float) -> None:
             lowest, highest = _rails(tensor)
             size, bias = tensor._bits // 8, -lowest
             biased_zero = int(zero) + bias if lowest <= zero <= highest and zero == int(zero) else -1
-            for data, at, count in _spans(tensor, start, stop):
+            for data, at, stop, piece in _spans(tensor, positions):
                 found = array("i", bytes(4 * CELLS))
-                sum_ints(data, at, at + size * count, size, bias, biased_zero, found)
+                sum_ints(data, at, stop, size * piece.step, size, bias, biased_zero, found)
                 self.rails += found[RAILS]
-                self._add_found(tensor, start, found)
-                total = found[TOTAL]
+                self._add_found(tensor, piece, found)
+                count, total = len(piece), found[TOTAL]
                 squares = (found[HIGH_SQUARES] << 16) + 2 * (found[HIGH_BY_LOW] << 8) + found[LOW_SQUARES]
                 self._add_sums(count, total - count * bias, squares - bias * (2 * total - count * bias), 0)
-                start += count
 
-        def _loop_singles(self, tensor: "Tensor") -> None:
-            start = 0
+        def _loop_singles(self, tensor: "Tensor", positions: range) -> None:
             digits = bytearray(COLUMNS)
-            for data, at, count in _spans(tensor, 0, tensor._size):
+            for data, at, stop, piece in _spans(tensor, positions):
                 found, columns = array("i", bytes(4 * CELLS)), array("i", bytes(4 * COLUMNS))
-                sum_singles(data, at, at + 4 * count, columns, found)
+                sum_singles(data, at, stop, columns, found)
                 self.nans += found[NANS]
                 if found[FINITE]:
-                    self._add_found(tensor, start, found)
+                    self._add_found(tensor, piece, found)
                     carry(columns, digits)
                     total = int.from_bytes(digits[:NEGATIVES], "little")
                     total -= int.from_bytes(digits[NEGATIVES:SQUARES], "little")
                     squares = int.from_bytes(digits[SQUARES:], "little")
                     self._add_sums(found[FINITE], total, squares, SINGLE_PLACES)
-                start += count
