@@ -3,26 +3,36 @@
 The logger and the statistics load only when a callback needs them.
 """
 
-from lite._base.compat import MICROPYTHON, const
+from lite._base.compat import MICROPYTHON, Generic, T, const
 from lite._base.missing import MISSING
+from lite.tensor import _dense
 from lite.tensor._capture import capture as capture
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from typing import Any, Callable
 
-    _Values = tuple[Any, ...]
+    from lite.log import Logger
+
+    _Values = tuple[Any, ...]  # a callback knows what its steps take and give
     _Callback = Callable[[_Values, _Values, "CallBackParam"], object]
     _Callbacks = _Callback | list[_Callback] | tuple[_Callback, ...] | None
 
 if MICROPYTHON:
-    from gc import mem_alloc  # type: ignore[attr-defined, unused-ignore]
-    from time import ticks_diff, ticks_us  # type: ignore[attr-defined, unused-ignore]
-else:  # CPython's ticks are nanoseconds, and it does not count its heap
-    from time import perf_counter_ns as ticks_us  # type: ignore[attr-defined, no-redef, unused-ignore]
+    from gc import mem_alloc
+    from time import ticks_diff, ticks_us
+else:  # CPython does not count its heap. The stubs know no `perf_counter`, nor ticks that are floats
+    from time import perf_counter  # type: ignore[attr-defined]
 
-    ticks_diff = int.__sub__  # type: ignore[assignment, unused-ignore]
     mem_alloc = int
+    ticks_diff = float.__sub__  # type: ignore[assignment]
+
+    def ticks_us() -> float:  # type: ignore[misc]
+        return float(perf_counter() * 1e6)
+
+
+_UNKNOWN = const(-1)  # as a step's time or heap
+_US_PER_MS = const(1000)
 
 
 def _warn(param: "CallBackParam", value: object) -> None:
@@ -31,8 +41,10 @@ def _warn(param: "CallBackParam", value: object) -> None:
     get_logger("trace").warning("%s: %s", param.node_name, value)
 
 
-def _tuple(values: "Any") -> "_Values":
-    return values if type(values) is tuple else () if values is None else (values,)
+def _tuple(values: object) -> "_Values":
+    if values is None:
+        return ()
+    return values if type(values) is tuple else (values,)
 
 
 class KernelCallBack:
@@ -46,39 +58,52 @@ class CallBackParam:
     """One step, as callbacks see it. `Tracer.step` gives it to the `with` block, which may set `outputs`.
 
     `node_name` and `node_type` are as given. `execute_time` is in milliseconds and `allocated` in
-    bytes of heap; both are -1 until the step has run.
+    bytes of heap; each is -1 until it has been measured.
     """
 
-    def __init__(self, node_name: str, node_type: str = "", outputs: "Any" = None, *traced: "Any") -> None:
+    def __init__(
+        self,
+        node_name: str,
+        node_type: str = "",
+        outputs: object = None,
+        _inputs: object = None,
+        _tracer: "Tracer | None" = None,
+    ) -> None:
         self.node_name = node_name
         self.node_type = node_type
         self.outputs = outputs
-        self._traced = traced  # the inputs and the tracer, if that is on
-        self.execute_time: "Any" = -1  # while the step runs, these two hold its start: a new attribute
-        self.allocated = -1  # would allocate, and be counted
+        self.execute_time: float = _UNKNOWN
+        self.allocated = _UNKNOWN
+        self._inputs = _inputs
+        self._tracer = _tracer  # None while that is off
+        # Set now, as a new attribute would allocate inside the step, and be counted.
+        self._heap_before = _UNKNOWN
+        self._started = ticks_us()
 
-    def _run(self, callback: "Any") -> None:
+    def _run(self, callbacks: "_Callbacks") -> None:
         """Run a callback, or a list of them, on this step."""
-        for each in callback if type(callback) is list else _tuple(callback):
+        for callback in callbacks if type(callbacks) is list else _tuple(callbacks):
             try:
-                if each(_tuple(self._traced[0]), _tuple(self.outputs), self) is False:
+                if callback(_tuple(self._inputs), _tuple(self.outputs), self) is False:
                     _warn(self, "callback returned False")
             except Exception as error:
                 _warn(self, repr(error))
 
     def __enter__(self) -> "CallBackParam":
-        if self._traced:
-            self._run(self._traced[1].before)
-            self.allocated = mem_alloc()
-            self.execute_time = ticks_us()
+        if self._tracer:
+            self._run(self._tracer.before)
+            if self._tracer.heap:
+                self._heap_before = mem_alloc()
+            self._started = ticks_us()
         return self
 
-    def __exit__(self, kind: object, _: object, __: object) -> None:
-        if self._traced and not kind:
-            ticks = ticks_diff(ticks_us(), self.execute_time)
-            self.allocated = max(mem_alloc() - self.allocated, 0)  # less, if the collector ran
-            self.execute_time = ticks / (1000 if MICROPYTHON else 1000000)
-            self._run(self._traced[1].after)
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        if self._tracer and not kind:
+            ticks = ticks_diff(ticks_us(), self._started)
+            if self._heap_before != _UNKNOWN:
+                self.allocated = max(mem_alloc() - self._heap_before, 0)  # less, if the collector ran
+            self.execute_time = ticks / _US_PER_MS
+            self._run(self._tracer.after)
         self.outputs = None
 
 
@@ -86,44 +111,50 @@ _OFF = CallBackParam("")  # every step of a tracer that is off
 
 
 class Tracer:
-    """Calls `before` and `after`, each a callback or a list of them, around every step while `enabled`."""
+    """Calls `before` and `after`, each a callback or a list of them, around every step while `enabled`.
 
-    def __init__(self, before: "_Callbacks" = None, after: "_Callbacks" = None, enabled: bool = True) -> None:
+    It measures what each step allocates unless `heap` is false, which spares two walks of the heap a step.
+    """
+
+    def __init__(
+        self, before: "_Callbacks" = None, after: "_Callbacks" = None, enabled: bool = True, heap: bool = True
+    ) -> None:
         self.before = before
         self.after = after
         self.enabled = enabled
+        self.heap = heap
 
-    def step(self, name: str, type: str = "", inputs: "Any" = None, outputs: "Any" = None) -> CallBackParam:
+    def step(self, name: str, type: str = "", inputs: object = None, outputs: object = None) -> CallBackParam:
         """Trace the body of a `with` block. `inputs` and `outputs` are each a value or a tuple of them."""
         return CallBackParam(name, type, outputs, inputs, self) if self.enabled else _OFF
 
-    def wrap(self, function: "Callable[..., Any]", name: str, type: str = "") -> "Callable[..., Any]":
+    def wrap(self, function: "Callable[..., T]", name: str, type: str = "") -> "Callable[..., T]":
         """`function` as a step. Its arguments, all positional, are the inputs; its result is the outputs."""
         return _Step(self, function, name, type)
 
 
-class _Step:
+class _Step(Generic[T]):
     """A wrapped function. A closure, or plain `*args`, would allocate even with the tracer off.
 
     The parameters' names are private so that a keyword meant for the function is refused, not taken for one.
     """
 
-    def __init__(self, *parts: "Any") -> None:
-        self._traced = parts
+    def __init__(self, tracer: Tracer, function: "Callable[..., T]", name: str, type: str) -> None:
+        self._traced = tracer, function, name, type
 
     def __call__(
         self,
-        _1: "Any" = MISSING,
-        _2: "Any" = MISSING,
-        _3: "Any" = MISSING,
-        _4: "Any" = MISSING,
-        _5: "Any" = MISSING,
-        _6: "Any" = MISSING,
-        *rest: "Any",
-    ) -> "Any":
+        _1: object = MISSING,
+        _2: object = MISSING,
+        _3: object = MISSING,
+        _4: object = MISSING,
+        _5: object = MISSING,
+        _6: object = MISSING,
+        *rest: object,
+    ) -> T:
         tracer, function, name, type = self._traced
         if tracer.enabled or rest:
-            inputs: "Any" = (_1, _2, _3, _4, _5, _6) + rest
+            inputs = (_1, _2, _3, _4, _5, _6) + rest
             while inputs and inputs[-1] is MISSING:
                 inputs = inputs[:-1]
             with tracer.step(name, type, inputs) as step:
@@ -142,28 +173,43 @@ class _Step:
         return function(_1, _2, _3, _4, _5) if _6 is MISSING else function(_1, _2, _3, _4, _5, _6)
 
 
+class _Measure:
+    """The mean and the worst of some values."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.mean = self.worst = 0.0
+
+    def add(self, value: float) -> None:
+        self.count += 1
+        self.mean += (value - self.mean) / self.count  # a float32 sum would stop growing
+        self.worst = max(value, self.worst)
+
+
 class Profile:
     """An `after` callback that sums up time and heap by step. Printing it gives the table."""
 
     def __init__(self) -> None:
-        self._rows: "list[list[Any]]" = []  # in step order, which a board's dict would lose
+        self._names: "list[str]" = []  # in step order, which a board's dict loses
+        self._measures: "dict[str, tuple[_Measure, _Measure]]" = {}
 
     def __call__(self, inputs: "_Values", outputs: "_Values", param: CallBackParam) -> None:
-        for row in self._rows:
-            if row[5] == param.node_name:
-                break
-        else:
-            row = [0, 0, 0, 0, 0, param.node_name]  # the table's columns
-            self._rows.append(row)
-        row[0] += 1
-        for column, value in (1, param.execute_time), (3, param.allocated):
-            row[column] += (value - row[column]) / row[0]  # a running mean: a float32 sum stops growing
-            row[column + 1] = max(row[column + 1], value)
+        name = param.node_name
+        if name not in self._measures:
+            self._measures[name] = _Measure(), _Measure()
+            self._names.append(name)
+        time, heap = self._measures[name]
+        time.add(param.execute_time)
+        if param.allocated != _UNKNOWN:
+            heap.add(param.allocated)
 
     def __repr__(self) -> str:
         text = "  count   mean ms  worst ms   mean B  worst B  step"
-        for row in self._rows:
-            text += "\n%7d%10.3f%10.3f%9.0f%9d  %s" % tuple(row)
+        for name in self._names:
+            time, heap = self._measures[name]
+            text += "\n%7d%10.3f%10.3f" % (time.count, time.mean, time.worst)
+            text += "%9.0f%9d" % (heap.mean, heap.worst) if heap.count else "%9s%9s" % ("-", "-")
+            text += "  %s" % (name,)
         return text
 
 
@@ -173,33 +219,33 @@ class FirstNonFinite:
     node_name: "str | None" = None
 
     def __call__(self, inputs: "_Values", outputs: "_Values", param: CallBackParam) -> None:
-        from lite.tensor.stats import Stats
+        from lite.tensor._tally import first_non_finite
 
         for output in outputs:
-            if self.node_name is None:
-                stats = Stats(output)
-                if stats.nans or stats.infs:
-                    self.node_name = param.node_name
-                    _warn(param, stats)
+            if self.node_name is None and first_non_finite(_dense(output)):
+                self.node_name = param.node_name
+                from lite.tensor.stats import Stats
+
+                _warn(param, Stats(output))
 
 
-def _by_name(function: "Callable[[str, Any, Any], None]", target: "Any") -> "_Callback":
-    """A callback of `function(name, output, target)` for each output: `name`, `name:1`, `name:2`, ..."""
+def _by_name(function: "Callable[[str, object], None]") -> "_Callback":
+    """A callback of `function(name, output)` for each output: `name`, `name:1`, `name:2`, ..."""
 
     def callback(inputs: "_Values", outputs: "_Values", param: CallBackParam) -> None:
-        for index in range(len(outputs)):
-            function(param.node_name + (":%d" % index if index else ""), outputs[index], target)
+        for index, output in enumerate(outputs):
+            function(param.node_name + (":%d" % index if index else ""), output)
 
     return callback
 
 
-def log_outputs(logger: "Any") -> "_Callback":
+def log_outputs(logger: "Logger") -> "_Callback":
     """An `after` callback that logs a line of statistics for each output, at INFO."""
     from lite.tensor.stats import log_stats
 
-    return _by_name(lambda name, value, log: log_stats(log, name, value), logger)
+    return _by_name(lambda name, output: log_stats(logger, name, output))
 
 
-def capture_outputs(stream: "Any" = None) -> "_Callback":
+def capture_outputs(stream: object = None) -> "_Callback":
     """An `after` callback that captures each output to `stream`, under its step's name."""
-    return _by_name(capture, stream)
+    return _by_name(lambda name, output: capture(name, output, stream))

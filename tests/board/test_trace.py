@@ -115,6 +115,20 @@ def test_time_and_heap_are_those_of_the_step_alone():
     assert 2000 <= seen[1].allocated < 4000 or not MICROPYTHON  # the callback's 9,000 are not in it
 
 
+def test_steps_are_timed_without_a_walk_of_the_heap():
+    seen, profile = [], Profile()
+    tracer = Tracer(after=[profile, lambda _, __, param: seen.append(param)], heap=False)
+    with tracer.step("busy"):
+        time.sleep(0.02)
+    assert seen[0].allocated == -1 and seen[0].execute_time >= 15
+    assert str(profile).endswith("        -        -  busy")
+
+
+def test_a_step_has_no_figures_until_it_has_run():
+    with Tracer().step("fc") as step:
+        assert (step.execute_time, step.allocated) == (-1, -1)
+
+
 def test_profile():
     profile = Profile()
     for name, milliseconds, allocated in ("z", 1, 0), ("a", 0.25, 16), ("z", 4, 64), ("z", 1, 32):
