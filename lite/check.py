@@ -9,12 +9,17 @@ from lite._base.compat import T, const
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
-    from typing import Any, NoReturn, Sequence
+    from typing import Any, NoReturn, Sequence, TypeVar
 
     from lite.log import Logger
     from lite.string import String
 
+    _Number = TypeVar("_Number", bound=float)
+
 _MESSAGE_SIZE = const(500)
+_CUT = const("...")
+_TOP_TWO_BITS = const(0xC0)
+_CONTINUATION = const(0x80)  # those bits, in each byte of a UTF-8 character but its first
 
 # Written out in a call, each of these tuples would be allocated every time.
 _SCALARS = str, int, float, bool
@@ -34,25 +39,29 @@ def set_debug(on: bool) -> None:
         _log = get_logger("check")
 
 
+def _shortened(text: str) -> str:
+    data = bytes(text, "utf-8")
+    if len(data) <= _MESSAGE_SIZE:
+        return text
+    end = _MESSAGE_SIZE - len(_CUT)
+    while (data[end] & _TOP_TWO_BITS) == _CONTINUATION:
+        end -= 1
+    return str(data[:end], "utf-8") + _CUT
+
+
 def _fail(
-    kind: "type[Exception]", name: str, expected: str, value: "Any", limit: object = None
+    kind: "type[Exception]", name: str, expected: str, value: object, limit: object = None
 ) -> "NoReturn":
     """Raise `kind`, with `limit` in place of the `{}` in `expected`."""
     try:
         text = type(value).__name__
-        if text == "str":
+        if type(value) is str:
             value = value[:_MESSAGE_SIZE]
         if kind is ValueError:
             text = repr(value)
         elif isinstance(value, _SCALARS):  # The repr of anything else may be huge, or raise.
             text += " " + repr(value)
-        text = "%s: expected %s, got %s" % (name, expected.format(limit), text)
-        data = bytes(text, "utf-8")
-        if len(data) > _MESSAGE_SIZE:
-            end = _MESSAGE_SIZE - 3
-            while data[end] >> 6 == 2:  # inside a character
-                end -= 1
-            text = str(data[:end], "utf-8") + "..."
+        text = _shortened("%s: expected %s, got %s" % (name, expected.format(limit), text))
     except Exception:  # no memory, as in an interrupt handler: the error's type is all that can be told
         raise kind
     if _log:
@@ -90,7 +99,7 @@ def ensure_number(value: T, name: str = "argument") -> T:
 
 def ensure_array(value: T, name: str = "argument") -> T:
     """Accept a list, a tuple or a Vector."""
-    holds = isinstance(value, _ARRAYS) or hasattr(value, "push_back") and not hasattr(value, "c_str")
+    holds = isinstance(value, _ARRAYS) or (hasattr(value, "push_back") and not hasattr(value, "c_str"))
     return _ensure(holds, value, name, "an array")
 
 
@@ -102,12 +111,14 @@ def ensure_typed_array(value: T, name: str = "argument") -> T:
 
 def ensure_not_none(value: "T | None", name: str = "argument") -> T:
     """Refuse None."""
-    return _ensure(value is not None, value, name, "a value")  # type: ignore[return-value]
+    if value is None:
+        _fail(TypeError, name, "a value", value)
+    return value
 
 
-def ensure_at_most(value: T, limit: float, name: str = "argument") -> T:
+def ensure_at_most(value: "_Number", limit: float, name: str = "argument") -> "_Number":
     """Accept a number that is no greater than `limit`. NaN is refused."""
-    if not ensure_number(value, name) <= limit:  # type: ignore[operator]
+    if not ensure_number(value, name) <= limit:
         _fail(ValueError, name, "at most {}", value, limit)
     return value
 

@@ -14,26 +14,40 @@ These loops need no heap. `lite.tensor._capture`, which may use it, has the buil
 
 # emit: viper
 
-from lite._base.compat import ptr8
+from lite._base.compat import const, ptr8
 
 _DIGITS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
+_DIGIT_BITS = const(6)
+_DIGIT_MASK = const(0x3F)
+_TILDE = const(126)
+_CARET = const(94)
+_NEWLINE = const(10)
+
+# The CRC is kept in halves, because a board boxes an int of 2**30 or more.
+_HALF_BITS = const(16)
+_HALF_MASK = const(0xFFFF)
+_POLYNOMIAL_LOW = const(0x8320)
+_POLYNOMIAL_HIGH = const(0xEDB8)
+_BYTE = const(0xFF)
 
 
 def _append_crc(data: ptr8, start: int, end: int) -> None:
     """Store the CRC-32 of `data[start:end]` in the four bytes that follow."""
-    low = high = 0xFFFF  # in halves, because a board boxes an int of 2**30 or more
+    low = high = _HALF_MASK
     while start < end:
         low ^= data[start]
         start += 1
         for _ in range(8):
             odd = low & 1
-            low = (low | (high & 1) << 16) >> 1 ^ odd * 0x8320
-            high = high >> 1 ^ odd * 0xEDB8
-    for _ in range(4):
-        data[end] = ~low & 255
-        end += 1
-        low = low >> 8 | high << 8
-        high = 0
+            low = (low | ((high & 1) << _HALF_BITS)) >> 1
+            high >>= 1
+            if odd:
+                low ^= _POLYNOMIAL_LOW
+                high ^= _POLYNOMIAL_HIGH
+    data[end] = ~low & _BYTE
+    data[end + 1] = (~low >> 8) & _BYTE
+    data[end + 2] = ~high & _BYTE
+    data[end + 3] = (~high >> 8) & _BYTE
 
 
 def _armour(frame: ptr8, size: int, line: ptr8) -> int:
@@ -41,14 +55,16 @@ def _armour(frame: ptr8, size: int, line: ptr8) -> int:
 
     It uses one more byte of `frame`, and `size * 4 // 3 + 4` bytes of `line`.
     """
-    line[0] = 126  # ~
+    line[0] = _TILDE
     end = 1
     frame[size] = bit = 0
     while bit < size * 8:
         at = bit >> 3
-        line[end] = int(_DIGITS[(frame[at] << 8 | frame[at + 1]) >> 10 - (bit & 7) & 63])
+        pair = (frame[at] << 8) | frame[at + 1]  # a digit lies within two bytes
+        below = _HALF_BITS - _DIGIT_BITS - (bit & 7)
+        line[end] = int(_DIGITS[(pair >> below) & _DIGIT_MASK])
         end += 1
-        bit += 6
-    line[end] = 94  # ^
-    line[end + 1] = 10
+        bit += _DIGIT_BITS
+    line[end] = _CARET
+    line[end + 1] = _NEWLINE
     return end + 2

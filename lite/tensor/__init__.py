@@ -242,11 +242,11 @@ class Tensor:
             axis -= len(index)
             if axis < 0:  # one channel is left
                 scale, zero_point, axis = self._scales[index[axis]], self._zeros[index[axis]], None
-        part = self._block(block, count_of(shape) * self._parts)
+        part = self._buffer_of(block, count_of(shape) * self._parts)
         expect(part is not None, "an aligned part", index)
         return Tensor(part, shape, self.dtype, scale, zero_point, axis)
 
-    def _block(self, block: int, count: int) -> "bytes | memoryview | None":
+    def _buffer_of(self, block: int, count: int) -> "bytes | memoryview | None":
         """The buffer of the `block`th `count` parts, if they start on an item of `data`."""
         if self.data is None:  # the elements are in a file
             return self._bytes(block * count, count)

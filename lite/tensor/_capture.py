@@ -13,31 +13,34 @@ from lite.frame import _append_crc
 from lite.tensor import _dense
 from lite.tensor._expect import expect
 
-_TYPE_CHECKING = const(False)
-if _TYPE_CHECKING:
-    from typing import Any
-
 _HEADER = const(0xD5)
 _FIRST_HEADER = const(0xD7)  # the first since the board started
 _PIECE = const(b"\xd6")
 _PIECE_COUNT = const(128)  # elements in a piece; they end on a byte whatever their width
+_CRC_SIZE = const(4)
 
-# The stream last used, the first name sent to it, the tensors sent, and minus the times that name was sent.
-_state: "list[Any]" = []
+# In a header, in place of the channels' axis.
+_ONE_SCALE = const(-1)
+_NO_SCALE = const(-2)
+
+# Empty at first, and then one tuple: the stream last used, the first name sent to it, the tensors sent,
+# and minus the times that name was sent.
+_state: "list[tuple[object, str, int, int]]" = []
 
 
-def _send(stream: "Any", value: bytes) -> bytes:
+def _send(stream: object, value: bytes) -> bytes:
     """Write `value`, a head byte and a payload, as one frame. Return the start of the next piece."""
     if hasattr(binascii, "crc32"):
-        frame: "Any" = value + pack("<I", binascii.crc32(value))
+        frame = value + pack("<I", binascii.crc32(value))
     else:  # a small build
-        frame = bytearray(value + bytes(4))
-        _append_crc(frame, 0, len(value))
+        work = bytearray(value + bytes(_CRC_SIZE))
+        _append_crc(work, 0, len(value))
+        frame = bytes(work)
     write_all(stream, b"~" + binascii.b2a_base64(frame).rstrip(b"=\n") + b"^\n")
-    return _PIECE + frame[-4:]  # type: ignore[no-any-return]
+    return _PIECE + frame[-_CRC_SIZE:]
 
 
-def capture(name: str, tensor: "Any", stream: "Any" = None, run: "int | None" = None) -> None:
+def capture(name: str, tensor: object, stream: object = None, run: "int | None" = None) -> None:
     """Send `tensor` to `stream` (None is the console), for `lite decode --npz` and `lite diff`.
 
     `tensor` is a dense Tensor, or anything that `Tensor(...)` takes with no further arguments.
@@ -46,13 +49,14 @@ def capture(name: str, tensor: "Any", stream: "Any" = None, run: "int | None" = 
     expect(type(name) is str, "a str name", type(name))
     tensor = _dense(tensor)
     head = _HEADER if _state else _FIRST_HEADER
-    _, first, serial, turn = _state if _state and _state[0] is stream else (None, name, 0, 0)
-    turn -= name == first
-    _state[:] = [stream, first, serial + 1, turn]
+    _, first, serial, turn = _state[0] if _state and _state[0][0] is stream else (None, name, 0, 0)
+    if name == first:
+        turn -= 1
+    _state[:] = [(stream, first, serial + 1, turn)]
 
     shape, axis = tensor.shape, tensor.axis
     if axis is None:
-        axis = -1 if tensor._channels else -2
+        axis = _ONE_SCALE if tensor._channels else _NO_SCALE
     run = turn if run is None else abs(run)
     header = pack("<BIiBbB%dI" % len(shape), head, serial, run, tensor._code, axis, len(shape), *shape)
     link = _send(stream, header + bytes(name, "utf-8"))

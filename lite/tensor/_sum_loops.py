@@ -39,7 +39,9 @@ _LEADING_ONE = const(1 << _FRACTION_BITS)
 _NOT_FINITE = const(0xFF)  # as an exponent
 
 
-def sum_ints(data: ptr8, at: int, stop: int, step: int, size: int, bias: int, zero: int, found: ptr32) -> None:
+def sum_ints(
+    data: ptr8, at: int, stop: int, step: int, size: int, bias: int, zero: int, found: ptr32
+) -> None:
     """Sum integers of `size` 1 or 2 that start every `step` bytes.
 
     Each counts with `bias` added, which makes it unsigned. `zero` has the bias too.

@@ -9,7 +9,7 @@ from lite.tensor._ieee import DOUBLE, SINGLE, divide, load, nearest, ratio
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
-    from typing import Any, Iterator
+    from typing import Iterator
 
     from lite.tensor import Tensor
 
@@ -23,6 +23,8 @@ _MOST_FIXED = const(5)  # of fractions printed with no common factor
 _MOST_SPREAD = const(4)  # between the extremes, without an exponent each
 _MOST_SHORT = const(99)  # with an exponent of two digits
 _DECIMALS = const(4)
+_WHOLE_DIGITS = const(6)  # it prints integers through `%g`
+_SINGLE_DECIMALS = const(8)  # in the `%e` that tells any two float32 apart
 _FIXED_WIDTH = const(7)  # -d.dddd
 _SCIENTIFIC_WIDTH = const(11)  # -d.dddde+XX
 
@@ -65,7 +67,7 @@ class _Format:
         self._power = 0  # of ten, in the common factor
         if not fractional:
             if high <= _MOST_WHOLE:
-                self._conv, self._precision, self._width = "g", 6, high + 1
+                self._conv, self._precision, self._width = "g", _WHOLE_DIGITS, high + 1
         elif high - low > _MOST_SPREAD:
             if max(high, -low) > _MOST_SHORT:
                 self._width += 1
@@ -83,7 +85,7 @@ class _Format:
         size = self._size
         if self._power:
             if size == SINGLE:  # moving the point is quicker than dividing, and settles all but ties
-                text = cells(values, size, "e", 8, self._width, column, columns, self._power)
+                text = cells(values, size, "e", _SINGLE_DECIMALS, self._width, column, columns, self._power)
                 if text:
                     return text
             top, bottom = ratio(self._factor)  # libtorch divides in doubles, and that rounding counts
@@ -199,7 +201,7 @@ def _text(tensor: "Tensor", linesize: int, converted: str = "") -> "Iterator[str
     yield " ]"
 
 
-def write(tensor: object, stream: "Any" = None, linesize: int = 80) -> None:
+def write(tensor: object, stream: object = None, linesize: int = 80) -> None:
     """Write `tensor` as `at::print` does, with no final newline. None is the undefined tensor."""
     if tensor is None:
         write_all(stream, b"[ Tensor (undefined) ]")
@@ -212,5 +214,6 @@ def scalar(value: complex) -> str:
     """The text of a bool, an int, a float or a complex as a `c10::Scalar`."""
     if type(value).__name__ == "complex":
         return "(%s,%s)" % (number(value.real), number(value.imag))
-    real: "Any" = value  # a board's int and float have no `real`
-    return str(real).lower() if type(real) is bool else number(real)
+    if type(value) is bool:
+        return str(value).lower()
+    return number(value)  # type: ignore[arg-type]  # a board may have no `complex` to test for

@@ -6,16 +6,12 @@ from lite.tensor import _tensor
 from lite.tensor._compact import EDGE, MAX_VALUES, PRECISION, WIDTH, Style
 from lite.tensor._expect import expect, integer
 
-_TYPE_CHECKING = const(False)
-if _TYPE_CHECKING:
-    from typing import Any
-
 _MAX_PRECISION = const(40)
 
 
 def write(
     tensor: object,
-    stream: "Any" = None,
+    stream: object = None,
     precision: int = PRECISION,
     width: int = WIDTH,
     edge: int = EDGE,

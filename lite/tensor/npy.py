@@ -11,13 +11,15 @@ from lite.tensor._npy_header import descr_of, dtype_of, header_of, read_exactly,
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
-    from typing import Any
+    from typing import IO, Any
+
+    File = Any  # a binary stream, or whatever `open` takes as a path: a board has no `PathLike`
 
 
 class View(Tensor):
     """The tensor in an open .npy `file`, read as it is needed: to print or check one of any size."""
 
-    def __init__(self, file: "Any") -> None:
+    def __init__(self, file: "IO[bytes]") -> None:
         descr, self._fortran, shape = read_header(file)
         self._label(dtype_of(descr), shape)
         self._swap = descr[0] == ">"
@@ -59,7 +61,7 @@ class View(Tensor):
         return data
 
 
-def read(file: "Any", into: object = None) -> Tensor:
+def read(file: "File", into: object = None) -> Tensor:
     """Read a .npy file, by path or from a binary stream, into a new buffer or one of just that size."""
     if not hasattr(file, "read"):
         with open(file, "rb") as file:
@@ -77,7 +79,7 @@ def read(file: "Any", into: object = None) -> Tensor:
     return tensor
 
 
-def write(tensor: object, file: "Any") -> None:
+def write(tensor: object, file: "File") -> None:
     """Write the stored values of `tensor` as a .npy file, by path or to a binary stream."""
     tensor = _dense(tensor)
     expect(tensor._code < NUMPY_TYPES, "a dtype that NumPy has", tensor.dtype)

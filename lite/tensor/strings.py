@@ -21,7 +21,7 @@ if _TYPE_CHECKING:
     from lite.tensor import Tensor
 
 
-def from_strings(values: "Sequence[Any]") -> "Tensor":
+def from_strings(values: "Sequence[str | bytes | bytearray | memoryview | String]") -> "Tensor":
     """A uint8 Tensor that holds `values`: each a str, a bytes-like or a String."""
     start = 4 * len(values) + 8
     table = bytearray(pack("<ii", len(values), start))

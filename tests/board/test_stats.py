@@ -4,8 +4,9 @@ import io
 from array import array
 
 import pytest
-from support import complex_number
+from support import SINGLE_FIRMWARE, complex_number
 
+from lite.check import num_elements
 from lite.log import ERROR, Logger
 from lite.tensor import Tensor
 from lite.tensor.stats import Stats, ensure_finite, ensure_range, histogram, log_stats
@@ -100,3 +101,102 @@ def test_ensure_range():
 def test_a_sparse_tensor_is_refused():
     with pytest.raises(ValueError, match="sparse"):
         Stats(Tensor.sparse(Tensor([[0]]), Tensor([1]), (2,)))
+
+
+def noise(count, seed=1):
+    """Random bytes, the same everywhere."""
+    data = bytearray(count)
+    for at in range(count):
+        seed = seed * 75 % 65537
+        data[at] = seed % 256
+    return data
+
+
+def check(stats, values):
+    """Compare with sums in exact ints. `values` are quarters, so that every board holds them exactly."""
+    count, low, high = len(values), min(values), max(values)
+    assert (stats.min, stats.argmin) == (low, values.index(low))
+    assert (stats.max, stats.argmax) == (high, values.index(high))
+    assert (stats.count, stats.zeros) == (count, values.count(0))
+    quarters = [int(value * 4) for value in values]
+    total, squares = sum(quarters), sum(each * each for each in quarters)
+    assert close(stats.mean, total / count / 4)
+    assert close(stats.std, (squares * count - total * total) ** 0.5 / count / 4)
+
+
+LONG = 4500  # more than a native loop takes in two calls
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int16", "uint16"])
+def test_long_integers_at_an_odd_address(dtype):
+    size = 2 if "16" in dtype else 1
+    data = memoryview(noise(LONG * size + 1))[1:]
+    stored = Tensor(data, dtype=dtype).tolist()
+    check(Stats(Tensor(data, dtype=dtype)), stored)
+    zero = stored[7]
+    stats = Stats(Tensor(data, dtype=dtype, scale=0.25, zero_point=zero))
+    check(stats, [(value - zero) / 4 for value in stored])
+    lowest = 0 if dtype[0] == "u" else -(256**size) // 2
+    assert close(stats.rails, (stored.count(lowest) + stored.count(lowest + 256**size - 1)) / LONG)
+
+
+@pytest.mark.parametrize("typecode, value", [("b", -128), ("B", 255), ("h", -32768), ("H", 65535)])
+def test_the_largest_sums(typecode, value):
+    stats = Stats(Tensor(array(typecode, [value] * LONG), scale=1))
+    assert (stats.mean, stats.std, stats.rails, stats.argmin, stats.argmax) == (value, 0, 1, 0, 0)
+
+
+@pytest.mark.parametrize("bits", [0x7F7FFFFF, 0xFF7FFFFF, 0x3FFFFFFF, 0x03FFFFFF])
+def test_the_largest_sums_of_floats(bits):
+    tensor = Tensor(bits.to_bytes(4, "little") * LONG, dtype="float32")
+    stats = Stats(tensor)
+    assert close(stats.mean, tensor[0]) and stats.std == 0
+
+
+def test_long_floats():
+    values = [value / 4 * 2 ** (value % 9) for value in array("h", noise(2 * LONG))]
+    check(Stats(array("f", values)), values)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int16", "int4"])
+@pytest.mark.parametrize("shape, axis", [((3, 70), 0), ((70, 3), 1), ((2, 70), 1), ((20, 3, 2), 1)])
+def test_channels_along_any_axis(dtype, shape, axis):
+    count, channels = num_elements(shape), shape[axis]
+    data = noise(count * int(dtype[3:]) // 8)
+    scales, zeros = [(1 + each % 2) / 4 for each in range(channels)], [each % 3 for each in range(channels)]
+    tensor = Tensor(data, shape, dtype, scales, zeros, axis)
+    stride = num_elements(shape[axis + 1 :])
+    values = [
+        (value - zeros[at // stride % channels]) * scales[at // stride % channels]
+        for at, value in enumerate(Tensor(data, None, dtype).tolist())
+    ]
+    check(Stats(tensor), values)
+    ensure_range(tensor, min(values), max(values))
+    with pytest.raises(ValueError, match="element %d," % values.index(max(values))):
+        ensure_range(tensor, min(values), max(values) - 0.25)
+
+
+def test_the_first_of_equal_extremes_counts_across_channels():
+    stats = Stats(Tensor(array("b", [0, 5, 5, -5, -5, 0]), (3, 2), scale=[1, 1], axis=1))
+    assert (stats.argmax, stats.argmin) == (1, 3)
+
+
+def test_a_scale_so_large_that_some_values_are_infinite():
+    huge = 2.0 ** (126 if SINGLE_FIRMWARE else 1022)
+    tensor = Tensor(array("b", [1, 100, -1, 0]), scale=huge)
+    stats = Stats(tensor)
+    assert (stats.infs, stats.zeros, stats.max, stats.argmin, stats.mean) == (1, 1, huge, 2, 0)
+    with pytest.raises(ValueError, match="element 1, got inf"):
+        ensure_finite(tensor)
+
+
+@pytest.mark.parametrize("at", [0, 2047, 2048, LONG - 1])
+@pytest.mark.parametrize("bad", [NAN, INF, -INF])
+def test_one_bad_value_among_the_largest_finite_ones(at, bad):
+    values = array("f", b"\xff\xff\x7f\x7f" * LONG)
+    ensure_finite(values)
+    values[at] = bad
+    with pytest.raises(ValueError, match="element %d," % at):
+        ensure_finite(values)
+    stats = Stats(values)
+    assert (stats.nans, stats.infs) == (bad != bad, bad == bad)

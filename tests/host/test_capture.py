@@ -201,16 +201,15 @@ def test_decoding_needs_no_numpy(path):
 
 
 BOARD = """
-import gc, sys
+import sys
+from support import leave_free
 from lite.tensor import Tensor
 from lite.trace import capture
 data = bytearray(400_000)
 for i in range(0, len(data), 997):
     data[i] = i % 251
-tensor, ballast = Tensor(memoryview(data), (100, 1000), "float32"), None
-gc.collect()
-while gc.mem_free() > 12_000:
-    ballast = [ballast] * 64
+tensor = Tensor(memoryview(data), (100, 1000), "float32")
+ballast = leave_free(12_000)
 capture("big", tensor)
 del ballast
 print(*sys.modules)
