@@ -28,6 +28,7 @@ else:  # CPython does not count its heap. The stubs know no `perf_counter`, nor 
     ticks_diff = float.__sub__  # type: ignore[assignment]
 
     def ticks_us() -> float:  # type: ignore[misc]
+        """A board's clock, but one that does not wrap."""
         return float(perf_counter() * 1e6)
 
 
