@@ -22,6 +22,7 @@ _COMMANDS = {
     "info": "summarise a model, and say whether it fits a board",
     "decode": "turn frames from a board back into log lines and tensors",
     "diff": "name the first step at which a capture differs from its reference",
+    "validate": "run a test set on a board, and compare with the model",
     "bundle": "compile lite for a board",
 }
 

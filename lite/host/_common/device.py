@@ -84,6 +84,10 @@ class Device(ABC):
     def _finish(self) -> None:
         """Get ready for the next code, now that the whole answer has been read."""
 
+    @abstractmethod
+    def mount(self, folder: str) -> None:
+        """Make this machine's `folder` the device's working folder."""
+
     def run(self, code: str, timeout: float = TIMEOUT, on_line: OnLine | None = None) -> str:
         """Run `code` and return what it printed; or hand that to `on_line`, as each line arrives."""
         lines: list[str] = []

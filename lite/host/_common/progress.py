@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import math
+import shutil
 import sys
 import time
 
 _PATIENCE = 1.0  # seconds before progress appears
 _PERIOD = 0.2
+_BAR = 20  # characters
 
 
 class Progress:
@@ -16,25 +19,40 @@ class Progress:
         self.wanted = sys.stderr is not None and sys.stderr.isatty()
         self._command = command
         self._stage = ""
-        self._due = time.monotonic() + _PATIENCE
+        self._started = time.monotonic()
+        self._due = self._started + _PATIENCE
         self._shown = False
 
     def stage(self, name: str) -> None:
         """Name what is being done. An empty name stops the display, for text bound for the terminal."""
-        self._stage = name
+        self._stage, self._started = name, time.monotonic()
+        self.clear()
+
+    def clear(self) -> None:
+        """Take the line away until the next update, to make room for other text."""
         if self._shown:
             print("\r\x1b[K", end="", file=sys.stderr, flush=True)
-            self._shown = False
+            self._shown, self._due = False, 0
 
     def update(self, done: int, total: int | None) -> None:
         """Show how many bytes are done, if it is time to."""
-        if self.wanted and self._stage and time.monotonic() >= self._due:
-            self._due = time.monotonic() + _PERIOD
-            self._shown = True
-            amount = f"{done / 1e6:,.1f}" + (f" of {total / 1e6:,.1f}" if total else "")
-            print(
-                f"\rlite {self._command}: {self._stage}, {amount} MB\x1b[K",
-                end="",
-                file=sys.stderr,
-                flush=True,
-            )
+        if self._is_due():
+            self._show(f"{done / 1e6:,.1f}" + (f" of {total / 1e6:,.1f}" if total else "") + " MB")
+
+    def count(self, done: int, total: int) -> None:
+        """Show a bar and the time left, for `total` steps that each take about as long, if it is time to."""
+        if self._is_due():
+            text = f"[{'#' * (_BAR * done // total):.<{_BAR}}] {done} of {total}"
+            if done:
+                left = math.ceil((time.monotonic() - self._started) * (total - done) / done)
+                text += ", {}:{:02} left".format(*divmod(left, 60))
+            self._show(text)
+
+    def _is_due(self) -> bool:
+        return self.wanted and bool(self._stage) and time.monotonic() >= self._due
+
+    def _show(self, text: str) -> None:
+        self._due, self._shown = time.monotonic() + _PERIOD, True
+        line = f"lite {self._command}: {self._stage}, {text}"
+        width = shutil.get_terminal_size().columns - 1  # a line that wraps cannot be taken back
+        print(f"\r{line[-width:]}\x1b[K", end="", file=sys.stderr, flush=True)
