@@ -6,7 +6,7 @@ _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from lite.log.clock import Clock
 
-clocks: "dict[str, Clock]" = {}  # those that know the time, by their logger's name
+clocks: "dict[str, Clock]" = {}  # by their logger's name
 
 
 def repeat_anchors(_first: object = None, _second: object = None) -> None:

@@ -11,6 +11,7 @@ if _TYPE_CHECKING:
     from lite.log import Logger
 
 STARTED = "clock: started"
+SAVED = "clock: log saved"
 ANCHOR = "clock: uptime %s, unix %s"
 
 _INFO = const(20)
@@ -21,6 +22,10 @@ _LATER_EPOCH = const(2000)  # the year from which some boards count
 _UNIX_2000 = const(946684800)
 _UNIX_2025 = 1735689600  # a clock that was never set starts in 1970, 2000, 2015 or 2021
 _UNIX_2100 = 4102444800
+
+
+def _uptime() -> int:
+    return ticks_ms() & _TICKS  # type: ignore[operator]
 
 
 def _seconds(ms: int) -> str:
@@ -37,9 +42,9 @@ class Clock:
         self._log = log
         self._level = level
         self._offset: "int | None" = None  # Unix time less `_now()`, in ms
-        self._uptime = 0  # in ms, with no wrap
-        clocks.pop(log.name, None)
-        log.log(max(level, log.level), STARTED)
+        self._elapsed = 0  # the uptime in ms, with no wrap
+        clocks[log.name] = self
+        self._state(STARTED)
 
     def anchor(self, seconds: "float | None" = None) -> bool:
         """Log the time: the real-time clock's, which must be UTC, or else `seconds` since 1970.
@@ -56,7 +61,6 @@ class Clock:
         if not _UNIX_2025 <= unix // _MS < _UNIX_2100:
             return False
         self._offset = unix - now
-        clocks[self._log.name] = self
         return self.repeat()
 
     def repeat(self) -> bool:
@@ -64,11 +68,19 @@ class Clock:
         if self._offset is None:
             return False
         try:
-            uptime, unix = ticks_ms() & _TICKS, self._now() + self._offset
-            self._log.log(max(self._level, self._log.level), ANCHOR, _seconds(uptime), _seconds(unix))
+            uptime, unix = _uptime(), self._now() + self._offset
+            self._state(ANCHOR, _seconds(uptime), _seconds(unix))
         except MemoryError:
             return False
         return True
+
+    def _close(self) -> None:
+        """End a copy of the log. Whatever is printed after that copy may be from another run."""
+        self.repeat()  # a ring may have overwritten the last anchor long ago
+        self._state(SAVED)
+
+    def _state(self, fmt: str, *values: str) -> None:
+        self._log.log(max(self._level, self._log.level), fmt, *values)
 
     def _now(self) -> int:
         """Milliseconds on the best clock that does not wrap."""
@@ -76,5 +88,5 @@ class Clock:
             return time.time_ns() // _NS_IN_MS
         if hasattr(time, "time"):
             return int(time.time()) * _MS
-        self._uptime += (ticks_ms() - self._uptime) & _TICKS  # right if asked once between wraps
-        return self._uptime
+        self._elapsed += (_uptime() - self._elapsed) & _TICKS  # right if asked once between wraps
+        return self._elapsed

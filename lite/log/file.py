@@ -56,7 +56,7 @@ def _as_bytes(data: "_Data") -> "_Bytes":
     if isinstance(data, str):
         return data.encode()
     contents = getattr(data, "data", None)  # of a String or a packed Vector
-    return bytes(memoryview(contents() if callable(contents) else data))  # type: ignore[arg-type]
+    return bytes(memoryview(contents() if callable(contents) else data))
 
 
 class RotatingFile:
@@ -114,7 +114,7 @@ class RotatingFile:
                 if at:  # the batch cannot be written now
                     return False
                 self._data = bytearray(size)
-            copy(self._data, at, data, 0, size)
+            copy(self._data, at, data, 0, size)  # type: ignore[arg-type]
             self._end = at + size
         finally:
             self._stop_adding[adding]()

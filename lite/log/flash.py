@@ -3,14 +3,15 @@
 import os
 
 from lite._base.compat import MICROPYTHON
-from lite.log._anchor import repeat_anchors
+from lite.log._anchor import clocks, repeat_anchors
 from lite.log._headroom import with_headroom
 
 
 def _replace(buffer: bytearray, path: str) -> None:
-    repeat_anchors()  # the ring may have overwritten the last one long ago
     draft = path + "~"
     with open(draft, "wb") as file:
+        for name in clocks:
+            clocks[name]._close()
         file.write(buffer)
     (os.rename if MICROPYTHON else os.replace)(draft, path)
 
@@ -24,6 +25,9 @@ def save(buffer: bytearray, path: str = "crash.bin") -> bool:
         return with_headroom(_replace, buffer, path)
     except OSError:
         return False
+    finally:
+        if clocks:  # for the records that follow, if the program goes on
+            with_headroom(repeat_anchors, None, None)
 
 
 def load(buffer: bytearray, path: str = "crash.bin") -> bytearray:

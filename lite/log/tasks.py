@@ -1,7 +1,5 @@
 """Send the exception that ends a background asyncio task to a log, in place of the console."""
 
-import asyncio
-
 from lite._base.compat import MICROPYTHON, const
 
 _TYPE_CHECKING = const(False)
@@ -16,6 +14,7 @@ def log_exceptions(log: "Logger", then: "Callable[[], object] | None" = None) ->
 
     On CPython, call this inside the running loop.
     """
+    import asyncio  # here, so that all of lite can be imported on firmware that lacks it
 
     def handle(_loop: object, context: "dict[str, object]") -> None:
         error = context.get("exception")
@@ -28,5 +27,5 @@ def log_exceptions(log: "Logger", then: "Callable[[], object] | None" = None) ->
         if then:
             then()
 
-    loop = asyncio.get_event_loop() if MICROPYTHON else asyncio.get_running_loop()
+    loop = asyncio.get_event_loop() if MICROPYTHON else asyncio.get_running_loop()  # type: ignore[attr-defined]
     loop.set_exception_handler(handle)

@@ -130,4 +130,7 @@ def test_saving_a_ring_restates_the_anchor_that_it_has_overwritten():
         board.uptime += 2000
         assert flash.save(ring.buffer, path)
     Ring.recover(flash.load(bytearray(256), path)).drain(stream)
-    assert stream.getvalue().endswith(b"step 19\n[app][INFO] clock: uptime 7.250, unix 1798286402.250\n")
+    anchor = b"[app][INFO] clock: uptime 7.250, unix 1798286402.250\n"
+    assert stream.getvalue().endswith(b"step 19\n" + anchor + b"[app][INFO] clock: log saved\n")
+    ring.drain(stream)
+    assert stream.getvalue().endswith(b"clock: log saved\n" + anchor)

@@ -11,7 +11,7 @@ TARGETS = ["x86", "x86-bundle", "arm-bundle"]
 
 # littlefs is set up as on a Pico, where an open file takes 1.1 kB in one piece.
 PRELUDE = """
-import gc, os, vfs
+import gc, os, sys, vfs
 from ramdisk import RamDisk
 
 class Flash(RamDisk):
@@ -98,6 +98,38 @@ run(fault)
 """
 
 
+TASK = """
+import asyncio
+from lite.log import Logger, flash
+from lite.log.clock import Clock
+from lite.log.ring import Ring
+from lite.log.tasks import log_exceptions
+
+ring = Ring(bytearray(1024))
+log = Logger("app", sink=ring)
+saved = [None]
+
+def save():
+    saved[0] = flash.save(ring.buffer)
+    heal()
+
+async def poll():
+    fault()
+
+async def main():
+    Clock(log).anchor(1798286400)
+    log_exceptions(log, save)
+    asyncio.create_task(poll())
+    for _ in range(5):
+        await asyncio.sleep_ms(0)
+
+mount("littlefs")
+asyncio.run(main())
+assert saved[0]
+Ring.recover(flash.load(bytearray(1024))).drain(sys.stdout)
+"""
+
+
 def run(target, script):
     done = targets.run(target, "-c", PRELUDE + script, heap="300K")
     return (done.stdout + done.stderr).decode()
@@ -138,3 +170,12 @@ def test_writes_during_a_slow_leak_leave_enough_for_the_traceback(target, kind):
     found = run(target, f"kind, fault, rounds = {kind!r}, creep, 1" + script)
     assert found.count("#") > 30
     assert re.fullmatch(traceback_in("creep") + r"\[app\]\[INFO\] the end\n", found.replace("#", ""))
+
+
+@pytest.mark.parametrize("target", ["x86", "x86-bundle"])  # the ARM interpreter has no asyncio
+@pytest.mark.parametrize("fault", ["leak", "exhausted"])
+def test_a_task_that_takes_the_whole_heap_is_named_and_dated(target, fault):
+    found = run(target, f"fault = {fault}" + TASK)
+    # The interpreter leaves out each frame that finds no room, so either of the task's two may be named.
+    assert re.search(rf"(?s)ERROR.*\b(poll|{fault})\b.*clock: uptime.*log saved\n$", found), found
+    assert "MemoryError" in found and "StopIteration" not in found

@@ -1,7 +1,8 @@
 """Give records their real time from the anchors that lite/log/clock.py logs.
 
 An anchor dates the records before and after it as far as the ticks can be followed. They cannot be
-followed across a reset, nor across a break that could hide one: a loss of records, or ticks that go back.
+followed across a reset, nor across a break that could hide one: a loss of records, the end of a saved
+ring, or ticks that go back.
 """
 
 from __future__ import annotations
@@ -14,7 +15,7 @@ from lite.host._common.frames import Text
 from lite.host.decode._decoder import Event
 from lite.host.decode._logged import Logged
 from lite.host.decode._records import MOST_WAITING
-from lite.log.clock import ANCHOR, STARTED
+from lite.log.clock import ANCHOR, SAVED, STARTED
 
 # Times are in milliseconds.
 _WRAP = 1 << 30
@@ -38,7 +39,14 @@ class _Anchor(NamedTuple):
 
     def leads_to(self, later: _Anchor) -> bool:
         """Whether the ticks ran from here to `later` with no reset, and for less than one wrap."""
-        return abs(self.date(later.uptime) - later.unix) <= _CLOCK_STEP + _DRIFT * (later.unix - self.unix)
+        return abs(self.date(later.uptime) - later.unix) <= self._tolerance(later)
+
+    def hides_a_gap(self, missed: int, later: _Anchor) -> bool:
+        """Whether the ticks missed enough time before `later` for an unseen reset, or a wrap in a silence."""
+        return missed > self._tolerance(later) and missed >= min(self.uptime, _WRAP // 2)
+
+    def _tolerance(self, later: _Anchor) -> float:
+        return _CLOCK_STEP + _DRIFT * (later.unix - self.unix)
 
 
 class Timeline:
@@ -91,6 +99,8 @@ class Timeline:
             ticks = self._advance(record.time)
             self._stretch.append((record, ticks))
             record.unix = None if self._offset is None else ticks + self._offset
+        if record.text.rstrip().endswith("] " + SAVED):
+            self._break()
         return bool(found)
 
     def _advance(self, uptime: int) -> int:
@@ -115,7 +125,7 @@ class Timeline:
         if self._offset is None:
             for record, ticks in self._stretch:
                 record.unix = ticks + offset
-        elif abs(offset - self._offset) > _WRAP // 2:  # a silence hid a whole wrap, and nothing says where
+        elif self._anchor and self._anchor.hides_a_gap(offset - self._offset, anchor):
             for record, _ in self._stretch:
                 record.unix = None
         if self._anchor and self._anchor.leads_to(anchor):  # so no break between them hid a reset

@@ -17,6 +17,7 @@ NOON = 1798286400  # of 26 December 2026
 DAY = 86400
 WRAP = 2**30 / 1000
 STARTED = "0.010 [app][INFO] clock: started"
+SAVED = "[app][INFO] clock: log saved"
 LOSS = "[lite][WARNING] 3 records dropped"
 
 
@@ -63,7 +64,10 @@ CASES = {
     "anchors that disagree do not": ([anchor(5, 0), LOSS, 7, LOSS, anchor(9, 60)], [None]),
     "a silence that hides a wrap": ([anchor(5, 0), 6, anchor(7, WRAP + 2), 8], [None, WRAP + 3]),
     "a long silence at the wrap": ([anchor(WRAP - 2 * DAY, 0), 5], [None]),
-    "a clock that is put right": ([anchor(5, 0), 6, anchor(7, 30), 8], [1, 31]),
+    "a clock that is put right": ([anchor(50, 0), 51, anchor(52, 30), 53], [1, 31]),
+    "anchors that tell of an unseen reset": ([anchor(5, 0), 6, anchor(7, 30), 8], [None, 31]),
+    "saved rings in a row": ([1, SAVED, 2, anchor(5, 0), SAVED, 6, SAVED], [None, -3, None]),
+    "a run that goes on after a save": ([anchor(5, 0), SAVED, anchor(5, 0), 6], [1]),
     "an anchor that was cut": ([anchor(5, 0)[:-2] + "...", 6], [None]),
     "a line with no timestamp": ([anchor(5, 0), "[app][ERROR] x"], [None]),
 }
