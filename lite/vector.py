@@ -34,9 +34,9 @@ class Vector(Generic[T]):
         if typecode is None and isinstance(values, Vector):
             typecode = values.typecode
         if typecode is not None:
-            from lite._base.packed import describe
+            from lite._base.packed import packing
 
-            self._width, self._check, self._alloc = describe(typecode)  # type: ignore[method-assign]
+            self._width, _, _, self._check, self._alloc = packing(typecode)  # type: ignore[assignment]
             self.typecode = typecode
         self._data, self._raw = self._alloc(0)
         size: "Any" = 0

@@ -63,6 +63,9 @@ def _describe(data: "Any", dtype: "str | None", may_copy: bool = False) -> "Desc
     Without `may_copy`, which a caller that fills the buffer must leave out, a strided array is refused.
     """
     source = type(data).__name__
+    if hasattr(data, "_samples"):  # a Window
+        expect(may_copy, "a buffer to fill", source)
+        return _describe(data._samples(), dtype)
     if source == "array":  # a board's tells its typecode in no other way
         return data, (len(data),), _dtype(repr(data[:0])[_TYPECODE_AT])
     if source in NUMBERS or source in ROWS:

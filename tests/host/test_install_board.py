@@ -100,7 +100,15 @@ def test_the_packages_match_the_tree():
 
 def test_the_top_level_package_is_only_the_core():
     public = {module.name for module in _features.select(["core"]) if "._" not in module.name}
-    assert public == {"lite", "lite.vector", "lite.string", "lite.fmt", "lite.log", "lite.check"}
+    assert public == {
+        "lite",
+        "lite.vector",
+        "lite.string",
+        "lite.window",
+        "lite.fmt",
+        "lite.log",
+        "lite.check",
+    }
 
 
 def test_source_installs_a_feature_at_a_time(desk):

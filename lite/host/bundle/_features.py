@@ -26,9 +26,12 @@ SMALL_LOG = "log_small"  # only as a bundle, which leaves out what `lite._base.c
 
 FEATURES = {
     "all": Feature("everything", "*"),
-    "core": Feature("containers, fmt, log and check", "lite.vector lite.string lite.fmt lite.log lite.check"),
-    "containers": Feature("Vector and String", "lite.vector lite.string"),
+    "core": Feature(
+        "containers, fmt, log and check", "lite.vector lite.string lite.window lite.fmt lite.log lite.check"
+    ),
+    "containers": Feature("Vector, String and Window", "lite.vector lite.string lite.window"),
     "vector": Feature("Vector alone", "lite.vector"),
+    "window": Feature("Window alone", "lite.window"),
     "fmt": Feature("printf into a buffer", "lite.fmt"),
     "log": Feature("the logger", "lite.log"),
     SMALL_LOG: Feature("the logger for the smallest boards, without floats", "lite.log"),
