@@ -24,7 +24,7 @@ _WIDTH = 130  # characters of a line of the title
 
 
 def _confusion(axes: Axes, classes: Classes, counts: Array) -> None:
-    """Right answers are blue and wrong ones orange, so that one mistake shows beside a thousand hits."""
+    """Right answers are blue and wrong ones red, so that one mistake shows beside a thousand hits."""
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     depths = np.where(counts, 0.25 + 0.75 * shares, 0)
     axes.imshow(np.where(np.eye(len(counts)), depths, -depths), cmap="RdBu", vmin=-1.2, vmax=1.2)

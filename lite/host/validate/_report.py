@@ -47,8 +47,8 @@ def _rows(summary: Summary) -> Iterator[tuple[str, str]]:
     yield "Latency", f"median {np.median(times):,.3f} ms, worst {slowest}"
     if heap:
         yield "Heap", f"{heap.script:,} B for the script, up to {heap.call:,} B a call, {heap.free:,} B free"
-    if heap and heap.leaked:
-        yield "Leak", f"the script held {heap.leaked:,} B more at the last sample than at the second"
+    if heap and heap.leak:
+        yield "Leak", f"the script holds {heap.leak:,} B more after each call"
     if summary.unchecked:
         yield "Unchecked", f"the script does not return {', '.join(summary.unchecked)}"
 

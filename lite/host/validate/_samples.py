@@ -159,10 +159,12 @@ def read_inputs(path: str, network: Network) -> list[Sample]:
 
 
 def _text_labels(path: str) -> Array:
-    """Numbers in one column, or in one row."""
+    """Numbers in one column, which may have a heading, or in one row."""
     with open(path, "rb") as file:
         lines = as_text(file.read()).splitlines()
     rows = {at: words for at, line in enumerate(lines, 1) if (words := re.findall(r'[^\s,;"]+', line))}
+    if len(rows) > 1 and lines[min(rows) - 1].lstrip(' "#')[:1].isalpha():
+        del rows[min(rows)]
     labels: list[float] = []
     for at, words in rows.items():
         try:
@@ -171,9 +173,7 @@ def _text_labels(path: str) -> Array:
         except ValueError:
             fits = False
         if not fits:
-            raise ValueError(
-                f"line {at} is {lines[at - 1][:40]!r}: give one class number to a line, and no heading"
-            )
+            raise ValueError(f"line {at} is {lines[at - 1][:40]!r}: give one class number to a line")
     return np.array(labels)
 
 

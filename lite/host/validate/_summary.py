@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ from lite.host.validate._judge import Verdict
 from lite.host.validate._trial import Result, Stop, Trial
 
 _EVEN = 0.5  # the probability past which a lone output means class 1
+_CALLS_FOR_A_LEAK = 5  # a first call sets things up, and a stale pointer can hold garbage for a while
 _SUM_SLACK = 0.05  # how far rounded probabilities may sum from 1
 
 
@@ -39,7 +41,7 @@ class Heap:
 
     script: int  # held after its import
     call: int  # the most that one call added, garbage included
-    leaked: int  # held before the last call, and not before the second: the first may set things up
+    leak: int  # what a typical call leaves behind for good
     free: int  # the least before a call
 
 
@@ -134,9 +136,10 @@ def _last_steps(trial: Trial) -> list[Operator]:
 
 def _heap(results: Sequence[Result], idle: int) -> Heap:
     costs = [result.cost for result in results]
-    leaked = costs[-1].used - costs[1].used if costs[1:] else 0
+    kept = [after.used - before.used for before, after in zip(costs, costs[1:])]
+    leak = statistics.median_low(kept) if len(kept) >= _CALLS_FOR_A_LEAK else 0
     most, least = max(cost.grown for cost in costs), min(cost.free for cost in costs)
-    return Heap(max(costs[0].used - idle, 0), most, max(leaked, 0), least)
+    return Heap(max(costs[0].used - idle, 0), most, max(leak, 0), least)
 
 
 def summarise(trial: Trial, labels: Array | None) -> Summary:
