@@ -36,9 +36,10 @@ def classify(classifier):
         probabilities = classifier(pixels)
         confidence = max(probabilities)
         digit = list(probabilities).index(confidence)
+        mean = sum(classifier.input) / 64
 
         _heap.lock()  # as in an interrupt handler: any allocation would be a MemoryError
-        log.info("sample %d: digit %d, confidence %.3f, label %d", index, digit, confidence, label)
+        log.info("sample %d: mean input %.2f, digit %d, confidence %.3f", index, mean, digit, confidence)
         _heap.unlock()
 
         report.printf(" %d", digit)

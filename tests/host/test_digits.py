@@ -17,18 +17,18 @@ def check(printed):
     digits = expected.argmax(axis=1).tolist()
 
     assert "digits (float[N,64] pixels) => (float[N,10] probabilities)" in printed
-    logged = re.findall(
-        r"^\[digits\]\[INFO\] sample \d: digit (\d), confidence (\S+),", printed, re.MULTILINE
-    )
-    assert [int(digit) for digit, _ in logged] == digits
-    assert [float(confidence) for _, confidence in logged] == pytest.approx(expected.max(axis=1), abs=6e-4)
+    line = r"(?m)^\[digits\]\[INFO\] sample \d: mean input (-\S+), digit (\d), confidence (\S+)$"
+    means, logged, confidences = np.float64(re.findall(line, printed)).T
+    assert means == pytest.approx(pixels.mean(axis=1) / 8 - 1, abs=6e-3)
+    assert logged.tolist() == digits
+    assert confidences == pytest.approx(expected.max(axis=1), abs=6e-4)
     right = (np.load(demo.EXAMPLE / "labels.npy") == digits).sum()
     assert f"\npredicted {' '.join(map(str, digits))}: {right} of 10 right\n" in printed
-    tensor = re.findall(r"\d[-+.e\d]*", printed.rpartition("float32[1,10]")[2])
+    tensor = re.findall(r"\d[-+.e\d]*", printed.rpartition("float32[1,10]")[2].partition("\n\n")[0])
     assert list(map(float, tensor)) == pytest.approx(expected[-1], rel=1e-3)
 
 
-@pytest.mark.parametrize("target, heap", [choice[:2] for choice in demo.CHOICES])
+@pytest.mark.parametrize("target, heap", [choice[:2] for choice in demo.CHOICES[1:]])
 def test_predictions_equal_onnxruntimes(target, heap):
     command, environment = targets.command(target, heap)
     done = subprocess.run(
@@ -38,10 +38,15 @@ def test_predictions_equal_onnxruntimes(target, heap):
     check(done.stdout)
 
 
-def test_demo_prefers_32_bits_and_96k():
+def test_demo_runs_and_validates_on_32_bits_in_96k(capfd):
     toolchain.interpreter("arm")
-    description, command, _ = demo.choose()
-    assert "32-bit ARM" in description and command[-2:] == ["-X", "heapsize=96K"]
+    assert demo.main() == 0
+    printed, error = capfd.readouterr()
+    program, right, faulty = printed.split("$ lite validate")
+    assert re.match("Running .* on 32-bit ARM .* bundle, with -X heapsize=96K", program) and not error
+    check(program)
+    assert "PASSED: all 10 samples" in right
+    assert "First difference: centered" in faulty and "0..1 where the reference is -1..1" in faulty
 
 
 def test_demo_falls_back_to_cpython_and_says_so(monkeypatch, capfd):

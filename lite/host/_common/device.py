@@ -99,7 +99,8 @@ class Device(ABC):
         if traceback is None:
             self._interrupt()
             where = self._follow(_GRACE, on_line)
-            raise HungError(f"the board did not finish in {timeout:g} s", where or "")
+            deaf = ", and Ctrl-C did not stop it: reset it" if where is None else ""
+            raise HungError(f"the board did not finish in {timeout:g} s{deaf}", where or "")
         if traceback:
             raise _raised(traceback)
         return "".join(line + "\n" for line in lines)

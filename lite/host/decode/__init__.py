@@ -34,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     """Add the command's arguments."""
     source = parser.add_mutually_exclusive_group()
     source.add_argument("capture", nargs="?", metavar="CAPTURE", help="a capture or a log (default: stdin)")
-    source.add_argument("--port", help="read a serial port")
+    source.add_argument("--port", help="read a serial port; auto is the only board attached")
     option = parser.add_argument
     option("--baud", type=int, default=115200, help="the port's speed (default: %(default)s)")
     option("-f", "--follow", action="store_true", help="wait for a file to grow, or a port to come back")

@@ -46,7 +46,8 @@ def _rows(summary: Summary) -> Iterator[tuple[str, str]]:
     slowest = f"{times.max():,.3f} ms (sample {times.argmax()})"
     yield "Latency", f"median {np.median(times):,.3f} ms, worst {slowest}"
     if heap:
-        yield "Heap", f"{heap.script:,} B for the script, up to {heap.call:,} B a call, {heap.free:,} B free"
+        call = f"at least {heap.call:,} B" if heap.call else "nothing"
+        yield "Heap", f"the script holds {heap.script:,} B, leaving {heap.free:,} B; a call allocates {call}"
     if heap and heap.leak:
         yield "Leak", f"the script holds {heap.leak:,} B more after each call"
     if summary.unchecked:

@@ -40,7 +40,7 @@ class Heap:
     """Bytes."""
 
     script: int  # held after its import
-    call: int  # the most that one call added, garbage included
+    call: int  # the most that one call added: less than it allocated, if the collector ran
     leak: int  # what a typical call leaves behind for good
     free: int  # the least before a call
 

@@ -148,7 +148,7 @@ def test_a_call_that_gives_no_result(validate, statement, cause):
 
 @pytest.mark.parametrize(
     "fault, cause",
-    [("unplug", "the cable was pulled"), ("reset", "the board reset"), ("freeze", "finish in 2 s")],
+    [("unplug", "the cable was pulled"), ("reset", "the board reset"), ("freeze", "did not stop it")],
 )
 def test_a_board_that_stops(validate, board, monkeypatch, fault, cause):
     monkeypatch.setattr(device, "_GRACE", 0.2)
