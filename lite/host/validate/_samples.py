@@ -158,12 +158,12 @@ def read_inputs(path: str, network: Network) -> list[Sample]:
     return [tuple(each[index, ...] for each in inputs) for index in range(len(inputs[0]))]
 
 
-def _text_labels(path: str) -> Array:
+def _text_labels(path: str, count: int) -> Array:
     """Numbers in one column, which may have a heading, or in one row."""
     with open(path, "rb") as file:
         lines = as_text(file.read()).splitlines()
     rows = {at: words for at, line in enumerate(lines, 1) if (words := re.findall(r'[^\s,;"]+', line))}
-    if len(rows) > 1 and lines[min(rows) - 1].lstrip(' "#')[:1].isalpha():
+    while len(rows) > count and lines[min(rows) - 1].lstrip(' "#')[:1].isalpha():  # a heading
         del rows[min(rows)]
     labels: list[float] = []
     for at, words in rows.items():
@@ -200,7 +200,7 @@ def _classes(array: Array, count: int, classes: int | None) -> Array:
 def read_labels(path: str, count: int, classes: int | None) -> Array:
     """A class for each of `count` samples. `classes` is how many the model has, if it shows that."""
     try:
-        arrays = _arrays(path) if _is_numpy(path) else {"": _text_labels(path)}
+        arrays = _arrays(path) if _is_numpy(path) else {"": _text_labels(path, count)}
         return _pick(arrays, _LABEL_NAMES, partial(_classes, count=count, classes=classes))
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None

@@ -88,6 +88,7 @@ def test_wrong_samples(validate, content, words):
         (LABELS.astype(str), "not class numbers"),
         (np.full((10, 10), 0.1), "neither a class number nor one-hot"),
         (b"1\n2\ncat\n", "line 3 is 'cat'"),
+        (b"n/a\n2\n", "line 1 is 'n/a'"),
         (b"0,2\n1,8\n", "line 1 is '0,2'"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
