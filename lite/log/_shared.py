@@ -24,12 +24,23 @@ class _Shared(Logger):
         self._own_level = True
         _follow()
 
+    def set_sink(self, sink: object) -> None:
+        ensure_sink(sink)
+        self._added: "list[tuple[object, int]]" = []  # each sink with its level, for the `logging` front
+        Logger.set_sink(self, sink)
+
+    def _set_sinks(self, sinks: "list[tuple[object, int]]") -> None:
+        self._own_sinks = False  # so the first replaces them all
+        for sink, level in sinks:
+            self.add_sink(sink, level)
+
     def add_sink(self, sink: "Any", level: int = _TRACE) -> None:
         ensure_sink(sink)  # before the root's go
         if not self._own_sinks:
             self._own_sinks = True
-            self._sinks, self._route = (), lines
+            self._sinks, self._route, self._added = (), lines, []
         Logger.add_sink(self, sink, level)
+        self._added.append((sink, level))
         _follow()
 
 
@@ -42,7 +53,7 @@ def _follow() -> None:
             log._sinks, log._route = _root._sinks, _root._route
 
 
-def get(name: "str | None") -> Logger:
+def get(name: "str | None") -> _Shared:
     if not name or name == _root.name:
         return _root
     if name not in _loggers:

@@ -10,11 +10,17 @@ if _TYPE_CHECKING:
 
     from lite.log import Logger
 
-_TEXT = const(50)  # the column of the first character, after the hex digits and `|`
+_WIDTH = const(16)  # bytes in a row
+_CELL = const(3)  # columns for a byte's hex digits
+_TEXT = const(_WIDTH * _CELL + 2)  # the column of the first character, after the hex digits and `|`
+_NIBBLE = const(15)
+_BLANK = const(0x20)
+_DOT = const(0x2E)
+_DELETE = const(0x7F)
 _DIGITS = const(b"0123456789abcdef")
 
 _lock = Lock()
-_row = bytearray(b" " * (_TEXT - 1) + b"|" * 17)
+_row = bytearray(b" " * (_TEXT - 1) + b"|" * (_WIDTH + 1))
 
 
 def hexdump(log: "Logger", data: "Any", level: int = 10) -> None:
@@ -29,13 +35,13 @@ def hexdump(log: "Logger", data: "Any", level: int = 10) -> None:
         index = 0
         while (start := index) < len(data):
             end = _TEXT
-            for at in range(0, 16 * 3, 3):
-                row[at] = row[at + 1] = 32
+            for at in range(0, _WIDTH * _CELL, _CELL):
+                row[at] = row[at + 1] = _BLANK
                 if index < len(data):
                     byte = data[index]
                     row[at] = _DIGITS[byte >> 4]
-                    row[at + 1] = _DIGITS[byte & 15]
-                    row[end] = byte if 31 < byte < 127 else 46
+                    row[at + 1] = _DIGITS[byte & _NIBBLE]
+                    row[end] = byte if _BLANK <= byte < _DELETE else _DOT
                     index += 1
                     end += 1
             log.log(level, "%04x  %.*s|", start, end, row)

@@ -88,24 +88,178 @@ except ValueError as error:
     logging.exception("quietly", exc_info=False)
 """
 
+HANDLERS = """
+import sys
+import logging
+from logging import Formatter, Handler, NullHandler, StreamHandler, getLogger
 
-def python(*arguments):
-    return subprocess.run([sys.executable, *arguments], capture_output=True, check=True).stdout
+class Show(Handler):
+    def __init__(self, title, level=0):
+        super().__init__(level)
+        self.title = title
+    def emit(self, record):
+        print(self.title, record.name, record.levelname, record.msg, record.args, repr(self.format(record)))
+    def close(self):
+        print(self.title, "closes")
+        super().close()
+
+root, app, net, lib = getLogger(), getLogger("app"), getLogger("app.net"), getLogger("lib")
+
+def everyone(title):
+    print("--", title)
+    for log in (root, app, net, lib):
+        print(len(log.handlers), log.hasHandlers(), log.getEffectiveLevel(), log.propagate, log.disabled)
+        log.info("i %d", 1)
+        log.error("e %(a)s", {"a": 2})
+
+first, second = Show("first"), Show("second", logging.ERROR)
+lib.addHandler(NullHandler())
+lib.error("a library is quiet")
+app.addHandler(first)
+app.addHandler(first)
+net.error("only the handler prints")
+logging.basicConfig(level="INFO", stream=sys.stdout, format="basic %(name)s %(message)s")
+everyone("configured")
+net.addHandler(second)
+second.setFormatter(Formatter("%(levelname)-8s %(message)s"))
+root.addHandler(first)
+everyone("two")
+root.removeHandler(first)
+app.propagate = False
+everyone("app keeps its own")
+app.removeHandler(first)
+app.removeHandler(first)
+everyone("the last resort")
+app.propagate, app.disabled = True, True
+print(app.isEnabledFor(50), net.isEnabledFor(50))
+everyone("disabled")
+app.disabled = False
+for handler in root.handlers:
+    print(isinstance(handler, StreamHandler), handler.stream is sys.stdout, handler.level)
+    handler.setLevel("ERROR")
+    handler.setFormatter(Formatter("changed %(levelno)d %(message)s"))
+everyone("changed")
+for handler in root.handlers[:]:
+    root.removeHandler(handler)
+everyone("removed")
+logging.basicConfig(stream=sys.stdout, format="again %(message)s")
+everyone("again")
+root.handlers = [first]
+logging.basicConfig(format="not while the root has a handler")
+everyone("replaced")
+net.handlers.clear()
+out = StreamHandler(sys.stdout)
+out.terminator = "|\\n"
+logging.basicConfig(handlers=[out, StreamHandler(), second], force=True)
+everyone("given")
+logging.addLevelName(25, "NOTICE")
+app.setLevel("NOTICE")
+app.log(25, "two\\nlines, and %s", "long " * 40)
+app.log(26, b"bytes")
+print([logging.getLevelName(each) for each in (0, 10, 25, 26, 50, "ERROR", "NOTICE", "NOTSET", "loud")])
+out.setFormatter(Formatter("%(user)s %(message)s"))
+root.handlers = [out]
+app.error("extra", extra={"user": "ann"})
+
+class Colour(Formatter):
+    def format(self, record):
+        record.levelname, record.msg = record.levelname.lower(), "<" + record.msg + ">"
+        return super().format(record)
+    def formatException(self, exc_info):
+        return exc_info[0].__name__ + ": " + super().formatException(exc_info).split("\\n")[-1]
+
+out.setFormatter(Colour("%(levelname)s %(message)s"))
+try:
+    raise ValueError("bad sensor")
+except ValueError:
+    app.error("x %d", 1)
+    app.exception("y")
+
+import time
+record = logging.LogRecord("n", 20, "a.py", 7, "%s", ("m",), None)
+for record.created in (1798286400, 1798243261, 1772323199):
+    dated = Formatter("%(asctime)s %(pathname)s:%(lineno)d", "%F %T|%Y%m%d %H%M%S|%y %j %I%p %a %A %b %B %%d")
+    dated.converter = time.gmtime
+    print(dated.usesTime(), dated.format(record))
+Show.close = Handler.close
+"""
+
+# A stand-in for `time` that has only the functions in `has`.
+CLOCK = """
+import sys, time as real
+class time:
+    pass
+for name in has + ["ticks_ms", "sleep_us"]:
+    fixed = {"time_ns": lambda: 1798286400_042_999_999, "time": lambda: 1798286400, "ticks_ms": lambda: 12345}
+    setattr(time, name, fixed.get(name) or getattr(real, name.replace("local", "gm")))
+sys.modules["time"] = time
+from lite.log import logging
+logging.basicConfig(stream=sys.stdout, format="%(asctime)s %(msecs)03d %(message)s", datefmt=datefmt)
+logging.error("x")
+"""
+
+
+def outputs(place, program):
+    """The lines of stdout and of stderr."""
+    if place == "cpython":
+        done = subprocess.run([sys.executable, "-c", program], capture_output=True, check=True)
+    else:
+        done = targets.run(place, "-c", program)
+    return done.stdout.decode().split("\n"), done.stderr.decode().split("\n")
 
 
 @functools.cache
 def standard(program):
-    return python("-c", program)
+    return outputs("cpython", program)
 
 
 @pytest.mark.parametrize("place", ["cpython", "current", "arm-bundle", "x86"])
-def test_a_program_prints_what_it_does_on_the_standard_logging(place):
-    run = python if place == "cpython" else lambda *arguments: targets.run(place, *arguments).stdout
-    assert run("-c", INSTALL + PROGRAM).decode().split("\n") == standard(PROGRAM).decode().split("\n")
+@pytest.mark.parametrize("program", [PROGRAM, HANDLERS], ids=["levels", "handlers"])
+def test_a_program_prints_what_it_does_on_the_standard_logging(place, program):
+    assert outputs(place, INSTALL + program) == standard(program)
 
 
 def test_tracebacks_are_the_standard_ones():
-    assert python("-c", INSTALL + FAILING) == standard(FAILING)
+    assert outputs("cpython", INSTALL + FAILING) == standard(FAILING)
+
+
+@pytest.mark.parametrize(
+    "has, datefmt, line",
+    [
+        (["time_ns", "time", "localtime"], None, "2026-12-26 12:00:00 042 x"),
+        (["time", "localtime"], "%H:%M %q", "12:00 %q 000 x"),
+        ([], "%H:%M", "12.345 345 x"),
+    ],
+)
+def test_a_format_shows_the_best_time_that_the_firmware_has(has, datefmt, line):
+    assert outputs("x86", f"has, datefmt = {has}, {datefmt!r}" + CLOCK)[0] == [line, ""]
+
+
+@pytest.mark.parametrize("place", ["x86", "x86-bundle"])
+def test_handlers_and_formatters_load_only_when_they_are_used(place):
+    script = """
+def loaded():
+    print(*(any(name.endswith(part) for name in sys.modules) for part in ("_formatter", "_handlers")))
+import io, sys, logging
+logging.basicConfig(level="INFO", stream=io.BytesIO())
+logging.getLogger("a.b").info("%s", logging.root.hasHandlers())
+logging.shutdown()
+loaded()
+logging.basicConfig(stream=io.BytesIO(), format="%(message)s", force=True)
+logging.error("x")
+loaded()
+logging.NullHandler()
+loaded()
+"""
+    assert outputs(place, INSTALL + script)[0] == ["False False", "True False", "True True", ""]
+
+
+def test_a_handler_s_failure_is_reported_with_its_cause_and_the_message():
+    _, errors = outputs(
+        "x86", INSTALL + "; import logging as l; l.root.addHandler(l.Handler()); l.error('a')"
+    )
+    assert errors[0] == "--- Logging error ---"
+    assert errors[-3:] == ["NotImplementedError: a Handler needs an emit method", "Message: a", ""]
 
 
 def test_forwarded_records_keep_their_name_level_text_rank_and_caller(caplog):

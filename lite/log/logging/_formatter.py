@@ -1,0 +1,159 @@
+"""Records, and their layout as text."""
+
+import io
+import sys
+import time
+
+from lite._base.compat import MICROPYTHON, const
+from lite.log._clock import ticks_ms
+from lite.log.logging._levels import NOTSET, getLevelName
+from lite.log.logging._output import Output
+
+_TYPE_CHECKING = const(False)
+if _TYPE_CHECKING:
+    from types import TracebackType
+
+    _ExcInfo = tuple[type[BaseException], BaseException, TracebackType | None]
+
+_MS = const(1000)  # in a second
+_NS_IN_MS = const(1000000)
+_DATE_FORMAT = "%Y-%m-%d %H:%M:%S"
+
+# Chosen once, as these run for every record. nRF has only ticks.
+_HAS_NS = hasattr(time, "time_ns")
+_HAS_SECONDS = hasattr(time, "time")
+
+
+def _now() -> "tuple[int, int]":
+    """Seconds and milliseconds: since the epoch, or with no real-time clock since boot."""
+    if _HAS_NS:
+        return divmod(time.time_ns() // _NS_IN_MS, _MS)
+    if _HAS_SECONDS:
+        return int(time.time()), 0
+    return divmod(ticks_ms(), _MS)  # type: ignore[operator]
+
+
+class LogRecord:
+    """One log call. It has the attributes of micropython-lib's record, and those of CPython's that it can."""
+
+    exc_text = stack_info = None
+    _failure: "Exception | None" = None  # why a handler could not emit it
+    pathname: "str | int" = 0
+    lineno = filename = module = funcName = 0  # MicroPython cannot tell who called
+
+    def __init__(
+        self,
+        name: str = "",
+        level: int = NOTSET,
+        pathname: str = "",
+        lineno: int = 0,
+        msg: object = "",
+        args: "tuple[object, ...] | dict[str, object] | None" = (),
+        exc_info: "_ExcInfo | None" = None,
+    ) -> None:
+        self.set(name, level, "")
+        self.msg = msg
+        self.exc_info = exc_info
+        if pathname:
+            self.pathname, self.lineno = pathname, lineno
+        if args:
+            self.args: object = args
+            if isinstance(args, tuple) and len(args) == 1 and isinstance(args[0], dict):
+                self.args = args[0] or args  # a mapping, for `%(key)s`
+        self.getMessage()
+
+    def set(self, name: str, level: int, message: str) -> None:
+        """Make this a new record, of a message that needs no formatting."""
+        self.name = name
+        self.levelno = level
+        self.levelname = getLevelName(level)
+        self.msg = message
+        self.message = message
+        self.args = ()
+        self._source: "tuple[object, object] | None" = None  # the `msg` and `args` behind `message`
+        self.ct, self.msecs = _now()
+        self.created = self.ct if MICROPYTHON else self.ct + self.msecs / _MS  # a single float is too coarse
+        self.asctime: "str | None" = None
+
+    def getMessage(self) -> str:
+        """`msg % args`. Where those do not suit each other, both are shown."""
+        msg, args, source = self.msg, self.args, self._source
+        if not (source and source[0] is msg and source[1] is args):  # else keep what a formatter made of it
+            self._source = msg, args
+            try:
+                self.message = str(msg) % args if args else str(msg)
+            except (TypeError, ValueError, KeyError):
+                self.message = "%s %% %r" % (msg, args)
+        return self.message
+
+
+class Formatter:
+    """Lays a record out by `fmt`, in which `%(name)s` is its attribute `name`, or 0 if it has none."""
+
+    converter = getattr(time, "localtime", None)
+
+    def __init__(self, fmt: "str | None" = None, datefmt: "str | None" = None, style: str = "%") -> None:
+        if style != "%":
+            raise ValueError("style must be '%'")
+        self.fmt = fmt or "%(message)s"
+        self.datefmt = datefmt or _DATE_FORMAT
+        self._parsed = ""  # the `fmt` that `_fields` is of
+        self._fields: "list[str]" = []
+
+    def usesTime(self) -> bool:
+        """Whether the format has `asctime`."""
+        return "%(asctime)" in self.fmt
+
+    def formatTime(self, record: LogRecord, datefmt: "str | None" = None) -> str:
+        """The record's time by `datefmt`. On firmware with no calendar, the uptime, such as `12.345`."""
+        if isinstance(datefmt, LogRecord):  # micropython-lib's order
+            record, datefmt = datefmt, record
+        if not self.converter:
+            return "%d.%03d" % (record.ct, record.msecs)
+        from lite.log.logging._strftime import strftime
+
+        return strftime(datefmt or _DATE_FORMAT, self.converter(int(record.created)))
+
+    def formatException(self, exc_info: "_ExcInfo") -> str:
+        """The traceback, with no newline at its end."""
+        text = io.StringIO()
+        if MICROPYTHON:
+            sys.print_exception(exc_info[1], text)
+        else:
+            from traceback import print_exception  # type: ignore[import-not-found]
+
+            print_exception(*exc_info, file=text)
+        return str(text.getvalue()).rstrip("\n")
+
+    def format(self, record: LogRecord) -> str:
+        """The record's line, and then its traceback if it has one."""
+        fmt = self.fmt
+        if fmt is not self._parsed:
+            self._fields = [part.split(")")[0] for part in fmt.split("%(")[1:]]
+            self._parsed = fmt
+        record.getMessage()
+        if self.usesTime():
+            # By keyword, since subclasses take these in CPython's order or in micropython-lib's.
+            record.asctime = self.formatTime(record=record, datefmt=self.datefmt)
+        text = fmt % {name: getattr(record, name, 0) for name in self._fields}
+        if record.exc_info:
+            text += ("" if text.endswith("\n") else "\n") + self.formatException(record.exc_info)
+        return text
+
+
+class FormattedOutput(Output):
+    """An output that lays lite's lines out anew, by its formatter."""
+
+    def _put_line(self, level: int, line: bytearray, end: int) -> bool:
+        if self.formatter:
+            try:
+                head, rest = str(line[: end - 1], "utf-8").split("][", 1)
+                record = LogRecord(head.split("[", 1)[-1], level, "", 0, rest[rest.find("] ") + 2 :])
+                line = bytearray((self.formatter.format(record) + "\n").encode())
+                end = len(line)
+            except Exception:  # neither a bad format nor a line cut inside its name may cost the record
+                pass
+        return Output._put_line(self, level, line, end)
+
+
+CLASSES: "dict[str, type]" = {"Formatter": Formatter, "LogRecord": LogRecord}

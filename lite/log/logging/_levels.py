@@ -1,0 +1,37 @@
+"""The levels of `logging`, and their names."""
+
+from lite.log import DEBUG as DEBUG
+from lite.log import ERROR as ERROR
+from lite.log import INFO as INFO
+from lite.log import WARNING as WARNING
+from lite.log._lines import LEVELS
+
+NOTSET = 0
+CRITICAL = 50
+
+LEVELS[CRITICAL] = "CRITICAL"
+
+# The front's own. In lite's lines a new level stays a number, which `lite decode` can filter.
+_names = dict(LEVELS)
+_names[NOTSET] = "NOTSET"
+_numbers = {name: level for level, name in _names.items()}
+
+
+def addLevelName(level: int, name: str) -> None:
+    """Give `level` a name, for formatters and `setLevel`."""
+    _names[level] = name
+    _numbers[name] = level
+
+
+def getLevelName(level: "int | str") -> "int | str":
+    """The name of a level, or the level of a name. `Level 25` if there is none."""
+    found = _numbers.get(level) if isinstance(level, str) else _names.get(level)
+    return "Level %s" % (level,) if found is None else found
+
+
+def as_number(level: "int | str") -> int:
+    number = _numbers.get(level, level) if isinstance(level, str) else level
+    try:
+        return int(number)
+    except ValueError:
+        raise ValueError("unknown level %r" % level)

@@ -1,0 +1,74 @@
+"""Where `basicConfig` sends lines. It is one sink of lite's root logger, and leaves the others alone."""
+
+from lite._base.compat import const
+from lite.log import ERROR, TRACE
+from lite.log._shared import get
+from lite.log._stream import put_line
+
+_TYPE_CHECKING = const(False)
+if _TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from lite.log.logging._formatter import Formatter
+
+
+def sync(stream: object) -> None:
+    if hasattr(stream, "flush"):
+        stream.flush()
+
+
+class Output:
+    """A sink that writes lines to `stream`, or else the console, and syncs that from ERROR up."""
+
+    current: "Output"
+    _as_handler: "Callable[[Output], Output] | None" = None  # set once handlers are in play
+
+    def __init__(
+        self, stream: object = None, formatter: "Formatter | None" = None, owns: bool = False
+    ) -> None:
+        if formatter and hasattr(stream, "_join"):
+            raise ValueError("a ring takes no format")
+        self.stream = stream
+        self.formatter = formatter  # only a `FormattedOutput` has one
+        self._owns = owns  # whether the stream is ours to close
+        self._sink = self if formatter or owns else stream  # with nothing to add, step aside
+        self._configured = False  # whether `basicConfig` has chosen it
+
+    def take_over(self, insist: bool = False) -> "Output":
+        """Take the current output's place. If the program has removed that sink, only `insist` adds one."""
+        if Output._as_handler:
+            self = Output._as_handler(self)
+        shared = get(None)
+        ours = Output.current._sink
+        others, floor = [], TRACE if insist else None
+        for sink, level in shared._added:
+            if sink is ours or sink is self.stream:
+                floor = level
+            else:
+                others.append((sink, level))
+        if floor is not None:
+            shared._set_sinks([(self._sink, floor)] + others)
+        Output.current = self
+        return self
+
+    def _put_line(self, level: int, line: bytearray, end: int) -> bool:
+        taken = put_line(self.stream, level, line, end)
+        if level >= ERROR:
+            self.flush()
+        return taken
+
+    def flush(self) -> None:
+        """Sync the stream."""
+        sync(self.stream)
+
+    def close(self) -> None:
+        """Sync the stream. If it is the file of `basicConfig`, close it and go back to the console."""
+        self.flush()
+        if self._owns and hasattr(self.stream, "close"):
+            if self is Output.current:
+                Output().take_over()
+            self.stream.close()
+            self.stream, self._owns = None, False
+
+
+Output.current = Output()
