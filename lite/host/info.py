@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from lite.host._common import blocks
 from lite.host._common.progress import Progress
 from lite.host._common.terminal import printable
 from lite.host._models.files import open_input, open_model
@@ -55,7 +56,8 @@ class _Fit:
     @property
     def in_flash(self) -> bool | None:
         stored = self.memory.stored
-        if max(self.memory.weights, stored or 0) > self.board.flash:
+        needed = blocks.of_file(max(self.memory.weights, stored or 0), self.board.block_size)
+        if needed and needed + blocks.FOLDER > self.board.blocks:
             return False
         return None if stored is None else True
 

@@ -44,10 +44,12 @@ def test_the_boards_and_their_code():
         "esp32_c3": ("rv32imc", True),
         "esp32_s3": ("xtensawin", True),
         "esp8266": ("xtensa", False),
-        "nrf52840": ("armv7m", True),
+        "nrf52840": ("armv7m", False),
         "pyboard": ("armv7m", True),
         "rpi_pico": ("armv6m", True),
         "rpi_pico2": ("armv7m", True),
+        "rpi_pico2_w": ("armv7m", True),
+        "rpi_pico_w": ("armv6m", True),
         "samd21": ("armv6m", False),
     }
 
@@ -90,7 +92,20 @@ def test_a_profile_as_people_type_it(tmp_path, old, new):
 
 def test_only_the_sizes_are_required(tmp_path):
     board = load(tmp_path, b"[board]\nheap = 100\nflash = 0")
-    assert dataclasses.astuple(board)[:-1] == ("mine", 100, 0, "", None, True, 128, 512, 20, ("core",))
+    assert dataclasses.astuple(board) == (
+        "mine",
+        100,
+        0,
+        "",
+        None,
+        True,
+        128,
+        512,
+        20,
+        ("core",),
+        set(),
+        4096,
+    )
 
 
 @pytest.mark.parametrize(

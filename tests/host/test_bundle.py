@@ -152,7 +152,7 @@ def test_bad_input_is_one_line_and_writes_nothing(tmp_path, monkeypatch, capsys,
 
 def test_a_missing_compiler_is_named(tmp_path, monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "mpy_cross", None)
-    _build._compile.cache_clear()
+    _build.compile_module.cache_clear()
     assert bundle(tmp_path) == 2
     assert "pip install mpy-cross" in capsys.readouterr().err
 

@@ -40,7 +40,7 @@ def run_compiled(folder, files, script):
     for path, source in files.items():
         file = folder / f"lite/{path}.mpy"
         file.parent.mkdir(exist_ok=True)
-        file.write_bytes(_build._compile(_features.Module("", f"lite/{path}.py", source), "armv6m"))
+        file.write_bytes(_build.compile_module(_features.Module("", f"lite/{path}.py", source), "armv6m"))
     return targets.run("arm", "-c", script, env={"MICROPYPATH": str(folder)}).stdout.decode()
 
 

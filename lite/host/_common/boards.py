@@ -44,6 +44,12 @@ class Board:
     level: int = LEVELS["INFO"]
     features: tuple[str, ...] = ("core",)
     estimates: frozenset[str] = frozenset()  # the keys whose value has a `~`
+    block_size: int = 4096  # the file system gives out its room in these
+
+    @property
+    def blocks(self) -> int:
+        """The size of the file system."""
+        return self.flash // self.block_size
 
 
 def choose(kind: str, name: str, valid: Collection[str]) -> str:
@@ -97,6 +103,7 @@ _KEYS: dict[str, Callable[[str], Any]] = {
     "native": _flag,
     "heap": _size(1, 2**40),
     "flash": _size(0, 2**40),
+    "block_size": _size(128, 2**20),
     "line_size": _size(32, 4096),
     "chunk_size": _size(64, 65536),
     "level": lambda text: LEVELS[choose("level", text, LEVELS)],

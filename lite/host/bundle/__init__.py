@@ -6,14 +6,15 @@ import argparse
 import sys
 from pathlib import Path
 
-from lite.host._common import boards
-from lite.host._common.terminal import printable
-from lite.host.bundle import _features, _package
-from lite.host.bundle._build import build, is_native
+from lite.host._common import blocks, boards
+from lite.host._common.tables import align
+from lite.host.bundle import _features, _pack, _package, _romfs
+from lite.host.bundle._build import build, is_native, smaller
 
 EXAMPLE = "lite bundle --board rpi_pico --out build/pico --features log,ring"
 
 _MB = 10**6
+_BESIDES = 2 * blocks.FOLDER  # the root, and /lib
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,14 +25,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--features", metavar="LIST", help="features, with commas between, or `all` (default: the board's)")
     add("--bytecode", action="store_true", help="no native code: smaller, slower, and runs on any board")
     add("--march", metavar="ARCH", help="native code for this architecture (default: the board's)")
+    add("--romfs", action="store_true", help=f"also write {_romfs.NAME}, an image for a ROMFS partition")
     add("--list", action="store_true", help="list the boards and the features")
-
-
-def _print_table(rows: list[tuple[str, ...]], alignments: str) -> None:
-    widths = [max(map(len, column)) for column in zip(*rows)]
-    for row in rows:
-        cells = (f"{cell:{align}{width}}" for cell, align, width in zip(row, alignments, widths))
-        print(printable("  ".join(cells).rstrip()))
 
 
 def _rounded(size: int) -> str:
@@ -50,10 +45,10 @@ def _list() -> None:
         rows.append(
             (board.name, code, heap, flash, levels[board.level], ",".join(board.features), board.description)
         )
-    _print_table(rows, "<<>><<<")
+    print(*align(rows, "<<>><<<"), sep="\n")
     print("(~ marks an estimate)\n")
     summaries = [(name, feature.summary) for name, feature in _features.FEATURES.items()]
-    _print_table([("feature", ""), *summaries], "<<")
+    print(*align([("feature", ""), *summaries], "<<"), sep="\n")
 
 
 def run(args: argparse.Namespace, **overrides: object) -> int:
@@ -71,16 +66,27 @@ def run(args: argparse.Namespace, **overrides: object) -> int:
         arch = None
     features = board.features if args.features is None else boards.split_names(args.features)
 
-    compiled = build(board, features, arch, **overrides)
-    rows: list[tuple[str, ...]] = [
-        (path, f"{len(mpy):,}", "partly native" if is_native(mpy) else "bytecode")
-        for path, mpy in compiled.items()
-    ]
-    _package.write(Path(args.out), compiled)
+    bundle = build(board, features, arch, **overrides)
+    room = board.blocks - _BESIDES
+    installed = _pack.arrange(bundle, board.block_size, room)
+    files = _package.contents(bundle.files, installed, args.romfs)
+    _package.write(Path(args.out), files)
 
-    total = sum(map(len, compiled.values()))
-    _print_table([*rows, ("total", f"{total:,}", f"bytes for {board.name} ({arch or 'bytecode'})")], "<><")
-    if total > board.flash:
-        advice = "choose fewer --features, or --bytecode"
-        print(f"That is more than the board's {board.flash:,} bytes of flash: {advice}.", file=sys.stderr)
+    needed = _pack.blocks_of(installed, board.block_size) + _BESIDES
+    rows = [
+        (path, f"{len(mpy):,}", "partly native" if is_native(mpy) else "bytecode")
+        for path, mpy in bundle.files.items()
+    ]
+    how = f"{arch or 'bytecode'}{'' if installed == bundle.files else ', packed into one file'}"
+    total = f"{sum(map(len, installed.values())):,}"
+    rows.append(("total", total, f"bytes for {board.name} ({how}): {needed:,} of {board.blocks:,} blocks"))
+    if args.romfs:
+        rows.append((_romfs.NAME, f"{len(files[_romfs.NAME]):,}", "bytes, for mpremote romfs deploy"))
+    print(*align(rows, "<><"), sep="\n")
+    if needed > board.blocks and not args.romfs:
+        print(
+            f"In blocks of {board.block_size:,}, that is more than the board's {board.flash:,} bytes "
+            f"of flash: {smaller(bundle)}.",
+            file=sys.stderr,
+        )
     return 0

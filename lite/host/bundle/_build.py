@@ -7,12 +7,21 @@ import subprocess
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from lite._base import config
 from lite.host._common.boards import Board
 from lite.host.bundle import _features
 from lite.host.bundle._features import Module
 from lite.host.bundle._linker import link
+
+
+class Bundle(NamedTuple):
+    """Compiled modules and their linked source, both by the path of the `.mpy`."""
+
+    files: dict[str, bytes]
+    modules: dict[str, Module]
+    arch: str | None
 
 
 @functools.cache
@@ -37,7 +46,8 @@ def linked(board: Board, features: Sequence[str], arch: str | None, **overrides:
 
 
 @functools.cache
-def _compile(module: Module, arch: str | None) -> bytes:
+def compile_module(module: Module, arch: str | None) -> bytes:
+    """The `.mpy` of `module`. With no `arch` it is bytecode."""
     try:
         import mpy_cross
     except ImportError:
@@ -55,12 +65,31 @@ def _compile(module: Module, arch: str | None) -> bytes:
         return output.read_bytes()
 
 
-def build(board: Board, features: Sequence[str], arch: str | None, **overrides: object) -> dict[str, bytes]:
-    """The `.mpy` files of a bundle, by path. With no `arch` they are bytecode."""
-    modules = linked(board, features, arch, **overrides)
-    return {module.path.removesuffix(".py") + ".mpy": _compile(module, arch) for module in modules}
+def build(board: Board, features: Sequence[str], arch: str | None, **overrides: object) -> Bundle:
+    """Compile `features` with the defaults of `board`. With no `arch` they are bytecode."""
+    chosen = linked(board, features, arch, **overrides)
+    modules = {module.path.removesuffix(".py") + ".mpy": module for module in chosen}
+    return Bundle({path: compile_module(module, arch) for path, module in modules.items()}, modules, arch)
+
+
+class MpyVersion(NamedTuple):
+    """The versions that a firmware must match, to load bytecode and to load machine code."""
+
+    bytecode: int
+    native: int
+
+
+def mpy_version() -> MpyVersion:
+    """What the installed mpy-cross writes."""
+    header = compile_module(Module("", "probe.py", "@micropython.native\ndef probe(): pass"), "armv6m")
+    return MpyVersion(header[1], header[2] & 0x3)
 
 
 def is_native(mpy: bytes) -> bool:
     """Whether the header of a `.mpy` names an architecture."""
     return mpy[2] >> 2 != 0
+
+
+def smaller(bundle: Bundle) -> str:
+    """Advice for a bundle that does not fit."""
+    return "choose fewer --features" + (", or --bytecode" if bundle.arch else "")

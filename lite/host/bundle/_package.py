@@ -13,10 +13,12 @@ import re
 from pathlib import Path
 
 from lite import __version__
+from lite.host.bundle import _romfs
 
 _INDEX = "package.json"
 _RECORD = "lite_bundle"  # the key of the digests in the index; mip ignores it
-_BUNDLED = re.compile(r"manifest\.py|lite(/\w+)+\.mpy")
+_BUNDLED = re.compile(r"manifest\.py|lite\.romfs|(frozen/)?lite(/\w+)+\.mpy")
+_FROZEN = "frozen"  # the folder for the modules of a packed bundle, which cannot be frozen as it is
 
 
 def mip_index(urls: dict[str, str], **extra: object) -> str:
@@ -26,11 +28,11 @@ def mip_index(urls: dict[str, str], **extra: object) -> str:
     return f'{{\n  "urls": [\n{rows}\n  ],\n{rest}\n'
 
 
-def _manifest(paths: list[str]) -> str:
+def _manifest(folder: str, paths: list[str]) -> str:
     rows = "".join(f'        "{path}",\n' for path in paths)
     return (
         "# Written by `lite bundle`. To freeze lite, include() this file from the firmware's manifest.\n"
-        f'freeze_mpy(\n    ".",\n    (\n{rows}    ),\n)\n'
+        f'freeze_mpy(\n    "{folder}",\n    (\n{rows}    ),\n)\n'
     )
 
 
@@ -44,7 +46,7 @@ def _matches(file: Path, digest: str) -> bool:
 
 
 def _urls(paths: list[str]) -> dict[str, str]:
-    return {path: path for path in paths if path.endswith(".mpy")}
+    return {path: path for path in paths if path.endswith(".mpy") and not path.startswith(_FROZEN)}
 
 
 def _own_files(folder: Path) -> set[str]:
@@ -71,9 +73,19 @@ def _replace(file: Path, data: bytes) -> None:
         partial.unlink(missing_ok=True)
 
 
-def write(folder: Path, compiled: dict[str, bytes]) -> None:
-    """Make `folder` a bundle of `compiled` (`.mpy` bytes by path), or refuse and change nothing."""
-    files = {**compiled, "manifest.py": _manifest(list(compiled)).encode()}
+def contents(modules: dict[str, bytes], installed: dict[str, bytes], romfs: bool) -> dict[str, bytes]:
+    """The files of a bundle's folder, but for its index. `installed` is `modules`, packed or not."""
+    files = dict(installed)
+    if installed != modules:
+        files.update({f"{_FROZEN}/{path}": mpy for path, mpy in modules.items()})
+    files["manifest.py"] = _manifest("." if installed == modules else _FROZEN, list(modules)).encode()
+    if romfs:
+        files[_romfs.NAME] = _romfs.image(modules)
+    return files
+
+
+def write(folder: Path, files: dict[str, bytes]) -> None:
+    """Make `folder` a bundle of these `contents`, or refuse and change nothing."""
     digests = {path: _digest(data) for path, data in files.items()}
     files = {_INDEX: mip_index(_urls(list(files)), **{_RECORD: digests}).encode(), **files}
 
@@ -91,6 +103,6 @@ def write(folder: Path, compiled: dict[str, bytes]) -> None:
         (folder / path).unlink()
     for path, data in files.items():
         _replace(folder / path, data)
-    for emptied in {(folder / path).parent for path in own}:
-        if not any(emptied.iterdir()):
-            emptied.rmdir()
+    for parent in sorted({parent for path in own for parent in Path(path).parents}, reverse=True):
+        if not any((folder / parent).iterdir()):
+            (folder / parent).rmdir()

@@ -64,7 +64,7 @@ def _bare(node: ast.expr) -> ast.expr:
 
 def _source(tree: ast.Module, package: str, places: Mapping[str, str]) -> str:
     for node in statements_in(tree):
-        if isinstance(node, ast.ImportFrom) and node.module in places:
+        if isinstance(node, ast.ImportFrom) and node.module and node.module in places:
             node.level, node.module = _relative(places[node.module], package)
         elif isinstance(node, ast.Assign):
             node.targets, node.value = list(map(_bare, node.targets)), _bare(node.value)

@@ -19,7 +19,7 @@ _NATIVE_WEIGHT = 4  # machine code is this many times larger
 
 def origins(nodes: Collection[ast.AST], modules: Collection[str]) -> set[str]:
     """Those of `modules` that the statements among `nodes` import names from."""
-    return {node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module in modules}
+    return {node.module or "" for node in nodes if isinstance(node, ast.ImportFrom)}.intersection(modules)
 
 
 def whole_modules(nodes: Collection[ast.AST], modules: Collection[str]) -> set[str]:

@@ -82,7 +82,7 @@ class Merger:
         body = [node for part in self._parts[unit] for node in self._statements(part, included)]
         tree = ast.Module(body, [])
         for node in imports_in(tree):
-            if isinstance(node, ast.ImportFrom) and node.module in self._units:
+            if isinstance(node, ast.ImportFrom) and node.module and node.module in self._units:
                 for alias in node.names:
                     alias.asname = name_of(alias)
                     alias.name = self._names.get((node.module, alias.name), alias.name)
@@ -125,7 +125,7 @@ def imports_in(tree: ast.Module) -> list[ast.Import | ast.ImportFrom]:
 def _without_repeated_imports(body: list[ast.stmt]) -> Iterator[ast.stmt]:
     """One `from` statement for each origin, where it is first needed, and one `import` of each module."""
     firsts: dict[str | None, ast.ImportFrom] = {}
-    seen = set()
+    seen: set[tuple[str | None, str, str | None]] = set()
     for node in body:
         if isinstance(node, (ast.Import, ast.ImportFrom)):
             origin = getattr(node, "module", None)

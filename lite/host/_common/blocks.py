@@ -1,0 +1,38 @@
+"""How much of a board's file system some files take. It gives out whole blocks, often of 4 KiB.
+
+The counts are littlefs's, which are never below FAT's. Both are tested against the real thing.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import PurePosixPath
+
+FOLDER = 2  # blocks: littlefs keeps a folder's entries in a pair
+
+_POINTER = 4  # bytes
+_ENTRY = 48  # bytes for a name in a folder, at most
+
+
+def of_file(size: int, block_size: int) -> int:
+    """The blocks for `size` bytes. Each but the first starts with pointers to earlier ones."""
+    count = -(-size // block_size)
+    while count * block_size - _pointers(count) * _POINTER < size:
+        count += 1
+    return count
+
+
+def _pointers(blocks: int) -> int:
+    """Block `n` of a file has a pointer for each power of two that divides `n`."""
+    last = max(blocks - 1, 0)
+    return 2 * last - bin(last).count("1")
+
+
+def of_tree(sizes: Mapping[str, int], block_size: int) -> int:
+    """The blocks for files of these sizes, by relative path, and for the folders in their paths."""
+    paths = {each for path in map(PurePosixPath, sizes) for each in (path, *path.parents) if each.name}
+    entries = Counter(path.parent for path in paths if path.parent.name)
+    per_pair = block_size // 2 // _ENTRY  # a pair that is half full splits
+    pairs = sum(-(-count // per_pair) for count in entries.values())
+    return pairs * FOLDER + sum(of_file(size, block_size) for size in sizes.values())
