@@ -23,6 +23,7 @@ _COMMANDS = {
     "decode": "turn frames from a board back into log lines and tensors",
     "diff": "name the first step at which a capture differs from its reference",
     "validate": "run a test set on a board, and compare with the model",
+    "install": "put lite on a board",
     "bundle": "compile lite for a board",
 }
 

@@ -7,6 +7,7 @@ import secrets
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from typing import TypeVar
 
 TIMEOUT = 30.0  # seconds
 _GRACE = 3.0  # seconds for code to stop at Ctrl-C
@@ -20,6 +21,7 @@ except BaseException as _error:print(end={mark!r});__import__('sys').print_excep
 print(end={mark!r})"""
 
 OnLine = Callable[[str], object]
+_Value = TypeVar("_Value")
 
 
 class DeviceError(ValueError):
@@ -112,6 +114,13 @@ class Device(ABC):
             return ast.literal_eval(printed.strip())
         except (SyntaxError, ValueError):
             raise DeviceError(f"the board's answer makes no sense: {printed[:80]!r}") from None
+
+    def eval_as(self, expression: str, kind: type[_Value]) -> _Value:
+        """The same, for a value that must be a `kind`."""
+        value = self.eval(expression)
+        if not isinstance(value, kind):
+            raise DeviceError(f"the board's answer makes no sense: {value!r:.80}")
+        return value
 
     def renew_timeout(self) -> None:
         """Start the time of the running code afresh: `on_line` has seen it make progress."""
