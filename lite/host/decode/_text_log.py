@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import product
 from typing import Any
 
 from lite.host._common.frames import Text, after_terminal_time
@@ -52,8 +53,9 @@ class TextRecord(Logged):
 
 def recognise(line: Text) -> TextRecord | Text:
     """The record that `line` is, or else `line`."""
-    for start in 0, after_terminal_time(line.text):
-        if found := _LINE.fullmatch(line.text, start):
+    spaced = line.text.replace("\xa0", " ")  # a copy from a web page has no-break spaces for spaces
+    for text, start in product((line.text, spaced), (0, after_terminal_time(spaced))):
+        if found := _LINE.fullmatch(text, start):
             level = found["level"]
             if level in LEVEL_NUMBERS:
                 return TextRecord(found, LEVEL_NUMBERS[level])

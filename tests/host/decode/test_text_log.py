@@ -85,6 +85,11 @@ def test_a_record_after_a_prompt_an_indent_or_a_joined_file_s_mark(decode, befor
     assert decode(f"x\n{before}1.000 [a][INFO] y\n".encode(), "--level", "error").out == "x\n"
 
 
+def test_no_break_spaces_are_spaces_unless_only_the_message_has_them(decode):
+    assert decode(LOG.replace(b" ", "\xa0".encode()), "--name", "net").out.splitlines()[::2] == LINES[1:4:2]
+    assert objects(decode("[a][INFO] 5\xa0V\n".encode(), "--json"))[0]["message"] == "5\xa0V"
+
+
 def test_colours_and_control_characters(decode, monkeypatch):
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     monkeypatch.setenv("TERM", "xterm")
