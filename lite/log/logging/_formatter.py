@@ -6,7 +6,7 @@ import time
 
 from lite._base.compat import MICROPYTHON, const
 from lite.log._clock import ticks_ms
-from lite.log.logging._levels import NOTSET, getLevelName
+from lite.log.logging._levels import NOTSET, getLevelName, names
 from lite.log.logging._output import Output
 
 _TYPE_CHECKING = const(False)
@@ -19,18 +19,19 @@ _MS = const(1000)  # in a second
 _NS_IN_MS = const(1000000)
 _DATE_FORMAT = "%Y-%m-%d %H:%M:%S"
 
-# Chosen once, as these run for every record. nRF has only ticks.
+# Looked up once, as these run for every record. A global is found ten times sooner than a built-in.
+_divmod, _getattr, _str = divmod, getattr, str
 _HAS_NS = hasattr(time, "time_ns")
-_HAS_SECONDS = hasattr(time, "time")
+_HAS_SECONDS = hasattr(time, "time")  # nRF has only ticks
 
 
 def _now() -> "tuple[int, int]":
     """Seconds and milliseconds: since the epoch, or with no real-time clock since boot."""
     if _HAS_NS:
-        return divmod(time.time_ns() // _NS_IN_MS, _MS)
+        return _divmod(time.time_ns() // _NS_IN_MS, _MS)
     if _HAS_SECONDS:
         return int(time.time()), 0
-    return divmod(ticks_ms(), _MS)  # type: ignore[operator]
+    return _divmod(ticks_ms(), _MS)  # type: ignore[operator]
 
 
 class LogRecord:
@@ -66,25 +67,29 @@ class LogRecord:
         """Make this a new record, of a message that needs no formatting."""
         self.name = name
         self.levelno = level
-        self.levelname = getLevelName(level)
+        self.levelname = names.get(level) or getLevelName(level)
         self.msg = message
         self.message = message
         self.args = ()
-        self._source: "tuple[object, object] | None" = None  # the `msg` and `args` behind `message`
+        self._made_of_msg, self._made_of_args = message, self.args  # what `message` stands for
         self.ct, self.msecs = _now()
         self.created = self.ct if MICROPYTHON else self.ct + self.msecs / _MS  # a single float is too coarse
         self.asctime: "str | None" = None
 
     def getMessage(self) -> str:
         """`msg % args`. Where those do not suit each other, both are shown."""
-        msg, args, source = self.msg, self.args, self._source
-        if not (source and source[0] is msg and source[1] is args):  # else keep what a formatter made of it
-            self._source = msg, args
+        msg, args = self.msg, self.args
+        if msg is not self._made_of_msg or args is not self._made_of_args:  # else keep a formatter's changes
+            self._made_of_msg, self._made_of_args = msg, args
             try:
-                self.message = str(msg) % args if args else str(msg)
+                self.message = _str(msg) % args if args else _str(msg)
             except (TypeError, ValueError, KeyError):
                 self.message = "%s %% %r" % (msg, args)
         return self.message
+
+
+def _fields_of(fmt: str) -> "dict[str, object]":
+    return {part.split(")")[0]: 0 for part in fmt.split("%(")[1:]}
 
 
 class Formatter:
@@ -98,7 +103,7 @@ class Formatter:
         self.fmt = fmt or "%(message)s"
         self.datefmt = datefmt or _DATE_FORMAT
         self._parsed = ""  # the `fmt` that `_fields` is of
-        self._fields: "list[str]" = []
+        self._fields: "dict[str, object]" = {}
 
     def usesTime(self) -> bool:
         """Whether the format has `asctime`."""
@@ -125,17 +130,21 @@ class Formatter:
             print_exception(*exc_info, file=text)
         return str(text.getvalue()).rstrip("\n")
 
+    # @micropython.native
     def format(self, record: LogRecord) -> str:
         """The record's line, and then its traceback if it has one."""
         fmt = self.fmt
         if fmt is not self._parsed:
-            self._fields = [part.split(")")[0] for part in fmt.split("%(")[1:]]
+            self._fields = _fields_of(fmt)
             self._parsed = fmt
         record.getMessage()
         if self.usesTime():
             # By keyword, since subclasses take these in CPython's order or in micropython-lib's.
             record.asctime = self.formatTime(record=record, datefmt=self.datefmt)
-        text = fmt % {name: getattr(record, name, 0) for name in self._fields}
+        fields = self._fields.copy()
+        for name in self._fields:
+            fields[name] = _getattr(record, name, 0)
+        text = fmt % fields
         if record.exc_info:
             text += ("" if text.endswith("\n") else "\n") + self.formatException(record.exc_info)
         return text
@@ -144,11 +153,14 @@ class Formatter:
 class FormattedOutput(Output):
     """An output that lays lite's lines out anew, by its formatter."""
 
+    _record = LogRecord()  # one will do: lite lets one caller at a time reach its sinks
+
     def _put_line(self, level: int, line: bytearray, end: int) -> bool:
         if self.formatter:
             try:
                 head, rest = str(line[: end - 1], "utf-8").split("][", 1)
-                record = LogRecord(head.split("[", 1)[-1], level, "", 0, rest[rest.find("] ") + 2 :])
+                record = self._record
+                record.set(head.split("[", 1)[-1], level, rest[rest.find("] ") + 2 :])
                 line = bytearray((self.formatter.format(record) + "\n").encode())
                 end = len(line)
             except Exception:  # neither a bad format nor a line cut inside its name may cost the record

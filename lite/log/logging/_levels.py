@@ -12,20 +12,20 @@ CRITICAL = 50
 LEVELS[CRITICAL] = "CRITICAL"
 
 # The front's own. In lite's lines a new level stays a number, which `lite decode` can filter.
-_names = dict(LEVELS)
-_names[NOTSET] = "NOTSET"
-_numbers = {name: level for level, name in _names.items()}
+names = dict(LEVELS)
+names[NOTSET] = "NOTSET"
+_numbers = {name: level for level, name in names.items()}
 
 
 def addLevelName(level: int, name: str) -> None:
     """Give `level` a name, for formatters and `setLevel`."""
-    _names[level] = name
+    names[level] = name
     _numbers[name] = level
 
 
 def getLevelName(level: "int | str") -> "int | str":
     """The name of a level, or the level of a name. `Level 25` if there is none."""
-    found = _numbers.get(level) if isinstance(level, str) else _names.get(level)
+    found = _numbers.get(level) if isinstance(level, str) else names.get(level)
     return "Level %s" % (level,) if found is None else found
 
 
