@@ -3,7 +3,8 @@
 The `python` and `console` blocks of a page run in order, in one namespace and one folder, which starts as
 a copy of examples/digits. A `python` block must print the `text` block directly after it, if there is one.
 In a `console` block, the lines after each `$ command` are its output. A line `...` stands for any lines.
-`<!-- not run -->` on the line before a block leaves it out.
+`<!-- not run -->` on the line before a block leaves it out. So does `<!-- run on a board -->`, which marks
+the blocks that tests/host/validate/test_pages.py runs.
 """
 
 import json
@@ -17,7 +18,9 @@ from typing import NamedTuple
 
 from tests.harness.toolchain import ROOT
 
-_BLOCK = re.compile(r"^(<!-- not run -->\s*?\n)?( *)```(\w*)\n(.*?)^\2```$", re.MULTILINE | re.DOTALL)
+_BLOCK = re.compile(
+    r"^(?:<!-- (not run|run on a board) -->\s*?\n)?( *)```(\w*)\n(.*?)^\2```$", re.MULTILINE | re.DOTALL
+)
 _COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 
 # Anything else could install software or look for a device.
@@ -40,7 +43,7 @@ class Block(NamedTuple):
     line: int
     language: str
     text: str
-    runs: bool
+    mark: "str | None"
     adjoins: bool  # whether only blank lines part it from the block before
 
 
@@ -55,21 +58,22 @@ def blocks(page):
     """The fenced blocks of the Markdown file `page`."""
     text, end = page.read_text("utf-8"), 0
     for found in _BLOCK.finditer(text):
-        skipped, indent, language, body = found.groups()
+        mark, indent, language, body = found.groups()
         line = text.count("\n", 0, found.start(3)) + 1
         body = re.sub(f"(?m)^{indent}", "", body)
-        yield Block(line, language, body, not skipped, not text[end : found.start()].strip())
+        yield Block(line, language, body, mark, not text[end : found.start()].strip())
         end = found.end()
 
 
-def examples(page):
+def examples(page, mark=None):
+    """The examples in the blocks that have this mark."""
     found = list(blocks(page))
     for block, following in zip(found, [*found[1:], None]):
         place = f"{page.name}:{block.line}"
-        if block.runs and block.language == "python":
+        if block.mark == mark and block.language == "python":
             shown = following and following.adjoins and following.language == "text"
             yield Example(place, "python", block.text, following.text if shown else None)
-        elif block.runs and block.language == "console":
+        elif block.mark == mark and block.language == "console":
             assert block.text.startswith("$ "), f"{place}: a console block starts with `$ command`"
             for command, output in _COMMAND.findall(block.text):
                 assert command.split()[0] in _PROGRAMS, f"{place}: put `{command}` in an `sh` block"

@@ -51,7 +51,7 @@ def _rows(summary: Summary) -> Iterator[tuple[str, str]]:
     if heap and heap.leak:
         yield "Leak", f"the script holds {heap.leak:,} B more after each call"
     if summary.unchecked:
-        yield "Unchecked", f"the script does not return {', '.join(summary.unchecked)}"
+        yield "Unchecked", f"{', '.join(summary.unchecked)}: not returned by the script, or no tensor"
 
 
 def _confusion(classes: Classes | None) -> list[str]:

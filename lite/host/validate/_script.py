@@ -23,9 +23,8 @@ _TYPECODES = {
     **dict(zip(("uint16", "uint32", "uint64"), "HIQ")),
 }
 _FRAME = re.compile(r'^  File "(.*)", line (\d+)(.*)$', re.MULTILINE)
-_NO_TRACE = (
-    "the board lacks lite, or its feature trace: run lite install, with --features core,trace if it is small"
-)
+_PART_OF_LITE = re.compile(r"ImportError: no module named 'lite['.]")
+_NO_TRACE = "the board lacks lite's feature trace: run lite install --features all, or core,trace"
 
 # The script's folder is about to become the working folder. What the device had there must stay importable,
 # and its own lite must come before a checkout that lies beside the script.
@@ -153,7 +152,8 @@ class Script:
         try:
             self._run(f"predict = load({Path(job.path).stem!r}, {job.function!r})")
         except DeviceError as error:
-            raise ValueError(f"importing {job.path}: {explain(error)}") from None
+            advice = "; lite install --features can add it" if _PART_OF_LITE.search(str(error)) else ""
+            raise ValueError(f"importing {job.path}: {explain(error)}{advice}") from None
         if not device.eval("callable(predict)"):
             raise ValueError(f"{job.path} has no function {job.function}(x): write one, or give --function")
 
@@ -163,7 +163,7 @@ class Script:
         try:
             self._device.run(f"TAG = {self._tag!r}{_AGENT}")
         except RaisedError as error:
-            if "ImportError" in str(error) and "lite" in str(error):
+            if _PART_OF_LITE.search(str(error)):
                 raise ValueError(_NO_TRACE) from None
             raise
         for tensor in sample:

@@ -176,6 +176,7 @@ def test_a_difference_outranks_a_stop(validate):
     [
         ("import absent", "importing script.py: the board raised ImportError: no module named 'absent'"),
         ("\ndef predict(x) pass", "SyntaxError: invalid syntax (script.py line 2)"),
+        ("import lite.absent", "lite install --features can add it"),
         ("def run(x): pass", "script.py has no function predict(x)"),
         ("\ufeffdef predict(x): pass", "byte order mark"),
     ],
