@@ -9,19 +9,22 @@ They read bytes, as a Cortex-M0 faults on a word that is not aligned. Viper chec
 from lite._base.compat import const, ptr8, ptr32
 
 MOST = const(2048)  # elements in one call, so that no sum passes 2**30
+SINGLE = const(4)  # bytes in a float32
 
 # The cells of `found`, which start as zero. A position counts elements from the first.
 ARGMIN = const(0)
 ARGMAX = const(1)
 ZEROS = const(2)
-RAILS = const(3)  # this and the next four are of integers
-TOTAL = const(4)
-HIGH_SQUARES = const(5)  # a value is 256 * high + low
-HIGH_BY_LOW = const(6)
-LOW_SQUARES = const(7)
-NANS = const(8)  # these two are of floats
-FINITE = const(9)
-CELLS = const(10)
+NANS = const(3)  # these two are of floats
+FINITE = const(4)
+RAILS = const(5)  # the rest are of integers
+MIN = const(6)
+MAX = const(7)
+TOTAL = const(8)
+HIGH_SQUARES = const(9)  # a value is 256 * high + low
+HIGH_BY_LOW = const(10)
+LOW_SQUARES = const(11)
+CELLS = const(12)
 
 # The sums of floats are exact: three numbers in base 256, lowest column first, wide enough for any float32.
 POSITIVES = const(0)
@@ -33,7 +36,6 @@ SINGLE_PLACES = const(150)  # the unit of the first two is 2**-150
 _BYTE = const(0xFF)
 _SIGN = const(0x80)  # in the last byte
 _UNSIGNED = const(0x7F)
-_SINGLE = const(4)
 _FRACTION_BITS = const(23)
 _LEADING_ONE = const(1 << _FRACTION_BITS)
 _NOT_FINITE = const(0xFF)  # as an exponent
@@ -74,6 +76,8 @@ def sum_ints(
             found[HIGH_BY_LOW] += high * low
         position += 1
         at += step
+    found[MIN] = least
+    found[MAX] = most
     found[TOTAL] = total
     found[LOW_SQUARES] = low_squares
 
@@ -85,7 +89,7 @@ def sum_singles(data: ptr8, at: int, stop: int, columns: ptr32, found: ptr32) ->
     while at < stop:
         last = data[at + 3]
         magnitude = ((last & _UNSIGNED) << 24) | (data[at + 2] << 16) | (data[at + 1] << 8) | data[at]
-        at += _SINGLE
+        at += SINGLE
         position += 1
         exponent = magnitude >> _FRACTION_BITS
         mantissa = magnitude & (_LEADING_ONE - 1)
@@ -133,9 +137,9 @@ def carry(columns: ptr32, digits: ptr8) -> None:
 
 def all_finite(data: ptr8, at: int, stop: int) -> bool:
     """Whether no float32 has an exponent of all ones."""
-    at += _SINGLE - 1
+    at += SINGLE - 1
     while at < stop:
         if (data[at] & _UNSIGNED) == _UNSIGNED and (data[at - 1] & _SIGN) != 0:
             return False
-        at += _SINGLE
+        at += SINGLE
     return True

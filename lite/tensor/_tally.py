@@ -25,10 +25,13 @@ if NATIVE:
         HIGH_BY_LOW,
         HIGH_SQUARES,
         LOW_SQUARES,
+        MAX,
+        MIN,
         MOST,
         NANS,
         NEGATIVES,
         RAILS,
+        SINGLE,
         SINGLE_PLACES,
         SQUARES,
         TOTAL,
@@ -38,6 +41,8 @@ if NATIVE:
         sum_ints,
         sum_singles,
     )
+
+    _NOTHING_FOUND = bytes(4 * CELLS)
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
@@ -57,10 +62,12 @@ def _places(low: float, high: float) -> int:
     return _KEPT_BITS - frexp(max(-low, high))[1]
 
 
-def _fixed(value: float) -> "tuple[int, int]":
+def _fixed(value: "Value") -> "tuple[int, int]":
     """`value` exactly, as an int and its binary places."""
-    places = max(_places(value, value), 0) if type(value) is float else 0
-    return int(ldexp(value, places) if places else value), places
+    if type(value) is not float:
+        return value, 0
+    places = _KEPT_BITS - frexp(value)[1]
+    return (int(ldexp(value, places)), places) if places > 0 else (int(value), 0)
 
 
 def _shifted(value: int, bits: int) -> int:
@@ -91,15 +98,22 @@ def _read(tensor: "Tensor", positions: range) -> "Sequence[Value]":
     return unpack_from(layout, tensor.data, positions[0] * size)
 
 
-def _channel_lines(tensor: "Tensor") -> "Iterator[range]":
-    """The positions of a quantized tensor, as the fewest ranges that each stay within one channel."""
+def _channel_runs(tensor: "Tensor") -> "Iterator[tuple[Sequence[Value], Sequence[Value]]]":
+    """The scales and the zero points, a run of channels at a time."""
+    for first in range(0, tensor._channels, _RUN):
+        count = min(_RUN, tensor._channels - first)
+        yield tensor._scales._values(first, count), tensor._zeros._values(first, count)
+
+
+def _channel_lines(tensor: "Tensor", channel: int) -> "Iterator[range]":
+    """The positions of a channel, as the fewest ranges."""
     stride, size = tensor._stride, tensor._size
-    period = stride * tensor._channels
+    first, period = channel * stride, stride * tensor._channels
     if size <= period * stride:
-        for start in range(0, size, stride or 1):
+        for start in range(first, size, period):
             yield range(start, start + stride)
     else:  # the channels alternate quickly, as along the last axis
-        for start in range(period):
+        for start in range(first, first + stride):
             yield range(start, size, period)
 
 
@@ -136,12 +150,11 @@ if NATIVE:
                 yield tensor.data, first * size, (last + 1) * size, piece
 
 
-def _can_overflow(tensor: "Tensor") -> bool:
-    """Whether a quantized tensor has a scale so large that some integer would stand for infinity."""
+def _may_overflow(tensor: "Tensor") -> bool:
+    """False unless a quantized tensor has a scale so large that some integer might stand for infinity."""
     lowest, highest = _rails(tensor)
-    for channel in range(tensor._channels):
-        scale, zero = tensor._channel(channel)
-        if not isfinite(max(zero - lowest, highest - zero) * scale):
+    for scales, zeros in _channel_runs(tensor):
+        if not isfinite(max(max(zeros) - lowest, highest - min(zeros)) * max(scales)):
             return True
     return False
 
@@ -149,7 +162,7 @@ def _can_overflow(tensor: "Tensor") -> bool:
 def _finite_until(tensor: "Tensor") -> int:
     """A position before which every part is finite. It is the end if all are, and is found quickly."""
     if tensor._kind != "f":
-        return 0 if _can_overflow(tensor) else tensor._size
+        return 0 if _may_overflow(tensor) else tensor._size
     positions = range(tensor._size)
     if NATIVE and tensor.dtype in _LOOPED_FLOATS:
         for data, at, stop, piece in _spans(tensor, positions):
@@ -184,11 +197,14 @@ class Tally:
 
     def add(self, tensor: "Tensor") -> None:
         """All of a tensor."""
-        if tensor._quantized:
-            for positions in _channel_lines(tensor):
-                self._add_channel(tensor, positions)
-        else:
+        if not tensor._quantized:
             self._add_stored(tensor, range(tensor._size), 0)
+        elif tensor._size:
+            channel = 0
+            for scales, zeros in _channel_runs(tensor):
+                for scale, zero in zip(scales, zeros):
+                    self._add_channel(tensor, channel, scale, zero)
+                    channel += 1
 
     def mean_and_std(self) -> "tuple[float, float]":
         count, total = self.finite, self._total
@@ -248,17 +264,18 @@ class Tally:
             self.zeros += run.count(zero)
             self._add_run(run, piece, tensor._kind == "f")
 
-    def _add_channel(self, tensor: "Tensor", positions: range) -> None:
-        """Quantized integers that share a scale."""
-        scale, zero = tensor._channel(tensor._channel_at(positions[0]))
+    def _add_channel(self, tensor: "Tensor", channel: int, scale: float, zero: float) -> None:
+        """The quantized integers that share a scale."""
         stored = Tally()
-        stored._add_stored(tensor, positions, zero)
+        for line in _channel_lines(tensor, channel):
+            stored._add_stored(tensor, line, zero)
         self.zeros += stored.zeros
         self.rails += stored.rails
         low, high = (stored.low - zero) * scale, (stored.high - zero) * scale
         if not (isfinite(low) and isfinite(high)):  # so the sums cannot take all of them
-            for piece in _pieces(positions):
-                self._add_run([(value - zero) * scale for value in _read(tensor, piece)], piece, True)
+            for line in _channel_lines(tensor, channel):
+                for piece in _pieces(line):
+                    self._add_run([(value - zero) * scale for value in _read(tensor, piece)], piece, True)
             return
         self._add_extremes(low, stored.argmin, high, stored.argmax)
         factor, factor_places = _fixed(scale)
@@ -270,21 +287,17 @@ class Tally:
 
     if NATIVE:
 
-        def _add_found(self, tensor: "Tensor", positions: range, found: "array[int]") -> None:
-            """The zeros and the extremes that a loop has found among `positions`."""
-            self.zeros += found[ZEROS]
-            argmin, argmax = positions[found[ARGMIN]], positions[found[ARGMAX]]
-            self._add_extremes(tensor._values(argmin, 1)[0], argmin, tensor._values(argmax, 1)[0], argmax)
-
         def _loop_ints(self, tensor: "Tensor", positions: range, zero: float) -> None:
             lowest, highest = _rails(tensor)
             size, bias = tensor._bits // 8, -lowest
             biased_zero = int(zero) + bias if lowest <= zero <= highest and zero == int(zero) else -1
             for data, at, stop, piece in _spans(tensor, positions):
-                found = array("i", bytes(4 * CELLS))
+                found = array("i", _NOTHING_FOUND)
                 sum_ints(data, at, stop, size * piece.step, size, bias, biased_zero, found)
                 self.rails += found[RAILS]
-                self._add_found(tensor, piece, found)
+                self.zeros += found[ZEROS]
+                argmin, argmax = piece[found[ARGMIN]], piece[found[ARGMAX]]
+                self._add_extremes(found[MIN] - bias, argmin, found[MAX] - bias, argmax)
                 count, total = len(piece), found[TOTAL]
                 squares = (found[HIGH_SQUARES] << 16) + 2 * (found[HIGH_BY_LOW] << 8) + found[LOW_SQUARES]
                 self._add_sums(count, total - count * bias, squares - bias * (2 * total - count * bias), 0)
@@ -292,11 +305,14 @@ class Tally:
         def _loop_singles(self, tensor: "Tensor", positions: range) -> None:
             digits = bytearray(COLUMNS)
             for data, at, stop, piece in _spans(tensor, positions):
-                found, columns = array("i", bytes(4 * CELLS)), array("i", bytes(4 * COLUMNS))
+                found, columns = array("i", _NOTHING_FOUND), array("i", bytes(4 * COLUMNS))
                 sum_singles(data, at, stop, columns, found)
                 self.nans += found[NANS]
                 if found[FINITE]:
-                    self._add_found(tensor, piece, found)
+                    self.zeros += found[ZEROS]
+                    low = unpack_from("<f", data, at + SINGLE * found[ARGMIN])[0]
+                    high = unpack_from("<f", data, at + SINGLE * found[ARGMAX])[0]
+                    self._add_extremes(low, piece[found[ARGMIN]], high, piece[found[ARGMAX]])
                     carry(columns, digits)
                     total = int.from_bytes(digits[:NEGATIVES], "little")
                     total -= int.from_bytes(digits[NEGATIVES:SQUARES], "little")

@@ -2,7 +2,7 @@
 
 from struct import pack_into
 
-from lite._base.compat import const
+from lite._base.compat import MICROPYTHON, const
 from lite._base.dtypes import NUMPY_TYPES, byte_size
 from lite._base.output import write_all
 from lite.tensor import Tensor, _dense, _describe
@@ -86,6 +86,7 @@ def write(tensor: object, file: "File") -> None:
     if not hasattr(file, "write"):
         with open(file, "wb") as file:
             return write(tensor, file)
+    expect(MICROPYTHON or not hasattr(file, "encoding"), "a binary file", "a text one")
     write_all(file, header_of(descr_of(tensor._code), tensor.shape))
     for data in tensor._runs(type(tensor)._bytes):
         write_all(file, data)

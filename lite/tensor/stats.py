@@ -90,7 +90,12 @@ def ensure_range(tensor: T, low: float, high: float, name: str = "tensor") -> T:
     """Return `tensor`, or raise ValueError at its first value that is NaN or outside `low` to `high`."""
     if low is None and high is None:
         return ensure_finite(tensor, name)
-    for at, value in enumerate(real_values(_dense(tensor))):
+    dense = _dense(tensor)
+    tally = Tally()
+    tally.add(dense)
+    if tally.finite == dense._size and low <= tally.low and tally.high <= high:
+        return tensor
+    for at, value in enumerate(real_values(dense)):
         if not low <= value <= high:
             _refuse(name, "%s to %s" % (low, high), at, value)
     return tensor
