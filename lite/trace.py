@@ -83,6 +83,8 @@ class CallBackParam:
 
     def _run(self, callbacks: "_Callbacks") -> None:
         """Run a callback, or a list of them, on this step."""
+        if callbacks is None:
+            return
         for callback in callbacks if type(callbacks) is list else _tuple(callbacks):
             try:
                 if callback(_tuple(self._inputs), _tuple(self.outputs), self) is False:
@@ -184,7 +186,8 @@ class _Measure:
     def add(self, value: float) -> None:
         self.count += 1
         self.mean += (value - self.mean) / self.count  # a float32 sum would stop growing
-        self.worst = max(value, self.worst)
+        if value > self.worst:
+            self.worst = value
 
 
 class Profile:

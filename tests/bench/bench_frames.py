@@ -1,4 +1,4 @@
-"""Frames beside text, and the speed of export, capture, decoding and tracing."""
+"""Frames beside text, and the speed of export, capture and decoding."""
 
 import io
 import json
@@ -63,8 +63,6 @@ def board():
         for title, work, baseline, base in (
             ("export, a record", "export", "drain", "drain"),
             ("capture, a float32", "capture", 'print("%.9g")', "print"),
-            ("A wrapped call, tracer off", "off", "the bare call", "call"),
-            ("A wrapped call, with Profile", "profile", "the bare call", "call"),
         )
     ]
     report.table(["Work", "Baseline", "Source", "Bundle"], rows)

@@ -115,7 +115,7 @@ def test_time_and_heap_are_those_of_the_step_alone():
     assert 2000 <= seen[1].allocated < 4000 or not MICROPYTHON  # the callback's 9,000 are not in it
 
 
-def test_steps_are_timed_without_a_walk_of_the_heap():
+def test_steps_can_be_timed_without_measuring_the_heap():
     seen, profile = [], Profile()
     tracer = Tracer(after=[profile, lambda _, __, param: seen.append(param)], heap=False)
     with tracer.step("busy"):
@@ -193,3 +193,18 @@ def test_bad_arguments_send_nothing():
         with pytest.raises(ValueError, match=cause):
             capture(name, tensor, stream)
     assert not stream.getvalue()
+
+
+def test_short_writes_are_continued():
+    class Trickle:
+        got = b""
+
+        def write(self, data):
+            self.got += data[:5]
+            return min(len(data), 5)
+
+    whole, trickle = io.BytesIO(), Trickle()
+    capture("first since the start", [0], io.BytesIO())  # which has a header of its own kind
+    for stream in whole, trickle:
+        capture("x", array("f", range(300)), stream)
+    assert trickle.got == whole.getvalue()

@@ -172,3 +172,10 @@ def test_show_needs_no_numpy(tmp_path):
     script = "import sys; sys.modules['numpy'] = None; from lite.host.cli import main; sys.exit(main())"
     done = subprocess.run([sys.executable, "-c", script, "show", tmp_path / "a.npz"], capture_output=True)
     assert (done.returncode, done.stdout) == (0, b"x:\nint8[1]\n[7]\n")
+
+
+def test_a_text_file_is_refused_before_anything_is_written():
+    file = io.StringIO()
+    with pytest.raises(ValueError, match="a binary file, got a text one"):
+        npy.write([1], file)
+    assert not file.getvalue()

@@ -159,14 +159,29 @@ def test_statistics(values):
 
 
 def test_memory_does_not_grow_with_the_tensor():
-    """The text of each job is several times the free heap, which also has to hold lite."""
-    targets.run(
-        "arm-bundle",
-        "tests/bench/micro/tensor_heap.py",
-        10_000,
-        38_000,
-        "aten",
-        "compact",
-        "stats",
-        heap="200K",
-    )
+    """The text of each printer is over four times the free heap, which is over twice what it needs."""
+    script = "tests/bench/micro/tensor_heap.py"
+    targets.run("x86-board", script, 10_000, 20_000, "aten", "compact", "stats", heap="200K")
+
+
+SHORT_STACK = """
+from lite.tensor import Tensor
+tensor = Tensor([0.5, 2], dtype="float32")
+texts = []
+def descend():
+    try:
+        descend()
+    except RuntimeError:
+        pass
+    text = str(tensor)
+    if text not in texts:
+        texts.append(text)
+descend()
+print(texts)
+"""
+
+
+@pytest.mark.parametrize("target", ["current", "x86-board"])
+def test_a_short_stack_gives_marked_text_even_while_the_printer_loads(target):
+    texts = ["float32[2] <no stack left to print it>", "float32[2]\n[ 0.5000  2.0000]"]
+    assert targets.run(target, "-c", SHORT_STACK).stdout.decode() == f"{texts}\n"

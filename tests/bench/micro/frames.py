@@ -1,4 +1,4 @@
-"""A typical mix of records, and the times of export, capture and tracing. Prints JSON."""
+"""A typical mix of records, and the times of export and capture. Prints JSON."""
 
 import io
 import json
@@ -7,11 +7,10 @@ from array import array
 from lite.log import Logger
 from lite.log.ring import Ring
 from lite.tensor import Tensor
-from lite.trace import Profile, Tracer, capture
+from lite.trace import capture
 
 RECORDS = 200
 ELEMENTS = 5000
-CALLS = 500
 
 
 def log_mix(log, i):
@@ -53,24 +52,11 @@ def main():
         for value in values:
             print("%.9g" % value, file=stream)
 
-    def calls(function):
-        def work():
-            for i in range(CALLS):
-                function(i, 1)
-
-        return work
-
-    def step(a, b):
-        return a + b
-
     works = {
         "drain": (RECORDS, lambda: rings.pop().drain(io.BytesIO())),
         "export": (RECORDS, lambda: rings.pop().export(io.BytesIO())),
         "print": (ELEMENTS, as_text),
         "capture": (ELEMENTS, lambda: capture("x", tensor, io.BytesIO())),
-        "call": (CALLS, calls(step)),
-        "off": (CALLS, calls(Tracer(enabled=False).wrap(step, "step"))),
-        "profile": (CALLS, calls(Tracer(after=Profile()).wrap(step, "step"))),
     }
     times = best_times([work for _, work in works.values()], runs=3)
     print(json.dumps({name: time / works[name][0] for name, time in zip(works, times)}))

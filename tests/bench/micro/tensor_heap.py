@@ -1,11 +1,14 @@
-"""Load lite and do a job with only some heap free. Arguments: elements, free bytes, styles."""
+"""Do some jobs with only so much heap free once lite is loaded. Arguments: elements, free bytes, styles."""
 
 import sys
 
 from support import leave_free
 from tensor_work import floats, work
 
-data = floats(int(sys.argv[1]), "scientific")
-ballast = leave_free(int(sys.argv[2]))
-for style in sys.argv[3:]:
+count, free, *styles = sys.argv[1:]
+for style in styles:
+    work(style, floats(2, "scientific"), 0)  # loads the code
+data = floats(int(count), "scientific")
+ballast = leave_free(int(free))
+for style in styles:
     work(style, data, 100)

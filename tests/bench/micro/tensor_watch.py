@@ -11,7 +11,7 @@ from timing import best_times
 
 from lite.log import INFO, Logger
 from lite.tensor import Tensor
-from lite.tensor.stats import Stats, ensure_finite
+from lite.tensor.stats import Stats, ensure_finite, ensure_range
 from lite.trace import CallBackParam, FirstNonFinite, log_outputs
 
 CHANNELS = 64
@@ -53,6 +53,7 @@ def measure(runs, job, data, count):
         "log_outputs": lambda: logger((), (watched,), step),
         "Stats": lambda: Stats(watched),
         "ensure_finite": lambda: ensure_finite(watched),
+        "ensure_range": lambda: ensure_range(watched, -1000, 1000),
         "FirstNonFinite": lambda: finder((), (watched,), step),
     }[job]
     return best_times([lambda: (min(values), max(values), sum(values)), work], runs)
