@@ -1,26 +1,52 @@
 """Growable UTF-8 text that is also a stream."""
 
+from builtins import isinstance, len, min, type  # A board finds a global many times sooner.
 from io import IOBase
 
+from lite._base.arguments import INTEGERS, checked_int, checked_size, refuse
 from lite._base.compat import MICROPYTHON, const
+from lite._base.lens import WHOLE
 from lite._base.loops import copy
 from lite._base.missing import MISSING
+from lite._base.numerals import LARGEST_BASE, parse_fixed, parse_int
 from lite.vector import Vector
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
-    from typing import Any, Union
+    from typing import Any, Callable, TypeVar, Union
 
     _Text = Union["String", str, bytes, bytearray, memoryview, None]
+    _TextOrByte = Union[_Text, int]
+    _Parser = Callable[[bytearray, int, int, int], int | None]
+    _Result = TypeVar("_Result")
 
-_EMPTY: "Any" = memoryview(b"")
+_LAST_ASCII = const(0x7F)
+_LAST_BYTE = const(0xFF)
+_CONTINUATION = const(0b10)  # the top two bits of a byte inside a character
+_BLANK = const(0x20)
+_TAB = const(0x09)  # The rest of ASCII's white space runs from here...
+_RETURN = const(0x0D)  # ...to here.
+_BELOW_ANY_DIGIT = const(-0x20000000)  # as `places`, to check a number and compute nothing
+
+_VIEWS = bytes, bytearray  # what a job can take as it is
+_BUFFERS = str, bytes, bytearray, memoryview
+_EVERY_BYTE = bytes(range(_LAST_BYTE + 1))  # so that an int can be lent as text
 
 
-def _utf8(text: "_Text") -> bytes:
-    """A copy of the text, as bytes."""
-    if isinstance(text, str):
-        return text.encode()
-    return b"" if text is None else b"" + (text.data() if isinstance(text, String) else text)
+def _is_space(byte: int) -> bool:
+    return byte == _BLANK or _TAB <= byte <= _RETURN
+
+
+def _no_int(text: "_TextOrByte") -> "_Text":
+    """`text`, where an int would more likely be meant as a number than as a byte."""
+    if isinstance(text, INTEGERS):
+        refuse(TypeError, "need text", text)
+    return text
+
+
+def _from_front(index: int, size: int) -> int:
+    """Where a slice of `size` bytes would start: a negative `index` counts from the end."""
+    return max(index + size, 0) if checked_int(index) < 0 else index
 
 
 class String(IOBase, Vector):  # type: ignore[type-arg]
@@ -31,71 +57,105 @@ class String(IOBase, Vector):  # type: ignore[type-arg]
     """
 
     _width = 1
+    _data: bytearray
     _is_span, _kind, _start = True, str, 0  # with `_data` and `_size`, how the formatter knows text
-    _times: int  # how many whole copies `append` wants from `write`; 0 at other times
 
-    def __init__(self, text: "_Text | int" = None, ch: "_Text" = None, limit: "int | None" = None) -> None:
+    def __init__(
+        self, text: "_TextOrByte" = None, ch: "_TextOrByte" = None, limit: "int | None" = None
+    ) -> None:
         Vector.__init__(self, limit=limit)
         self.truncated = False
-        self.append(text, ch)
+        self.append(_no_int(text) if ch is None else text, ch)
 
-    def _check(self, value: "Any") -> "Any":
-        if isinstance(value, str):
-            value = ord(value)
-            value += value & 0x80  # Only ASCII is one byte: push the rest out of range.
-        if value >> 8:
-            raise OverflowError("not a byte")
-        return value
+    def _like(self, text: "Any" = None) -> "String":
+        return String(text)
 
-    def write(self, text: "Any") -> int:
+    def _check(self, value: "int | str") -> int:
+        if isinstance(value, str) and len(value) == 1:
+            if ord(value) <= _LAST_ASCII:
+                return ord(value)
+        else:
+            value = checked_int(value)
+            if 0 <= value <= _LAST_BYTE:
+                return value
+        refuse(OverflowError, "not a byte", value)
+
+    # @micropython.native
+    def _with_bytes(
+        self,
+        job: "Callable[[String, bytearray, Any, Any], _Result]",
+        text: "Any",
+        a: object = None,
+        b: object = None,
+    ) -> "_Result":
+        """Return `job(self, view, a, b)`, where `view` is the bytes of `text`, of whatever kind."""
+        if type(text) in _VIEWS:
+            return job(self, text, a, b)
+        start, count = 0, WHOLE
+        if isinstance(text, _BUFFERS):
+            pass
+        elif isinstance(text, String):
+            text, count = text._data, text._size
+        elif isinstance(text, INTEGERS):
+            text, start, count = _EVERY_BYTE, self._check(text), 1
+        elif text is None:
+            text = b""
+        else:
+            try:
+                memoryview(text)
+            except TypeError:
+                refuse(TypeError, "need text", text)
+        return self._lens.lend(job, text, start, count, a, b)
+
+    def write(self, text: "_Text") -> int:
         """Add the whole characters that fit the limit, and return how many bytes that was."""
-        size = self._size
-        try:  # MicroPython orders bytes only with other bytes, a str's included. Copy anything else.
-            count = isinstance(text, String) or _EMPTY <= text
-        except Exception:
-            count = False
-        if count and type(text) is str:
-            # `encode` would allocate. `print` calls this method again, with a view of the same bytes.
-            print(file=self, end=text)
-            return self._size - size
-        if not count or isinstance(text, str):
-            text = _utf8(text)
-        count = len(text)
-        if isinstance(text, String):
-            text = text._data
-        end = size + count * (self._times or 1)
-        if end > len(self._data):
-            if self._times or self.limit is None:
-                self._grow(end)
-            else:
-                self.truncated = True
-                end = self.limit
-                while end > size and text[end - size] >> 6 == 2:  # inside a character
-                    end -= 1
-                count = end - size
-        data = self._data
-        copy(data, size, text, 0, count)
-        copy(data, size + count, data, size, end - count)  # the further copies, if any
-        self._size = end
+        return self._with_bytes(String._write, _no_int(text))
+
+    def _write(self, view: bytearray, _a: None, _b: None) -> int:
+        count = len(view)
+        if self.limit is not None and self._size + count > self.limit:
+            self.truncated = True
+            count = self.limit - self._size
+            while count and view[count] >> 6 == _CONTINUATION:
+                count -= 1
+        self._grow(self._size + count)
+        self._size = copy(self._data, self._size, view, 0, count)
         return count
 
-    def append(self, text: "Any", ch: "_Text" = None) -> "String":  # type: ignore[override]
+    def append(self, text: "_TextOrByte", ch: "_TextOrByte" = None) -> "String":  # type: ignore[override]
         """`append(text)` or `append(count, ch)`: add all of it or, past the limit, none. Returns self."""
         if ch is None:
-            text, ch = 1, text
+            self._with_bytes(String._append, text, 1)
         else:
-            self._grow(min(text | 0, 0))  # refuses a bad count
-        self._times = text
-        try:
-            if text:
-                self.write(ch)
-        finally:
-            self._times = 0
+            self._with_bytes(String._append, ch, checked_size(text))
         return self
+
+    def _append(self, view: bytearray, times: int, _: None) -> None:
+        start, count = self._size, len(view)
+        end = start + count * times
+        if end > start:
+            self._grow(end)
+            copy(self._data, start, view, 0, count)
+            if times > 1:
+                copy(self._data, start + count, self._data, start, end - count)
+            self._size = end
+
+    def assign(self, text: "_TextOrByte", start: int = 0, count: int = -1) -> "String":
+        """Replace the contents with up to `count` bytes (-1: all) of `text` from `start` on. Returns self."""
+        self._with_bytes(String._assign, text, start, count)
+        return self
+
+    def _assign(self, view: bytearray, start: int, count: int) -> None:
+        stop = len(view)
+        start = min(_from_front(start, stop), stop)
+        if 0 <= checked_int(count) < stop - start:
+            stop = start + count
+        self._grow(stop - start)
+        self._size = copy(self._data, 0, view, start, stop)
+        self.truncated = False
 
     extend = append  # type: ignore[assignment]
     length = Vector.__len__
-    c_str = _utf8
     if not MICROPYTHON:
         __iter__ = Vector.__iter__  # over bytes, where IOBase has lines
 
@@ -141,27 +201,141 @@ class String(IOBase, Vector):  # type: ignore[type-arg]
     def flush(self) -> None:
         """Do nothing: the text is already in memory."""
 
+    def c_str(self) -> bytes:
+        """A copy of the text, as bytes."""
+        return bytes(self.data())
+
     def substr(self, index: int = 0, count: int = -1) -> "String":
         """A new String of up to `count` bytes from `index` on (-1: all). Past the end it is empty."""
-        return String(self.data()[index:][: None if count < 0 else count])
+        return String().assign(self, index, count)
 
-    def find(self, text: "_Text", start: int = 0) -> int:
+    def _text_stop(self) -> int:
+        """Where the white space at the end starts."""
+        stop = self._size
+        while stop and _is_space(self._data[stop - 1]):
+            stop -= 1
+        return stop
+
+    def _text_start(self, stop: int) -> int:
+        """Where the white space at the front ends."""
+        start = 0
+        while start < stop and _is_space(self._data[start]):
+            start += 1
+        return start
+
+    def trim(self) -> "String":
+        """Drop ASCII white space at both ends. Returns self."""
+        stop = self._text_stop()
+        self._size = copy(self._data, 0, self._data, self._text_start(stop), stop)
+        return self
+
+    def find(self, text: "_TextOrByte", start: int = 0) -> int:
         """The index of the first `text` at or after `start`, or -1."""
-        # MicroPython would find empty text past the end.
-        return -1 if start and start > self._size else _utf8(self).find(_utf8(text), start)
+        return self._with_bytes(String._search, text, start, False)
 
-    def split(self, sep: "_Text" = ",") -> "Vector[String]":
-        """A Vector of the parts between separators. Empty parts are dropped, and none is trimmed."""
-        return Vector(map(String, filter(None, _utf8(self).split(_utf8(sep)))))
+    _find = find  # type: ignore[assignment]
+
+    def startswith(self, text: "_TextOrByte", start: int = 0) -> bool:
+        """Whether `text` stands at `start`."""
+        return self._with_bytes(String._search, text, start, True) >= 0
+
+    def endswith(self, text: "_TextOrByte") -> bool:
+        """Whether `text` stands at the end."""
+        length = self._length_of(text)
+        return not length or self.startswith(text, -length)
+
+    def _search(self, view: bytearray, start: int, only_there: bool) -> int:
+        if start != 0:  # spares the common case two calls
+            start = _from_front(start, self._size)
+        stop = start + len(view)
+        if stop > self._size:
+            return -1
+        if not view:  # which MicroPython does not find in an empty buffer
+            return start
+        return self._data.find(view, start, stop if only_there else self._size)
+
+    def _length_of(self, text: object) -> int:
+        return self._with_bytes(String._measure, text)
+
+    def _measure(self, view: bytearray, _a: None, _b: None) -> int:
+        return len(view)
+
+    def field(self, index: int, sep: "_TextOrByte" = ",", into: "String | None" = None) -> "String":
+        """One part between separators, empty ones counted: in `into`, or else in a new String.
+
+        A negative index counts from the end. A field that is not there is empty.
+        """
+        if into is None:
+            into = String()
+        elif not isinstance(into, String):
+            refuse(TypeError, "into must be a String", into)
+        if checked_int(index) < 0:
+            index += self.count(sep) + 1
+        self._with_bytes(String._field, sep, index, into)
+        return into
+
+    def _field(self, sep: bytearray, index: int, into: "String") -> None:
+        if not sep:
+            raise ValueError("empty separator")
+        data, size = self._data, self._size
+        start = 0
+        stop = data.find(sep, 0, size)
+        while index > 0 and stop >= 0:
+            index -= 1
+            start = stop + len(sep)
+            stop = data.find(sep, start, size)
+        if stop < 0:
+            stop = size
+        into._assign(data, start, 0 if index else stop - start)
+
+    def split(self, sep: "_TextOrByte" = ",", keep_empty: bool = False) -> "Vector[String]":
+        """A Vector of the parts between separators, untrimmed. By default, empty ones are dropped."""
+        parts = self.c_str().split(String().append(sep).c_str())
+        return Vector(map(String, parts if keep_empty else filter(None, parts)))
+
+    def _number(self, parse: "_Parser", option: int, default: "_Result") -> "int | _Result":
+        stop = self._text_stop()
+        value = parse(self._data, self._text_start(stop), stop, option)
+        return default if value is None else value
+
+    def to_int(self, base: int = 10, default: "_Result | None" = None) -> "int | _Result | None":
+        """The integer that the text spells, or `default`."""
+        if not 1 < checked_int(base) <= LARGEST_BASE:
+            refuse(ValueError, "base must be 2 to 36", base)
+        return self._number(parse_int, base, default)
+
+    def to_fixed(self, places: int, default: "_Result | None" = None) -> "int | _Result | None":
+        """The decimal that the text spells, times 10**places and rounded half to even, or `default`."""
+        return self._number(parse_fixed, checked_int(places), default)
+
+    def to_float(self, default: "_Result | None" = None) -> "float | _Result | None":
+        """The decimal number, `inf` or `nan` that the text spells, or `default`."""
+        text = self.c_str().strip().lower()
+        word = text[1:] if text[:1] in b"+-" else text
+        # MicroPython's own `float` also takes the likes of "." and "1_".
+        if self.to_fixed(_BELOW_ANY_DIGIT) is None and word not in (b"inf", b"infinity", b"nan"):
+            return default
+        return float(text)
 
     def compare(self, text: "_Text") -> int:
         """-1, 0 or 1 as this sorts before, with or after `text`, byte by byte."""
-        mine = _utf8(self)
-        other = _utf8(text)
-        return (mine > other) - (mine < other)
+        return self._with_bytes(String._compare, _no_int(text))
+
+    def _compare(self, view: bytearray, _a: None, _b: None) -> int:
+        data = self._data
+        difference = self._size - len(view)
+        for index in range(min(self._size, len(view))):
+            if data[index] != view[index]:
+                difference = data[index] - view[index]
+                break
+        return (difference > 0) - (difference < 0)
 
     def __eq__(self, text: object) -> bool:
-        return isinstance(text, (String, str, bytes, bytearray, memoryview)) and not self.compare(text)
+        is_text = isinstance(text, _BUFFERS) or isinstance(text, String)
+        return is_text and self._with_bytes(String._equals, text)
+
+    def _equals(self, view: bytearray, _a: None, _b: None) -> bool:
+        return len(view) == self._size and not self._search(view, 0, True)
 
     def __lt__(self, text: "_Text") -> bool:
         return self.compare(text) < 0
@@ -175,17 +349,14 @@ class String(IOBase, Vector):  # type: ignore[type-arg]
     def __ge__(self, text: "_Text") -> bool:
         return self.compare(text) >= 0
 
-    def __contains__(self, text: "_Text") -> bool:
-        return self.find(text) >= 0
-
     def __radd__(self, text: "_Text") -> "String":
-        return String(text).append(self)
+        return String().append(text).append(self)
 
     def __str__(self) -> str:
         return str(self.data(), "utf-8")
 
     def __repr__(self) -> str:
-        return "String(%r)" % _utf8(self)
+        return "String(%r)" % self.c_str()
 
 
 def to_string(value: float) -> String:

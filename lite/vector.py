@@ -1,11 +1,22 @@
 """A growable sequence that allocates only when its capacity changes."""
 
-from lite._base.compat import Generic, T, const
+from builtins import isinstance, len, min, slice  # A board finds a global many times sooner.
+
+from lite._base.arguments import INTEGERS, checked_index, checked_size, refuse
+from lite._base.compat import MICROPYTHON, Generic, T, const
+from lite._base.lens import Lens
 from lite._base.loops import copy, reverse
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
-    from typing import Any, Callable, Iterable, Iterator
+    from typing import Any, Callable, Iterable, Iterator, Protocol, overload
+
+    class _Readable(Protocol):
+        def readinto(self, __buffer: Any) -> "int | None": ...
+
+
+_FIRST_CAPACITY = const(4)
+_TOO_MANY = const(1 << 28)  # MicroPython overflows, and crashes, when it works out the bytes for many more
 
 
 class Vector(Generic[T]):
@@ -22,6 +33,7 @@ class Vector(Generic[T]):
     _data: "Any"  # the storage, as long as the capacity: an array, or a list with None in its spare slots
     # An array's bytes, or the same list. Numbers move as bytes, since reading a float or a big int allocates.
     _raw: "Any"
+    _partial: "Any" = b""  # the first `_held` bytes of an element that `read_from` has not finished
 
     def __init__(
         self,
@@ -31,50 +43,53 @@ class Vector(Generic[T]):
         limit: "int | None" = None,
     ) -> None:
         self._size = 0
+        self._bounds: "tuple[Any, Any] | None" = None  # with a typecode, the numbers that surely fit
         if typecode is None and isinstance(values, Vector):
             typecode = values.typecode
         if typecode is not None:
             from lite._base.packed import packing
 
-            self._width, _, _, self._check, self._alloc = packing(typecode)  # type: ignore[assignment]
+            self._width, self._bounds, self._check, self._alloc = packing(typecode)  # type: ignore[assignment]
             self.typecode = typecode
+            self._partial = bytearray(self._width)
+            if MICROPYTHON:  # It finds an attribute of the object much sooner than one of the class.
+                self.push_back, self.append = self.push_back, self.append  # type: ignore[method-assign]
+        if self._width:
+            self._lens = Lens(self)
+            self._held = 0
         self._data, self._raw = self._alloc(0)
-        size: "Any" = 0
-        if isinstance(values, int):
-            size, values = values, b""  # type: ignore[assignment]
-        self.reserve((size or 4) if limit is None else limit)
+        size = 0
+        if isinstance(values, INTEGERS):
+            size, values = values, ()
+        self.reserve((size or _FIRST_CAPACITY) if limit is None else limit)
         self.limit = limit
         self.resize(size, value)
-        self.extend(values)  # type: ignore[arg-type]
+        Vector.extend(self, values)
 
     def _alloc(self, count: int) -> "tuple[Any, Any]":
         """A new `_data` and `_raw` of some capacity. A typecode brings its own."""
         data = bytearray(count) if self._width else [None] * count
         return data, data
 
-    def _index(self, index: int, end: bool = False) -> int:
-        """Check `index`, and count it from the front. With `end`, it may be `size()`."""
-        if index | 0 < 0:  # `| 0` refuses what is not an integer
-            index += self._size
-        if index < 0 or index >= self._size + end:
-            raise IndexError("index out of range")
-        return index
+    def _like(self, values: "Iterable[T]" = ()) -> "Vector[T]":
+        """A new container of the same kind, with no limit."""
+        new: "Vector[T]" = Vector(typecode=self.typecode)
+        new.extend(values)
+        return new
 
     def _grow(self, count: int) -> None:
         """Make room for `count` elements, doubling the capacity as often as it takes."""
-        capacity = min(len(self._data), count)
-        while capacity < count:
-            capacity = capacity * 2 or 1
-        self.reserve(capacity)
+        capacity = len(self._data)
+        if count > capacity:
+            while capacity < count:
+                capacity = capacity * 2 or 1
+            self.reserve(capacity if self.limit is None else count)
 
     def reserve(self, count: int) -> None:
         """Raise the capacity to `count`, if it is lower."""
-        if count | 0 < 0:
-            raise ValueError("negative size")
-        if count > len(self._data):
-            # MicroPython overflows, and crashes, when it works out the bytes for many more than 2**28.
-            if self.limit is not None or count >> 28:
-                raise MemoryError("past the limit")
+        if checked_size(count) > len(self._data):
+            if self.limit is not None or count >= _TOO_MANY:
+                refuse(MemoryError, "past the limit", count)
             data, raw = self._alloc(count)
             raw[: len(self._raw)] = self._raw
             self._raw = raw
@@ -84,7 +99,8 @@ class Vector(Generic[T]):
         """Drop the elements past `count`, or add copies of `value`: by default 0, or None for objects."""
         if self._width:
             value = self._check(0 if value is None else value)
-        self._grow(count | 0)
+        count = checked_size(count)
+        self._grow(count)
         data = self._data
         for index in range(self._size, count):
             data[index] = value
@@ -97,11 +113,22 @@ class Vector(Generic[T]):
         """Drop every element, and keep the storage."""
         self.resize(0)
 
+    # @micropython.native
     def push_back(self, value: T) -> None:
         """Add `value` at the end."""
+        size = self._size
+        bounds = self._bounds
+        if bounds:
+            low, high = bounds
+            try:
+                if low <= value <= high:
+                    self._data[size] = value
+                    self._size = size + 1
+                    return
+            except (TypeError, IndexError):  # not a number of this kind, or no room: see below
+                pass
         if self._width:
             value = self._check(value)
-        size = self._size
         if size == len(self._data):
             self._grow(size + 1)
         self._data[size] = value
@@ -111,18 +138,27 @@ class Vector(Generic[T]):
 
     def try_push(self, value: T) -> bool:
         """Like `push_back`, but return whether there was room. For interrupt handlers."""
+        if self._size == self.limit:
+            return False
         try:
-            return self._size != self.limit and not self.push_back(value)  # type: ignore[func-returns-value]
+            self.push_back(value)
         except MemoryError:
             return False
+        return True
 
     def pop_back(self) -> None:
-        """Drop the last element. Read it with `back()` first: returning a float would allocate."""
+        """Drop the last element. Unlike `pop`, it never allocates for a float."""
         self.erase(-1)
+
+    def pop(self, index: int = -1) -> T:
+        """Remove the element at `index`, and return it."""
+        value: T = self._data[checked_index(index, self._size)]
+        self.erase(index)
+        return value
 
     def insert(self, index: int, value: T) -> None:
         """Put `value` before the element at `index`, which may also be `size()`."""
-        index = self._index(index, True)
+        index = checked_index(index, self._size, True)
         size = self._size
         self.append(value)
         width = self._width
@@ -140,10 +176,9 @@ class Vector(Generic[T]):
 
     def erase(self, index: int, count: int = 1) -> None:
         """Remove `count` elements from `index` on, or as many as there are."""
-        index = self._index(index, not count)
         size = self._size
+        index = checked_index(index, size, not checked_size(count))
         count = min(count, size - index)
-        self.reserve(count)  # refuses a bad count
         self._size = size - count
         width = self._width
         data = self._raw
@@ -160,17 +195,9 @@ class Vector(Generic[T]):
         size = self._size
         data = self._data
         raw = self._raw
-        width = self._width
         try:
             if isinstance(values, Vector):
-                count = values._size
-                if width and values.typecode == self.typecode:
-                    self._grow(size + count)
-                    copy(self._raw, size * width, values._raw, 0, count * width)
-                    self._size = size + count
-                else:  # by index: an iterator allocates, and `values` may be this Vector
-                    for index in range(count):
-                        self.push_back(values[index])
+                self._add_part(values, 0, values._size)
             else:
                 for value in values:
                     self.push_back(value)
@@ -181,16 +208,154 @@ class Vector(Generic[T]):
             self.resize(size)
             raise
 
-    def __getitem__(self, index: int) -> T:
-        """The element at `index`. A negative index counts from the end."""
-        if index < 0 or index >= self._size:  # spares the common case a call
-            index = self._index(index)
-        return self._data[index]  # type: ignore[no-any-return]
+    def _add_part(self, other: "Vector[T]", start: int, stop: int) -> None:
+        """Add `other[start:stop]` at the end. `other` may be this Vector."""
+        size = self._size
+        width = self._width
+        self._grow(size + stop - start)
+        if width and other._width and other.typecode == self.typecode:
+            copy(self._raw, size * width, other._raw, start * width, stop * width)
+            self._size = size + stop - start
+        else:
+            for index in range(start, stop):  # An iterator would allocate.
+                self.push_back(other._data[index])
+
+    def read_from(self, stream: "_Readable", count: "int | None" = None) -> int:
+        """Add the packed elements that `stream` has, up to `count` and the capacity, and return how many.
+
+        It calls `readinto` once. The bytes of an element that is not whole yet wait for the next call.
+        """
+        width = self._width
+        if not width:
+            raise TypeError("read_from needs a typecode")
+        room = len(self._data) - self._size
+        if count is not None:
+            room = min(room, checked_size(count))
+        if not room:
+            return 0
+        start = self._size * width
+        end = copy(self._raw, start, self._partial, 0, self._held)
+        end += self._lens.lend(Vector._fill, self._raw, end, room * width - self._held, stream)
+        self._size = end // width
+        self._held = copy(self._partial, 0, self._raw, self._size * width, end)
+        return (end - start) // width
+
+    def _fill(self, view: bytearray, stream: "_Readable", _: None) -> int:
+        count = stream.readinto(view) or 0
+        if not 0 <= count <= len(view):
+            refuse(ValueError, "bad count from readinto", count)
+        return count
+
+    def _find(self, value: object, start: int) -> int:
+        """The index of the first `value` at or after `start`, or -1."""
+        for index in range(start, self._size):
+            item = self._data[index]
+            if item is value or item == value:
+                return index
+        return -1
+
+    def _length_of(self, value: object) -> int:
+        """How many elements a match of `value` covers."""
+        return 1
+
+    def __contains__(self, value: object) -> bool:
+        return self._find(value, 0) >= 0
+
+    def index(self, value: T) -> int:
+        """The index of the first `value`. It is a ValueError if there is none."""
+        index = self._find(value, 0)
+        if index < 0:
+            refuse(ValueError, "not found", value)
+        return index
+
+    def count(self, value: T) -> int:
+        """How many times `value` occurs."""
+        step = self._length_of(value) or 1
+        count = 0
+        index = self._find(value, 0)
+        while index >= 0:
+            count += 1
+            index = self._find(value, index + step)
+        return count
+
+    def remove(self, value: T) -> None:
+        """Remove the first `value`. It is a ValueError if there is none."""
+        self.erase(self.index(value), self._length_of(value))
+
+    def reverse(self) -> None:
+        """Reverse the order, in place."""
+        width = self._width
+        data = self._raw
+        if width:
+            reverse(data, 0, self._size * width)
+            for index in range(self._size):  # That reversed the bytes of each element too.
+                reverse(data, index * width, (index + 1) * width)
+        else:
+            last = self._size - 1
+            for index in range(self._size // 2):
+                data[index], data[last - index] = data[last - index], data[index]
+
+    def sort(self, key: "Callable[[T], Any] | None" = None, reverse: bool = False) -> None:
+        """Sort as `list.sort` does. It works on a copy, so a comparison that fails changes nothing."""
+        from lite._base.slices import refill
+
+        refill(self, sorted(self, key=key, reverse=reverse))  # type: ignore[type-var, arg-type]
+
+    def copy(self) -> "Vector[T]":
+        """A copy with the same typecode, and no limit."""
+        return self._like(self)
+
+    if _TYPE_CHECKING:
+
+        @overload
+        def __getitem__(self, index: int) -> T: ...
+        @overload
+        def __getitem__(self, index: slice) -> "Vector[T]": ...
+
+    def __getitem__(self, index: "Any") -> "Any":
+        """The element at `index`, or a new container for a slice. A negative index counts from the end."""
+        try:
+            if 0 <= index < self._size:
+                return self._data[index]
+        except TypeError:  # a slice, or a mistake to be named
+            pass
+        return self._get(index)
+
+    def _get(self, index: "int | slice") -> "Any":
+        if isinstance(index, slice):
+            from lite._base.slices import get_slice
+
+            return get_slice(self, index)
+        return self._data[checked_index(index, self._size)]
 
     at = __getitem__
 
-    def __setitem__(self, index: int, value: T) -> None:
-        self._data[self._index(index)] = self._check(value) if self._width else value
+    # @micropython.native
+    def __setitem__(self, index: "Any", value: "Any") -> None:
+        bounds = self._bounds
+        try:
+            if 0 <= index < self._size and (bounds[0] <= value <= bounds[1] if bounds else not self._width):
+                self._data[index] = value
+                return
+        except TypeError:  # a slice, or a mistake to be named
+            pass
+        self._set(index, value)
+
+    def _set(self, index: "int | slice", value: "Any") -> None:
+        if isinstance(index, slice):
+            from lite._base.slices import set_slice
+
+            set_slice(self, index, value)
+        else:
+            self._data[checked_index(index, self._size)] = self._check(value) if self._width else value
+
+    def __delitem__(self, index: "int | slice") -> None:
+        if isinstance(index, slice):
+            from lite._base.slices import delete_slice
+
+            delete_slice(self, index)
+        else:
+            self.erase(index)
 
     def front(self) -> T:
         """The first element."""
@@ -225,14 +390,23 @@ class Vector(Generic[T]):
             index += 1
 
     def __eq__(self, values: object) -> bool:
-        return isinstance(values, (Vector, list)) and list(self) == list(values)
+        if not isinstance(values, _COMPARABLE) or len(values) != self._size:
+            return False
+        for index in range(self._size):
+            mine, other = self._data[index], values[index]
+            if mine is not other and not mine == other:
+                return False
+        return True
 
     def __iadd__(self, values: "Iterable[T]") -> "Vector[T]":
         self.extend(values)
         return self
 
     def __add__(self, values: "Iterable[T]") -> "Vector[T]":
-        return type(self)(self).__iadd__(values)
+        return self.copy().__iadd__(values)
 
     def __repr__(self) -> str:
         return "Vector(%r%s)" % (list(self), ", typecode=%r" % self.typecode if self._width else "")
+
+
+_COMPARABLE = Vector, list

@@ -6,6 +6,7 @@ the pushes that landed while it copied, and starts again if there were that many
 """
 
 from array import array
+from builtins import max, min  # A board finds a global many times sooner, which keeps a copy short.
 from io import BytesIO
 
 from lite._base.arguments import checked_index, checked_int, refuse
@@ -41,7 +42,7 @@ class Window:
             refuse(ValueError, "size must be at least 1", size)
         if size > _LARGEST_SIZE:
             refuse(MemoryError, "past the limit", size)
-        self._width, low, high, self._check, self._allocate = packing(typecode)
+        self._width, (low, high), self._check, self._allocate = packing(typecode)
         self._typecode = typecode
         self._size = size
         self._slots = size + _LEAST_SPARE + size // _SAMPLES_PER_SPARE
@@ -56,6 +57,8 @@ class Window:
         if MICROPYTHON:
             self._repr = BytesIO(_REPR_START)
             self._letter = bytearray(1)
+            # MicroPython finds an attribute of the object much sooner than one of the class.
+            self.push = self.push  # type: ignore[method-assign]
 
     # @micropython.native
     def push(self, value: float) -> None:
@@ -72,7 +75,7 @@ class Window:
             self._lapped = True
         self._head = head
         pushed = self.pushed
-        self.pushed = 0 if pushed == _LAST_COUNT else pushed + 1
+        self.pushed = pushed + 1 if pushed < _LAST_COUNT else 0
 
     def clear(self) -> None:
         """Drop every sample. `pushed` goes on counting."""

@@ -1,5 +1,7 @@
 """How the containers check a size or an index, and say what was wrong with it."""
 
+from builtins import int, isinstance  # A board finds a global many times sooner.
+
 from lite._base.compat import MICROPYTHON, const
 
 _TYPE_CHECKING = const(False)
@@ -20,16 +22,17 @@ def refuse(kind: "type[Exception]", problem: str, culprit: object) -> "NoReturn"
 
 def checked_int(value: object) -> int:
     """`value`, which must be an integer."""
-    if not MICROPYTHON and hasattr(value, "__index__"):  # NumPy's, too
-        value = value.__index__()
-    if not isinstance(value, INTEGERS):
-        refuse(TypeError, "an index or size must be an int", value)
-    return value
+    if isinstance(value, int):
+        return value
+    if not (isinstance(value, bool) if MICROPYTHON else hasattr(value, "__index__")):  # NumPy's, too
+        refuse(TypeError, "need an int", value)
+    return int(value)  # type: ignore[call-overload, no-any-return]
 
 
-def checked_size(count: int) -> int:
+def checked_size(count: object) -> int:
     """`count`, which must be an integer and not negative."""
-    if checked_int(count) < 0:
+    count = checked_int(count)
+    if count < 0:
         refuse(ValueError, "negative size", count)
     return count
 

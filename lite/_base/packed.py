@@ -13,7 +13,7 @@ if _TYPE_CHECKING:
     from typing import Any, Callable, Iterator
 
     # The bytes in an element; the least and the greatest finite one; `check`; `allocate`.
-    _Packing = tuple[int, float, float, Callable[[Any], Any], Callable[[int], tuple[Any, bytearray]]]
+    _Packing = tuple[int, tuple[float, float], Callable[[Any], Any], Callable[[int], tuple[Any, bytearray]]]
 
 # The largest doubles that "f" and "d" store as finite. As bytes: boards parse float literals inexactly.
 _FLOAT_BOUNDS = const(b"\xff\xff\xff\xef\xff\xff\xef\x47\xff\xff\xff\xff\xff\xff\xef\x7f")
@@ -74,4 +74,4 @@ def packing(typecode: str) -> "_Packing":
             data = array(typecode, bytes(count * width))
             return data, memoryview(data).cast("B")
 
-    return _shared.setdefault(typecode, (width, low, high, check, allocate))
+    return _shared.setdefault(typecode, (width, (low, high), check, allocate))

@@ -27,7 +27,8 @@ def from_strings(values: "Sequence[str | bytes | bytearray | memoryview | String
     table = bytearray(pack("<ii", len(values), start))
     text = String()
     for value in values:
-        table += pack("<i", start + len(text.append(value)))
+        text.write(value)  # `append` would take an int for a byte
+        table += pack("<i", start + len(text))
     return _tensor(bytes(table + text.data()), "uint8")
 
 

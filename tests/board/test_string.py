@@ -95,7 +95,15 @@ MISTAKES = [
     (TypeError, lambda s: s.push_back("ab")),
     (ValueError, lambda s: s.append(-1, "x")),
     (ValueError, lambda s: s.split("")),
-    (TypeError, lambda s: s.append(5)),
+    (TypeError, lambda s: s.write(5)),
+    (OverflowError, lambda s: s.append(256)),
+    (ValueError, lambda s: s.field(0, "")),
+    (ValueError, lambda s: s.remove("x")),
+    (ValueError, lambda s: s.to_int(37)),
+    (ValueError, lambda s: s.to_int(0)),
+    (TypeError, lambda s: s.to_fixed(1.0)),
+    (TypeError, lambda s: s.assign("x", 0, None)),
+    (TypeError, lambda s: s.field(0, into=bytearray(9))),
     (TypeError, lambda s: s.append(2.5, "x")),
     (TypeError, lambda s: s.append(99, 1.5)),
     (TypeError, lambda s: s.write([1])),
@@ -115,6 +123,84 @@ def test_a_mistake_changes_nothing(error, mistake):
         mistake(text)
     assert state(text) == (b"abc", 4, False)
     assert text.write("de") == 2 and text == "abcde"
+
+
+def test_a_wrong_type_is_named():
+    text = String("abc")
+    for method in (String, text.append, text.write, text.find, text.endswith, text.assign, text.split):
+        with pytest.raises(TypeError, match="got float"):
+            method(1.5)
+    with pytest.raises(TypeError, match="got int"):
+        String(5)
+    with pytest.raises(TypeError, match="got str"):
+        text.find("a", "1")
+
+
+def test_an_element_serves_as_a_character():
+    text = String("a,é")
+    first, comma, lead = text[0], text[1], text[2]
+    assert (String(3, first), String().append(lead), text + first) == ("aaa", b"\xc3", "a,éa")
+    assert first in text and 0 not in text and text.find(lead) == 2 and text.startswith(first)
+    assert text.split(comma) == ["a", "é"] and text.field(1, comma) == "é"
+    text.insert(0, comma)
+    text += comma
+    assert text == ",a,é,"
+
+
+def test_the_methods_of_list_work_on_text():
+    text = String("aaab, b")
+    assert (text.count("aa"), text.count("b"), text.index(", "), text.pop()) == (1, 2, 4, ord("b"))
+    text.remove(", ")
+    text[1:3] = "xyz"
+    assert text == "axyzb" and type(text[1:]) is type(text.copy()) is String and text[::-2] == "bya"
+    text.sort(reverse=True)
+    del text[::2]
+    assert text == "yb"
+
+
+def test_the_spare_capacity_is_never_matched():
+    text = String("OK\r\n")
+    text.resize(2)
+    assert not (text.startswith("OK\r") or text.endswith("\n") or "\r" in text or text == "OK\r")
+    assert text.compare("OK\0") == -1 and text.field(1, "\r") == "" and text in String("OK!")
+
+
+def test_fields_count_the_empty_ones():
+    sentence = "$GPGGA,123519,,,,,0,00,,,M,,M,,*66"
+    text, parts = String(sentence), sentence.split(",")
+    assert len(parts) == 15 and text.split(keep_empty=True) == parts
+    assert [text.field(index) for index in range(-16, 16)] == [""] + parts + parts + [""]
+    assert text.field(1, into=text) is text and text == "123519"
+
+
+def test_assign_is_all_or_nothing_and_may_take_its_own_text():
+    text = String(limit=4)
+    text.write("too long")
+    for grow in (lambda: text.assign("abcde"), lambda: String("a,bcdef").field(1, into=text)):
+        with pytest.raises(MemoryError, match="past the limit"):
+            grow()
+        assert state(text) == (b"too ", 4, True)
+    assert text.assign("a longer text", -4) is text and state(text) == (b"text", 4, False)
+    assert text.assign(text, 1, 2) == "ex" and text.assign("abc", 9) == ""
+
+
+def test_trim():
+    assert String(" \t\r\n\v\fa b\0\r\n").trim() == "a b\0" and String(" \n").trim() == ""
+    assert String(b"\x1c\x85\xa0").trim() == b"\x1c\x85\xa0"
+
+
+@pytest.mark.parametrize("kind", [str, str.encode, lambda text: bytearray(text.encode()), String])
+def test_parsing_allocates_nothing(kind):
+    reply, tag, sep, end = (kind(each) for each in ("> +CSQ: 21.55°,,-7\r\n", "+CSQ: ", "°,", "-7"))
+    line, part = String(limit=32), String(limit=8)
+    with no_heap:
+        line.assign(reply, 1).trim()
+        right = line.startswith(tag) and line.endswith(end) and not line.startswith(tag, 1)
+        right = right and sep in line and line.find(end, 2) == 15 and line.count(sep) == line.count(45) == 1
+        right = right and line != tag and line.compare(tag) == 1 and line < reply
+        right = right and line.field(-1, into=part) == end and part.to_int() == -7
+        value = line.assign(line, 6).field(0, sep, part).to_fixed(1)
+    assert right and value == 216
 
 
 def test_order_is_by_unsigned_bytes_and_length():
@@ -141,7 +227,7 @@ def test_substr_and_find_see_only_the_text():
 
 def test_empty_text_is_found_up_to_the_end_and_no_further():
     assert [String("ab").find("", start) for start in (-9, -1, 0, 2, 3, 1 << 70)] == [0, 1, 0, 2, -1, -1]
-    assert String().find(None, 1) == -1
+    assert String().find(None, 1) == -1 and String(limit=0) == "" and "" in String(limit=0)
 
 
 def test_split_drops_empty_parts_and_trims_none():

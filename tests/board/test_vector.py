@@ -88,6 +88,10 @@ def test_resize_fills_what_was_dropped_before(typecode):
     assert vector == [1, 4, 0 if typecode else None, 8]
 
 
+def assign(vector, step, values):
+    vector[::step] = values
+
+
 MISTAKES = [
     (IndexError, lambda v: v[3]),
     (IndexError, lambda v: v.at(-4)),
@@ -108,6 +112,14 @@ MISTAKES = [
     (MemoryError, lambda v: v.resize(10**9)),
     (MemoryError, lambda v: v.reserve(1 << 30)),
     (MemoryError, lambda v: v.reserve(1 << 61)),
+    (IndexError, lambda v: v.pop(3)),
+    (IndexError, lambda v: v.__delitem__(-4)),
+    (ValueError, lambda v: v.remove(4)),
+    (ValueError, lambda v: v[::0]),
+    (ValueError, lambda v: assign(v, 2, [1])),
+    (TypeError, lambda v: assign(v, 1, 5)),
+    (TypeError, lambda v: v.sort(key=lambda n: "a" if n == 2 else n)),
+    (ZeroDivisionError, lambda v: assign(v, 1, (1 // (9 - n) for n in range(99)))),
     (ZeroDivisionError, lambda v: v.extend(1 // (9 - n) for n in range(99))),
 ]
 
@@ -121,8 +133,81 @@ def test_a_mistake_changes_nothing(typecode):
         assert state(vector) == ([1, 2, 3], 4)
 
 
+@pytest.mark.parametrize("typecode", [None, "h"])
+def test_a_wrong_type_or_index_is_named(typecode):
+    vector = Vector([1, 2, 3], typecode=typecode)
+    for wrong, named in ((1.0, "got float"), ("1", "got str"), (None, "got NoneType"), (-9, "got -9")):
+        for method in (
+            vector.at,
+            vector.pop,
+            vector.erase,
+            vector.__delitem__,
+            vector.resize,
+            vector.reserve,
+        ):
+            with pytest.raises((TypeError, IndexError, ValueError), match=named):
+                method(wrong)
+        for method in (vector.insert, vector.__setitem__):
+            with pytest.raises((TypeError, IndexError), match=named):
+                method(wrong, 1)
+
+
+@pytest.mark.parametrize("typecode", KINDS)
+def test_the_methods_of_list(typecode):
+    vector = Vector([3, 1, 2, 1, 5], typecode=typecode)
+    assert (vector.index(1), vector.count(1), vector.count(9), vector.pop(), vector.pop(0)) == (1, 2, 0, 5, 3)
+    vector.remove(1)
+    vector[1:1] = 7, 4
+    assert vector == [2, 7, 4, 1] and list(reversed(vector)) == [1, 4, 7, 2]
+    vector.reverse()
+    del vector[0]
+    assert vector == [4, 7, 2]
+    vector.sort()
+    assert vector == [2, 4, 7]
+    vector.sort(key=lambda n: n % 7, reverse=True)
+    vector[3:] = vector
+    del vector[::2]
+    assert vector == [2, 4, 7]
+    for part, expected in ((vector[1:], [4, 7]), (vector[::-2], [7, 2]), (vector.copy(), [2, 4, 7])):
+        assert type(part) is Vector and (part, part.typecode) == (expected, typecode)
+        part[0] = 0
+    assert vector == [2, 4, 7]
+
+
+def test_an_object_is_found_by_identity_first():
+    nan = float("nan")
+    vector = Vector([nan])
+    assert nan in vector and vector.count(nan) == 1 and vector == [nan]
+    assert nan not in Vector([nan], typecode="f")
+
+
+@pytest.mark.parametrize("typecode", KINDS)
+def test_a_slice_assignment_keeps_to_the_limit(typecode):
+    vector = Vector([1, 2, 3], typecode=typecode, limit=4)
+    with pytest.raises(MemoryError, match="past the limit"):
+        vector[1:2] = [7, 8, 9]
+    assert state(vector) == ([1, 2, 3], 4)
+    vector[1:2] = [7, 8]
+    assert state(vector) == ([1, 7, 8, 3], 4)
+
+
+@pytest.mark.parametrize("typecode, a, b", [(None, "a", 2.5), ("h", -300, 7), ("i", -1, 1 << 29)])
+def test_searching_and_comparing_allocate_nothing(typecode, a, b):
+    items = [a, b, b, a, b]
+    vector, same = Vector(items, typecode=typecode), Vector(items)
+    with no_heap:
+        right = b in vector and 0 not in vector and vector.index(b) == 1 and vector.count(b) == 3
+        equal = vector == items and vector == same
+        vector.remove(a)
+        vector.reverse()
+        del vector[-1]
+        last = vector.pop()
+        differs = vector != same
+    assert right and equal and differs and (vector, last) == ([b, a], b)
+
+
 def test_an_empty_vector_has_no_ends():
-    for method in (Vector.front, Vector.back, Vector.pop_back):
+    for method in (Vector.front, Vector.back, Vector.pop_back, Vector.pop):
         with pytest.raises(IndexError):
             method(Vector())
 
@@ -149,6 +234,7 @@ def refuses(vector, value, error):
         lambda x: vector.__setitem__(0, x),
         lambda x: vector.resize(9, x),
         lambda x: vector.extend([1, x]),
+        lambda x: assign(vector, 1, [1, x]),
         lambda x: vector.extend(Vector([1, x])),
     ):
         with pytest.raises(error):

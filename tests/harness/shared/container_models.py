@@ -83,8 +83,78 @@ class ListModel:
         self.check_index(index)
         return None if self.errors else self.items[index]
 
+    def pop(self, index):
+        value = self.at(index)
+        self.__delitem__(index)
+        return value
+
+    def __delitem__(self, index):
+        self.erase(index, 1)
+
+    def __contains__(self, value):
+        return value in self.items
+
+    def count(self, value):
+        return self.items.count(value)
+
+    def index(self, value):
+        self.refuse(value not in self.items, ValueError)
+        return None if self.errors else self.items.index(value)
+
+    def remove(self, value):
+        index = self.index(value)
+        if not self.errors:
+            self.erase(index, 1)
+
+    def become(self, values):
+        self.splice(0, len(self.items), values)
+
+    def reverse(self):
+        self.become(list(reversed(self.items)))
+
+    def sort_by_repr(self, reverse):
+        self.become(sorted(self.items, key=repr, reverse=reverse))
+
+    def copy(self):
+        return self.items
+
+    def backwards(self):
+        return list(reversed(self.items))
+
+    # MicroPython's list changes only slices with a step of 1, but it reads any.
+    def places(self, start, stop, step):
+        return list(range(len(self.items)))[start:stop:step]
+
+    def get_slice(self, *bounds):
+        return type(self.items)([self.items[at] for at in self.places(*bounds)])
+
+    def delete_slice(self, *bounds):
+        self.become([value for at, value in enumerate(self.items) if at not in self.places(*bounds)])
+
+    def set_slice(self, start, stop, step, values):
+        places, items = self.places(start, stop, step), list(self.items)
+        self.check_values(values)
+        if step in (None, 1):
+            first = len(items[: start or 0])
+            items[first : first + len(places)] = list(values)
+        else:
+            self.refuse(len(places) != len(values), ValueError)
+            for at, value in zip(places, values):
+                items[at] = value
+        self.become(items)
+
+
+def set_slice(real, start, stop, step, values):
+    real[start:stop:step] = values
+
+
+def delete_slice(real, start, stop, step):
+    del real[start:stop:step]
+
 
 def encoded(text):
+    if isinstance(text, int):
+        return bytes([text])
     return text.encode() if isinstance(text, str) else bytes(text)
 
 
@@ -98,7 +168,7 @@ class BytearrayModel(ListModel):
 
     def repeat(self, count, text):
         self.refuse(count < 0, ValueError)
-        self.append(text * max(count, 0))
+        self.append(encoded(text) * max(count, 0))
 
     def write(self, text):
         data = encoded(text)
@@ -129,14 +199,52 @@ class BytearrayModel(ListModel):
     def compare(self, text):
         return (self.items > encoded(text)) - (self.items < encoded(text))
 
-    def split(self):
-        return [part for part in bytes(self.items).split(b",") if part]
+    def split(self, keep_empty):
+        return [part for part in bytes(self.items).split(b",") if part or keep_empty]
+
+    def field(self, index, sep):
+        parts = bytes(self.items).split(encoded(sep))
+        return parts[index] if -len(parts) <= index < len(parts) else b""
+
+    def startswith(self, text, start):
+        return start <= len(self.items) and bytes(self.items)[start:].startswith(encoded(text))
+
+    def endswith(self, text):
+        return bytes(self.items).endswith(encoded(text))
+
+    def assign(self, text, start, count):
+        self.become(encoded(text)[start:][: None if count < 0 else count])
+        if not self.errors:
+            self.truncated = False
+
+    def trim(self):
+        kept = [at for at, byte in enumerate(self.items) if byte not in (9, 10, 11, 12, 13, 32)]
+        self.become(self.items[kept[0] : kept[-1] + 1] if kept else b"")
+
+    def __eq__(self, text):
+        return self.items == encoded(text)
+
+    def __contains__(self, text):
+        return encoded(text) in bytes(self.items)
+
+    def count(self, text):
+        return len(bytes(self.items).split(encoded(text))) - 1
+
+    def remove(self, text):
+        self.refuse(text not in self, ValueError)
+        self.become(bytes(self.items).replace(encoded(text), b"", 1))
 
 
 SPECIAL = {
     "extend_with_self": lambda real: real.extend(real),
     "insert_self": lambda real, index: real.insert(index, real),
     "repeat": String.append,
+    "sort_by_repr": lambda real, reverse: real.sort(key=repr, reverse=reverse),
+    "backwards": lambda real: list(reversed(real)),
+    "get_slice": lambda real, start, stop, step: real[start:stop:step],
+    "set_slice": set_slice,
+    "delete_slice": delete_slice,
+    "split": lambda real, keep_empty: real.split(keep_empty=keep_empty),
 }
 
 
