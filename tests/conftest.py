@@ -14,7 +14,7 @@ settings.load_profile("seeded")
 def pytest_addoption(parser):
     parser.addoption(
         "--on",
-        default="cpython,current,arm,arm-bundle,x86,x86-bundle,x86-bytecode,x86-small",
+        default="cpython,current,arm,arm-bundle,x86,x86-bundle,x86-bytecode,x86-board,x86-small",
         help=f"where to run tests/board, from: cpython, {', '.join(targets.TARGETS)}, device",
     )
     parser.addoption("--port", help="for `--on device`: the board, as `mpremote connect` names it")

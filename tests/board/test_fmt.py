@@ -1,11 +1,10 @@
 import pytest
-from support import no_heap
+from support import SINGLE_FLOATS, no_heap
 
 from lite.fmt import format_into
 from lite.string import String
 
 INF = float("inf")
-DOUBLES = float("1e-60") > 0
 
 
 def text(fmt, *values):
@@ -67,7 +66,7 @@ def test_text_with_no_heap(fmt, values, expected):
     assert str(buffer[:end], "utf-8") == expected
 
 
-@pytest.mark.skipif(not DOUBLES, reason="floats are single")
+@pytest.mark.skipif(SINGLE_FLOATS, reason="floats are single")
 def test_the_ends_of_the_doubles():
     tiny = 2.0**-1000 * 2.0**-74
     assert text("%s %.3e %s", tiny, tiny, 0.1 + 0.2) == "5e-324 4.941e-324 0.30000000000000004"

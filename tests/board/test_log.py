@@ -3,12 +3,22 @@ import random
 
 import pytest
 from streams import Relay, drained, lines_in, roomy
-from support import no_heap
+from support import SMALL_LOG, no_heap
 
-from lite.fmt import format_into
 from lite.log import DEBUG, ERROR, INFO, TRACE, WARNING, Logger, get_logger
-from lite.log.ring import Ring
-from lite.string import String
+
+if not SMALL_LOG:
+    from lite.fmt import format_into
+    from lite.log.ring import Ring
+    from lite.string import String
+
+ON_SMALL_LOG = True
+whole_logger = pytest.mark.skipif(SMALL_LOG, reason="the small logger lacks this")
+
+
+def either(whole, small):
+    """What the logger under test gives."""
+    return small if SMALL_LOG else whole
 
 
 def logger(level=TRACE, **options):
@@ -32,13 +42,14 @@ def test_levels_and_rank_with_no_heap():
     assert lines_in(stream) == [
         "[app][TRACE] a",
         "[app][DEBUG] b 1",
-        "[app][INFO] step 7 took 1.50 ms",
+        "[app][INFO] step 7 took %s ms" % either("1.50", "<float>"),
         "[app][WARNING] 100%",
         "[app][ERROR][1] lost sync",
         "[app][25][0] odd",
     ]
 
 
+@whole_logger
 def test_six_values_of_every_kind_with_no_heap():
     log, stream = logger()
     values = 2**64 - 1, 0.1, None, bytearray(b"raw"), String("é"), True
@@ -47,6 +58,18 @@ def test_six_values_of_every_kind_with_no_heap():
         log.info("%x %s %s %s %r %d", a, b, c, d, e, f)
     log.info("%d%d%d%d%d%d%d %s", 1, 2, 3, 4, 5, 6, 7, [8])
     assert lines_in(stream) == ["[app][INFO] ffffffffffffffff 0.1 None raw 'é' 1", "[app][INFO] 1234567 [8]"]
+
+
+def test_negative_numbers_keep_their_sign():
+    log, stream = logger()
+    long = -(2**40)
+    with no_heap:
+        log.info("t=%.2f", -2.5)
+        log.info("%d %x %s", -7, -255, long)
+    assert [line[12:] for line in lines_in(stream)] == [
+        either("t=-2.50", "t=<float>"),
+        "-7 -ff -1099511627776",
+    ]
 
 
 def test_the_level_filters_and_set_level_announces():
@@ -94,7 +117,7 @@ def test_a_long_line_is_cut_with_a_mark():
     assert [line[12:] for line in lines_in(stream)] == [
         "12345678901",
         "12345678...",
-        "1234567...",
+        either("1234567...", "1234567\\..."),
         "10000001...",
     ]
 
@@ -104,7 +127,10 @@ def test_a_long_line_is_cut_with_a_mark():
     [
         ("a\n[app][ERROR] b", "a\\n[app][ERROR] b"),
         ("\x1b[2J\r\t\0\x7f", "\\x1b[2J\\r\\t\\x00\\x7f"),
-        ("\x9b\u2028é€\U0001f600", "\\xc2\\x9b\\xe2\\x80\\xa8é€\U0001f600"),
+        (
+            "\x9b\u2028é€\U0001f600",
+            "\\xc2\\x9b\\xe2\\x80\\xa8" + either("é€\U0001f600", r"\xc3\xa9\xe2\x82\xac\xf0\x9f\x98\x80"),
+        ),
         (b"\x9b\xff\xe0\x80\x8a\xed\xa0\x80\xc3", "\\x9b\\xff\\xe0\\x80\\x8a\\xed\\xa0\\x80\\xc3"),
         ("end\n", "end\\n"),
     ],
@@ -161,8 +187,6 @@ def test_a_failing_sink_is_counted_and_spares_the_others():
         log.add_sink(sink)
     log.info("x")
     assert (lines_in(stream), log.dropped) == (["[app][INFO] x"], 3)
-    with pytest.raises(TypeError, match="write"):
-        log.add_sink("log.txt")
 
 
 def test_a_sink_in_python_gets_each_line_in_one_write_with_no_heap():
@@ -175,6 +199,7 @@ def test_a_sink_in_python_gets_each_line_in_one_write_with_no_heap():
     assert (lines_in(relay.stream), relay.writes) == (["[app][INFO] " + text for text in texts], 5)
 
 
+@whole_logger
 def test_text_streams_and_strings_are_sinks():
     text, string = io.StringIO(), String()
     log = Logger("app", INFO, text)
@@ -183,6 +208,7 @@ def test_text_streams_and_strings_are_sinks():
     assert text.getvalue() == str(string) == "[app][INFO] é\n"
 
 
+@whole_logger
 @pytest.mark.parametrize("ring_first", [False, True])
 def test_each_sink_has_its_own_level(ring_first):
     everything, errors, warnings, stream = Ring(bytearray(256)), Ring(bytearray(256)), roomy(), roomy()
@@ -218,6 +244,18 @@ def test_an_exit_passes_through_and_leaves_the_logger_usable(signal):
     assert lines_in(stream) == ["[app][INFO] 1"]
 
 
+def test_exception_logs_a_record_for_each_line():
+    log, stream = logger()
+    try:
+        fail()
+    except OSError as error:
+        log.exception(error)
+    lines = lines_in(stream)
+    assert lines[0].startswith("[app][ERROR] Traceback") and lines[-1].startswith("[app][ERROR] OSError: ")
+    assert any(line.endswith("in fail") for line in lines)
+
+
+@whole_logger
 def test_exception_logs_the_traceback_with_no_heap():
     def parse():
         raise ValueError("bad\x1b")
@@ -248,7 +286,7 @@ def test_lines_logged_during_a_write_follow_it_and_the_excess_is_counted():
         log.info("outer")
     kept = 5 - log.dropped
     assert [line[12:] for line in lines_in(relay.stream)] == ["outer"] + ["inner %d" % i for i in range(kept)]
-    assert kept in (3, 4)  # of four lanes, the outer line takes one unless it took a short cut
+    assert kept in either((3, 4), (1,))  # the outer line takes one of the lanes, unless it took a short cut
 
 
 def test_a_sink_that_logs_at_every_write_does_not_hang():
@@ -289,6 +327,7 @@ def test_a_size_out_of_range_is_refused(size):
         Logger("app", size=size)
 
 
+@whole_logger
 def test_short_cuts_and_the_ring_give_the_formatters_text():
     """Builds have their own ways for common calls, so try calls on both sides of their limits."""
     random.seed(1)
@@ -313,6 +352,7 @@ def test_short_cuts_and_the_ring_give_the_formatters_text():
         assert lines_in(stream) == drained(ring) == [str(buffer[:end], "utf-8")], (fmt, values)
 
 
+@whole_logger
 @pytest.mark.parametrize("size", [16, 79, 80, 128])
 def test_the_short_cut_finds_the_true_end_of_a_format(size):
     log, stream = logger(size=size)
@@ -339,6 +379,7 @@ class Settings:
         return "settings"
 
 
+@whole_logger
 @pytest.mark.parametrize("make", [Pet, Settings, lambda: String])
 def test_an_object_prints_as_its_str_whatever_its_attributes(make):
     value = make()
@@ -350,6 +391,7 @@ def test_an_object_prints_as_its_str_whatever_its_attributes(make):
     assert lines_in(stream) == drained(ring) == ["[app][INFO] " + str(value)] * 2
 
 
+@whole_logger
 @pytest.mark.parametrize("level, name", [(20.0, "INFO"), (25.5, "25"), ("loud", "ERROR"), (None, "ERROR")])
 def test_a_level_that_is_not_an_int(level, name):
     ring = Ring(bytearray(300))
@@ -367,10 +409,13 @@ def test_exception_of_something_else_is_still_logged():
     assert (lines_in(stream), log.dropped) == (["[app][ERROR] 404"], 0)
 
 
+@whole_logger
 def test_a_refused_sink_leaves_the_old_ones():
     log, stream = logger()
     with pytest.raises(TypeError, match="write"):
         log.set_sink("app.log")
+    with pytest.raises(TypeError, match="write"):
+        log.add_sink("app.log")
     log.info("still here")
     assert lines_in(stream) == ["[app][INFO] still here"]
 

@@ -16,6 +16,12 @@ def by_hand(target, code, **variables):
     return subprocess.run(command, env={**os.environ, **variables}, capture_output=True, text=True)
 
 
+@pytest.mark.parametrize("target, shown", [("x86-board", b"0.1000000015"), ("x86-small", b"<float>")])
+def test_the_stand_ins_for_boards_differ_as_boards_do(target, shown):
+    done = targets.run(target, "-c", "from lite.log import Logger; Logger('a').info('%.10f', 0.1)")
+    assert done.stdout + done.stderr == b"[a][INFO] %s\n" % shown
+
+
 def test_a_given_interpreter_gets_a_bundle_that_it_can_load():
     (path,) = toolchain.interpreter("current")
     done = by_hand("interpreter", "import lite.fmt; print(lite.fmt.__file__)", INTERPRETER=path)
