@@ -8,11 +8,11 @@ import struct
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Union
+from typing import BinaryIO, Union
 
 from lite._base.dtypes import BITS, NAMES, byte_size
 from lite.host._common.encoding import as_utf8
-from lite.host._common.frames import FIRST_HEADER, PIECE, RECORDS, Frame, Notice, Scanner
+from lite.host._common.frames import FIRST_HEADER, PIECE, RECORDS, Found, Frame, Notice, Scanner, Text
 
 _HEADER = struct.Struct("<IiBbB")  # serial, run, type, axis, rank
 _MAPPING = struct.Struct("<dd")  # scale, zero point
@@ -40,6 +40,7 @@ class Tensors(list[Captured]):
     """The tensors of a capture in order, damaged ones included."""
 
     losses: list[str]  # what shows that tensors are missing whose very names were lost
+    others: list[Text | Frame]  # the lines of text and the frames of log records
 
 
 Event = Union[Captured, Notice]
@@ -156,21 +157,32 @@ class Assembler:
 def read_tensors(path: str | os.PathLike[str]) -> Tensors:
     """Every tensor in the capture at `path`, in the order sent. Look at each one's `damage`, and at `losses`.
 
-    A file with no tensors gives an empty list. Log records and other text are skipped.
+    A file with no tensors gives an empty list.
     """
+    with open(path, "rb") as file:
+        try:
+            return tensors_in(file)
+        except ValueError as error:
+            raise ValueError(f"{os.fspath(path)}: {error}") from None
+
+
+def tensors_in(file: BinaryIO) -> Tensors:
+    """As `read_tensors`, from an open file."""
     scanner, assembler = Scanner(), Assembler()
     events: list[Event] = []
+    others: list[Text | Frame] = []
 
-    def take(items: Iterator[object]) -> None:
+    def take(items: Iterator[Found]) -> None:
         for item in items:
             if isinstance(item, Frame) and item.kind != RECORDS:
                 events.extend(assembler.feed(item))
-            elif isinstance(item, Notice) and item.kind == "version":
-                raise ValueError(f"{os.fspath(path)}: line {item.line}: {item.text}")
+            elif not isinstance(item, Notice):
+                others.append(item)
+            elif item.kind == "version":
+                raise ValueError(f"line {item.line}: {item.text}")
 
-    with open(path, "rb") as file:
-        for chunk in as_utf8(iter(lambda: file.read(1 << 16), b"")):
-            take(scanner.feed(chunk))
+    for chunk in as_utf8(iter(lambda: file.read(1 << 16), b"")):
+        take(scanner.feed(chunk))
     take(scanner.finish())
     events.extend(assembler.finish())
 
@@ -178,4 +190,5 @@ def read_tensors(path: str | os.PathLike[str]) -> Tensors:
     tensors = Tensors(event for event in events if isinstance(event, Captured))
     notices = (event for event in events if isinstance(event, Notice))
     tensors.losses = [f"line {notice.line}: {notice.text}" for notice in notices if notice.kind == "lost"]
+    tensors.others = others
     return tensors

@@ -4,116 +4,164 @@ from __future__ import annotations
 
 import argparse
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lite.host._common.pipes import print_verdict
+from lite.host._models import engines
+from lite.host.diff._names import listing
 
 if TYPE_CHECKING:
+    from lite.host._common.capture import Captured
+    from lite.host._models.engines.network import Network
     from lite.host.diff._comparison import Comparison
-    from lite.host.diff._values import Runs
+    from lite.host.diff._files import Recording
 
-EXAMPLE = "lite diff serial.log model.onnx --plot diff.png"
+EXAMPLE = "lite diff serial.log model.tflite --plot diff.png"
 
 
-def _non_negative(text: str) -> float:
+@dataclass(frozen=True)
+class Verdict:
+    """What `check` found. The first four are as in `lite diff --json`."""
+
+    passed: bool
+    first: str | None
+    run: int | None
+    cause: str | None
+    differing: list[int]  # the runs in which a step differs
+    incomplete: str | None  # the first reason, if something could not be compared
+
+
+def check(network: Network, tensors: Iterable[Captured]) -> Verdict:
+    """Compare captured tensors, which include the inputs, with a model. Bad input is a ValueError."""
+    import numpy as np
+
+    from lite.host.diff import _files, _model
+    from lite.host.diff._tolerance import Options
+
+    with np.errstate(all="ignore"):  # NaN and inf are data here
+        comparison = _model.compare(_files.runs_of(tensors), network, Options())
+        first = comparison.first
+    differing = sorted({step.run for step in comparison.steps if step.status == "differs"})
+    name, number = (first.name, first.run) if first else (None, None)
+    return Verdict(comparison.passed, name, number, comparison.cause, differing, comparison.incomplete)
+
+
+def _setting(text: str) -> tuple[str | None, float]:
+    name, equals, number = text.rpartition("=")
     try:
-        if 0 <= float(text) < math.inf:
-            return float(text)
+        if 0 <= float(number) < math.inf:
+            return name if equals else None, float(number)
     except ValueError:
         pass
-    raise argparse.ArgumentTypeError(f"expected a finite number of 0 or more, not {text!r}")
+    raise argparse.ArgumentTypeError(f"expected a finite number of 0 or more, or NAME=NUMBER, not {text!r}")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Declare the arguments."""
     parser.add_argument(
-        "capture", metavar="CAPTURE", help="a board's output with captured tensors, or an .npz"
+        "capture", metavar="CAPTURE", help="a board's output with captured tensors, an .npz, or - for stdin"
     )
-    parser.add_argument("reference", metavar="REFERENCE", help="another capture, an .npz, or an .onnx model")
+    parser.add_argument(
+        "reference", metavar="REFERENCE", help="a .tflite or .onnx model, an .npz, or another capture"
+    )
     parser.add_argument("--run", dest="number", type=int, metavar="N", help="compare only this run")
+    parser.add_argument("--strict", action="store_true", help="require every name that the reference has")
     parser.add_argument("--json", action="store_true", help="print JSON instead of the table")
     parser.add_argument("--plot", metavar="FILE.png", help="draw the error by step, and the first bad tensor")
     tolerances = parser.add_argument_group(
         "tolerances",
         "An element passes if |capture - reference| <= max(ATOL, STEPS * scale) + RTOL * |reference|.\n"
-        "The defaults depend on each step's element type.",
+        "The defaults depend on each step's element type. NAME= sets one step's, and may be repeated.",
     )
-    tolerances.add_argument("--atol", type=_non_negative, help="absolute")
-    tolerances.add_argument("--rtol", type=_non_negative, help="relative")
-    tolerances.add_argument("--steps", type=_non_negative, help="in quantization steps")
+    for name, meaning in ("atol", "absolute"), ("rtol", "relative"), ("steps", "in quantization steps"):
+        metavar = f"[NAME=]{name.upper()}"
+        tolerances.add_argument(
+            f"--{name}", type=_setting, action="append", default=[], metavar=metavar, help=meaning
+        )
 
 
 @contextmanager
-def _needing_the_extra() -> Iterator[None]:
+def _needing(package: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        raise ValueError(f"{error}: run pip install 'micropython-lite[diff]'") from None
+        raise ValueError(f"{package} is needed: pip install {package} ({error})") from None
+
+
+def _left_out(recording: Recording, number: int | None) -> tuple[list[str], list[str]]:
+    """The losses and the troubles that bear on the chosen run, or on any."""
+    if number is None or len(recording.runs) == 1:
+        return recording.losses, [text for _, text in recording.troubles]
+    # If the run that was chosen lost a tensor, the names in the other runs show it.
+    return [], [text for run, text in recording.troubles if run == number]
 
 
 def _compare(args: argparse.Namespace) -> Comparison:
-    from lite.host.diff import _comparison as comparison
-    from lite.host.diff import _files as files
+    from lite.host.diff import _comparison, _files, _model, _recorded
     from lite.host.diff._tolerance import Options
 
-    options = Options(args.atol, args.rtol, args.steps)
-    if files.is_model(args.capture):
+    options = Options(dict(args.atol), dict(args.rtol), dict(args.steps), args.number, args.strict)
+    capture = _files.read(args.capture)
+    runs = capture.runs
+    if args.number is not None and args.number not in runs:
+        raise ValueError(f"{args.capture} has no run {args.number}: it has {min(runs)} to {max(runs)}")
+    names = _comparison.step_order(runs.values())
+    if unknown := [name for name in options.names() if name not in names]:
+        raise ValueError(f"a tolerance is set for {listing(unknown)}, but the capture has {listing(names)}")
+
+    losses, gaps = _left_out(capture, args.number)
+    try:
+        if engines.is_model(args.reference):
+            comparison = _model.compare(runs, engines.open_network(args.reference), options)
+        else:
+            reference = _files.read(args.reference)
+            for found, more in zip((losses, gaps), _left_out(reference, args.number)):
+                found += [f"in the reference, {text}" for text in more]
+            comparison = _recorded.compare(runs, reference.runs, options)
+    except ValueError as error:  # a crash may be why there is nothing to compare
+        raise ValueError("; ".join([str(error), *gaps[:1]])) from None
+    comparison.losses, comparison.gaps = losses, gaps + comparison.gaps
+    if options.strict and comparison.only_in_reference:
+        comparison.gaps.append(f"never captured: {listing(comparison.only_in_reference)}")
+    return comparison
+
+
+def _check_arguments(args: argparse.Namespace) -> None:
+    if args.capture == args.reference == "-":
+        raise ValueError("only one side can come from stdin")
+    if engines.is_model(args.capture):
         raise ValueError(f"{args.capture} is a model: give the capture first, then the reference")
-
-    def read(path: str) -> tuple[Runs, list[str]]:
-        runs, losses = files.read(path)
-        # If the run that was chosen lost a tensor, the names in the other runs show it.
-        return runs, [] if args.number is not None and len(runs) > 1 else losses
-
-    captures, losses = read(args.capture)
-    if args.number is not None and args.number not in captures:
-        raise ValueError(
-            f"{args.capture} has no run {args.number}: it has {min(captures)} to {max(captures)}"
-        )
-    chosen = [] if args.number is None else [args.number]
-
-    if files.is_model(args.reference):
-        from lite.host.diff._model import Reference
-
-        model = Reference(args.reference, comparison.step_order(captures.values()))
-        references = {number: model.run(captures[number]) for number in chosen or captures}
-        return comparison.compare(captures, references, model.names, model.inputs, options, losses)
-
-    recorded, more_losses = read(args.reference)
-    losses += [f"in the reference, {loss}" for loss in more_losses]
-    references = comparison.pair_runs(captures, recorded)
-    references = {number: references[number] for number in chosen or references}
-    return comparison.compare(
-        captures, references, comparison.step_order(recorded.values()), (), options, losses
-    )
-
-
-def run(args: argparse.Namespace) -> int:
-    """Print the comparison. Return 1 if a step differs; one that is incomplete is bad input."""
     if args.plot is not None:
         picture = Path(args.plot)
         if picture.suffix.lower() != ".png":
             raise ValueError(f"--plot writes a PNG, so its name must end in .png: {args.plot}")
-        if picture.exists() and (picture.samefile(args.capture) or picture.samefile(args.reference)):
+        sides = (side for side in (args.capture, args.reference) if side != "-")
+        if picture.exists() and any(map(picture.samefile, sides)):
             raise ValueError(f"--plot would overwrite {args.plot}, which is being compared")
-    with _needing_the_extra():
+
+
+def run(args: argparse.Namespace) -> int:
+    """Print the comparison. Return 1 if a step differs; one that is incomplete is bad input."""
+    _check_arguments(args)
+    with _needing("numpy"):
         import numpy as np
+    from lite.host.diff import _report as report
 
-        from lite.host.diff import _report as report
-
-        if args.plot is not None:
+    if args.plot is not None:
+        with _needing("matplotlib"):
             from lite.host.diff import _plot as plot
 
-        with np.errstate(all="ignore"):  # NaN and inf are data here
-            comparison = _compare(args)
-            print_verdict(report.as_json(comparison) if args.json else report.as_text(comparison))
-            if args.plot is not None:
-                picture.write_bytes(plot.as_png(comparison))
+    with np.errstate(all="ignore"):  # NaN and inf are data here
+        comparison = _compare(args)
+        print_verdict(report.as_json(comparison) if args.json else report.as_text(comparison))
+        if args.plot is not None:
+            Path(args.plot).write_bytes(plot.as_png(comparison))
     if comparison.first:
         return 1
-    if not comparison.passed:
-        raise ValueError(report.why_incomplete(comparison))
+    if comparison.incomplete:
+        raise ValueError(comparison.incomplete)
     return 0

@@ -1,112 +1,98 @@
-"""Compare all the runs of a capture with their references, and find the first step that differs."""
+"""The outcome of comparing a capture with its reference: which steps differ, and what was left out."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
+from functools import cached_property
 
 from lite.host.diff._causes import Diagnosis, diagnose
-from lite.host.diff._names import no_match
-from lite.host.diff._steps import INCOMPLETE, Step, compare_run
-from lite.host.diff._tolerance import Options
-from lite.host.diff._values import Absent, Run, Runs, Value, common_shape
+from lite.host.diff._steps import INCOMPLETE, Step
+from lite.host.diff._values import Runs
+
+_MOST_DIAGNOSED = 8
+
+
+@dataclass
+class Difference:
+    """A name that differs, in the runs in which it does."""
+
+    steps: list[Step]
+    diagnosis: Diagnosis
+
+
+@dataclass
+class TopClass:
+    """Whether a model's output picks the class that the model picks when it is run on the input alone."""
+
+    name: str
+    runs: int = 0
+    changed: list[int] = field(default_factory=list)
 
 
 @dataclass
 class Comparison:
     steps: list[Step]  # run by run
-    by_name: dict[str, list[Step]]  # in step order
+    order: list[str]
     only_in_capture: list[str]
     only_in_reference: list[str]
-    losses: list[str]  # damage that belongs to no one tensor
-    first: Step | None = None
-    diagnosis: Diagnosis | None = None
+    alone: bool = False  # each step was run on the captured values before it, so each fault shows once
+    top_class: TopClass | None = None
+    notes: list[str] = field(default_factory=list)
+    losses: list[str] = field(default_factory=list)  # damage that belongs to no one tensor
+    gaps: list[str] = field(default_factory=list)  # other signs that there was more to compare
+
+    @cached_property
+    def by_name(self) -> dict[str, list[Step]]:
+        """In step order."""
+        found: dict[str, list[Step]] = {name: [] for name in self.order}
+        for step in self.steps:
+            found.setdefault(step.name, []).append(step)
+        return {name: runs for name, runs in found.items() if runs}
+
+    @cached_property
+    def differences(self) -> list[Difference]:
+        """The earliest step comes first, in whichever run: what shows later in another has its root there."""
+        groups = [[step for step in runs if step.status == "differs"] for runs in self.by_name.values()]
+        groups = list(filter(None, groups))[: _MOST_DIAGNOSED if self.alone else 1]
+        return [Difference(steps, diagnose(steps)) for steps in groups]
 
     @property
-    def incomplete(self) -> list[Step]:
-        return [step for step in self.steps if step.status in INCOMPLETE]
+    def first(self) -> Step | None:
+        return self.differences[0].steps[0] if self.differences else None
+
+    @property
+    def cause(self) -> str | None:
+        return self.differences[0].diagnosis.sentence if self.differences else None
+
+    @property
+    def compared(self) -> bool:
+        return any(step.status in ("ok", "differs") for step in self.steps)
+
+    @property
+    def incomplete(self) -> str | None:
+        """The first reason, if something could not be compared."""
+        steps = (step for step in self.steps if step.status in INCOMPLETE)
+        reasons = [
+            *self.gaps,
+            *(f"cannot compare {step.name} in run {step.run}: {step.note}" for step in steps),
+            *(f"the capture is damaged: {loss}" for loss in self.losses),
+        ]
+        return reasons[0] if reasons else None
 
     @property
     def passed(self) -> bool:
-        return not (self.first or self.incomplete or self.losses)
+        return not (self.first or self.incomplete)
 
 
-def step_order(runs: Iterable[Run]) -> list[str]:
+def step_order(runs: Iterable[Collection[str]]) -> list[str]:
     """All names, in the order of the fullest run: the first may have been joined halfway."""
     return list({name: None for run in sorted(runs, key=len, reverse=True) for name in run})
 
 
-def _set_up(runs: Runs) -> set[str]:
+def set_up(runs: Runs) -> set[str]:
     """The names captured once, before the loop began, as weights are."""
     first, *later = runs.values()
     repeated = {name for run in later for name in run}
     names = list(first)
     return set(names[: next((index for index, name in enumerate(names) if name in repeated), 0)])
-
-
-def _row(value: Value | Absent, like: Value | Absent | None, index: int, count: int) -> Value | Absent:
-    """One run's part of a reference that was computed as a batch of `count`; else all of it."""
-    if isinstance(value, Absent) or not isinstance(like, Value) or value.shape[:1] != (count,):
-        return value
-    if count == 1 or common_shape(like.shape, value.shape[1:]) is None:
-        return value
-    if value.scale is not None and (value.scale.ndim or value.zero_point.ndim):
-        return value
-    return replace(value, stored=value.stored[index, ...])
-
-
-def pair_runs(captures: Runs, recorded: Runs) -> Runs:
-    """Each run's reference: the run of the same number, or the only one there is."""
-    if len(recorded) > 1:
-        return {number: recorded.get(number, {}) for number in sorted({*captures, *recorded})}
-    (only,) = recorded.values()
-    return {
-        number: {name: _row(value, run.get(name), index, len(captures)) for name, value in only.items()}
-        for index, (number, run) in enumerate(captures.items())
-    }
-
-
-def compare(
-    captures: Runs,
-    references: Runs,
-    known: list[str],
-    inputs: Collection[str],
-    options: Options,
-    losses: list[str],
-) -> Comparison:
-    """Compare the runs in `references`. `known` names what the reference has; `inputs` were fed to it."""
-    order = step_order(captures.values())
-    shared = {*known, *(name for run in references.values() for name in run)} & {*order}
-    if not shared:
-        raise no_match(order, known)
-    set_up = _set_up(captures)
-
-    steps: list[Step] = []
-    for number, reference in references.items():
-        run = dict(captures.get(number, {}))
-        for name in filter(shared.__contains__, order):
-            if name in run:
-                if name not in inputs:
-                    reference.setdefault(name, Absent("missing", "this run lacks it"))
-            elif name in inputs or (name in reference and name not in set_up):
-                run[name] = Absent("missing", "this run lacks it")
-        steps += compare_run(number, run, reference, inputs, options)
-
-    by_name: dict[str, list[Step]] = {name: [] for name in order}
-    for step in steps:
-        by_name[step.name].append(step)
-    comparison = Comparison(
-        steps,
-        {name: runs for name, runs in by_name.items() if runs},
-        [name for name in order if name not in shared],
-        [name for name in known if name not in shared],
-        losses,
-    )
-    # The earliest step, in whichever run: a fault that shows only later in another run has its root here.
-    for runs in by_name.values():
-        if differing := [step for step in runs if step.status == "differs"]:
-            comparison.first, comparison.diagnosis = differing[0], diagnose(differing)
-            break
-    if comparison.passed and not any(step.status == "ok" for step in steps):
-        raise no_match(step_order(captures.get(number, {}) for number in references), known, bool(inputs))
-    return comparison

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -50,18 +50,15 @@ def _stack_values(values: Sequence[Value]) -> Value:
 class Evidence:
     """Runs of one step, with equal types and shapes. Every array has a first axis for the run."""
 
-    def __init__(self, steps: Sequence[Step]) -> None:
-        captures, references = zip(*(step.aligned for step in steps if step.aligned))
-        tolerances = [step.tolerance for step in steps if step.tolerance]
-        self.step = steps[0]
-        self.capture, self.reference = _stack_values(captures), _stack_values(references)
-        self.got, self.want = self.capture.real(), self.reference.real()
-        self.floor = _stack([tolerance.floor() for tolerance in tolerances], self.want.ndim - 1)
-        self.rtol, self._steps = tolerances[0].rtol, tolerances[0].steps
-        self._atol = max(tolerance.atol for tolerance in tolerances)
+    def __init__(self, capture: Value, reference: Value, floor: Array, like: Step) -> None:
+        """`floor` is the absolute part of the tolerance, and `like` one of the runs."""
+        assert like.tolerance
+        self.step, self.capture, self.reference, self.floor = like, capture, reference, floor
+        self.got, self.want = capture.real(), reference.real()
+        self.rtol, self._steps, self._atol = like.tolerance.rtol, like.tolerance.steps, like.tolerance.atol
 
         # Guesses are made from a sample, which includes differing elements however few they are.
-        where = self.step.errors.where if self.step.errors else np.zeros(0, np.intp)
+        where = like.errors.where if like.errors else np.zeros(0, np.intp)
         self.positions = np.union1d(measure.sample_positions(self.want.size), where)
         got, want, floor = (self._pick(each, self.positions) for each in (self.got, self.want, self.floor))
         bad = ~measure.close(got, want, floor, self.rtol)
@@ -71,6 +68,25 @@ class Evidence:
         self.got_sample, self.want_sample = got[finite].astype(float), want[finite].astype(float)
         self.bad_sample = bad[finite]
         self._finite_wants = want[np.isfinite(want)].astype(float)
+
+    @classmethod
+    def of(cls, steps: Sequence[Step]) -> Evidence:
+        captures, references = zip(*(step.aligned for step in steps if step.aligned))
+        floors = [step.tolerance.floor() for step in steps if step.tolerance]
+        floor = _stack(floors, len(references[0].shape))
+        return cls(_stack_values(captures), _stack_values(references), floor, steps[0])
+
+    def rearranged(self, move: Callable[[Array], Array]) -> Evidence:
+        """With the reference's elements in other places."""
+
+        def moved(array: Array) -> Array:
+            shape = self.want.shape
+            return array if array.size == 1 else move(np.broadcast_to(array, shape)).reshape(shape)
+
+        old = self.reference
+        scale = None if old.scale is None else moved(old.scale)
+        reference = Value(old.dtype, moved(old.stored), scale, moved(old.zero_point))
+        return Evidence(self.capture, reference, self.floor, self.step)
 
     def _pick(self, array: ArrayLike, positions: Array) -> Array:
         return np.broadcast_to(array, self.want.shape).flat[positions]

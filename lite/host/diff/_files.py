@@ -1,89 +1,102 @@
-"""Tell the kinds of file apart, and read a capture or an .npz into runs of values."""
+"""Read a capture or an .npz into runs of values."""
 
 from __future__ import annotations
 
-import os
+import bisect
 import zipfile
 import zlib
-from typing import Any
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import BinaryIO
 
 import numpy as np
 
 from lite._base import dtypes
 from lite.host._common import npz
-from lite.host._common.capture import Captured, read_tensors
+from lite.host._common.capture import Captured, tensors_in
+from lite.host._common.progress import Progress
+from lite.host._models.files import open_input
+from lite.host.diff._trouble import troubles
 from lite.host.diff._values import Absent, Array, Runs, Value, from_array
 
-
-def _head(path: str) -> bytes:
-    """The first bytes of a file; none of a pipe, which can be read only once."""
-    if not os.path.isfile(path):
-        return b""
-    with open(path, "rb") as file:
-        return file.read(6)
+_NPY = b"\x93NUMPY"
+_ZIP = (b"PK\x03\x04", b"PK\x05\x06")
+_UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, TypeError, RuntimeError, MemoryError)
 
 
-def is_model(path: str) -> bool:
-    head = _head(path)  # a model starts with the tag of its IR version, the version, and another tag
-    return path.lower().endswith(".onnx") or (head[:1] == b"\x08" and head[2:3] in (b"\x12", b"\x3a"))
+@dataclass
+class Recording:
+    """What a file holds."""
 
-
-def _value(
-    array: Array, dtype: Any = None, scale: Any = None, zero_point: Any = 0, axis: Any = None
-) -> Value | Absent:
-    value = from_array(array, None if dtype is None else dtypes.NAMES[dtypes.code_of(str(dtype))])
-    if isinstance(value, Absent) or scale is None:
-        return value
-    return value.with_quantization(scale, zero_point, None if axis is None else int(axis))
+    runs: Runs
+    losses: list[str] = field(default_factory=list)  # the signs that tensors were lost without even a name
+    troubles: list[tuple[int, str]] = field(default_factory=list)  # such as a traceback, each after its run
 
 
 def _captured(tensor: Captured) -> Value | Absent:
     if tensor.damage:
         return Absent("damaged", tensor.damage)
     descr, data = npz.in_numpy_type(tensor)
-    array = np.frombuffer(data, descr).reshape(tensor.shape)
-    return _value(array, tensor.dtype, tensor.scale, tensor.zero_point, tensor.axis)
+    value = from_array(np.frombuffer(data, descr).reshape(tensor.shape), tensor.dtype)
+    if isinstance(value, Absent) or tensor.scale is None:
+        return value
+    return value.with_quantization(tensor.scale, tensor.zero_point, tensor.axis)
 
 
-def _read_npz(path: str) -> Runs:
+def runs_of(tensors: Iterable[Captured]) -> Runs:
+    runs: Runs = {}
+    for tensor in tensors:
+        runs.setdefault(tensor.run, {})[tensor.name] = _captured(tensor)
+    return dict(sorted(runs.items()))
+
+
+def _saved(fields: Mapping[str, Array]) -> Value | Absent:
+    dtype = dtypes.NAMES[dtypes.code_of(str(fields["dtype"]))] if "dtype" in fields else None
+    value = from_array(fields["array"], dtype)
+    if isinstance(value, Absent) or "scale" not in fields:
+        return value
+    axis = int(fields["axis"]) if "axis" in fields else None
+    return value.with_quantization(fields["scale"], fields.get("zero_point", 0), axis)
+
+
+def _read_npz(file: BinaryIO) -> Recording:
     """`lite decode --npz` keeps runs and quantization in its keys. Any other array is a name of run 0."""
     found: dict[int, dict[str, dict[str, Array]]] = {}
     try:
-        with open(path, "rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+        with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
             for key, array in archive.items():
                 if isinstance(array, np.ndarray):  # a zip may hold other files too
-                    run, name, field = npz.split_key(key) or (0, key, None)
-                    found.setdefault(run, {}).setdefault(name, {})[field or "array"] = array
-        return {
-            run: {name: _value(**fields) for name, fields in found[run].items() if "array" in fields}
+                    run, name, part = npz.split_key(key) or (0, key, None)
+                    found.setdefault(run, {}).setdefault(name, {})[part or "array"] = array
+        runs = {
+            run: {name: _saved(fields) for name, fields in found[run].items() if "array" in fields}
             for run in sorted(found)
         }
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        ValueError,
-        TypeError,
-        RuntimeError,
-        MemoryError,
-    ) as error:
-        raise ValueError(f"{path} is not an .npz that can be read: {error}") from None
+    except _UNREADABLE as error:
+        raise ValueError(f"not an .npz that can be read: {error}") from None
+    return Recording(runs)
 
 
-def read(path: str) -> tuple[Runs, list[str]]:
-    """The runs in a file, and the signs that tensors were lost without even a name."""
-    head = _head(path)
-    if head == b"\x93NUMPY":
-        raise ValueError(f"{path} is a .npy, which has no names: use numpy.savez(file, name=array)")
-    runs: Runs = {}
-    losses: list[str] = []
-    if head.startswith((b"PK\x03\x04", b"PK\x05\x06")) or path.lower().endswith(".npz"):
-        runs = _read_npz(path)
-    else:
-        tensors = read_tensors(path)
-        losses = tensors.losses
-        for tensor in tensors:
-            runs.setdefault(tensor.run, {})[tensor.name] = _captured(tensor)
-    if not runs:
-        raise ValueError(f"{path} holds no tensors{f' ({losses[0]})' if losses else ''}")
-    return runs, losses
+def _read_capture(file: BinaryIO) -> Recording:
+    tensors = tensors_in(file)
+    starts = [tensor.line for tensor in tensors]
+    found = []
+    for line, text in troubles(tensors.others):
+        before = bisect.bisect(starts, line)
+        found.append((tensors[before - 1].run if before else 0, f"line {line}: {text}"))
+    return Recording(runs_of(tensors), tensors.losses, found)
+
+
+def read(path: str) -> Recording:
+    """The capture or the .npz at `path`, or on stdin for `-`."""
+    with open_input(path, Progress("diff")) as file:
+        head = file.read(len(_NPY))
+        file.seek(0)
+        if head == _NPY:
+            raise ValueError("a .npy has no names: use numpy.savez(file, name=array)")
+        zipped = head.startswith(_ZIP) or path.lower().endswith(".npz")
+        recording = _read_npz(file) if zipped else _read_capture(file)
+        if not recording.runs:
+            signs = [*(text for _, text in recording.troubles), *recording.losses]
+            raise ValueError("it holds no tensors" + (f" ({signs[0]})" if signs else ""))
+    return recording

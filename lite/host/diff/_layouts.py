@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from itertools import permutations
 
 import numpy as np
@@ -14,6 +15,11 @@ from lite.host.diff._values import Array, Shape, shape_text
 
 _MOST_AXES = 5  # longer than 1, to permute
 _MOST_SHIFT = 1 << 16
+_COLORS = 3
+# To find a layout under another fault, by correlation:
+_FEWEST, _ENOUGH = 12, 512  # values
+_LEAST_LIKENESS = 0.4  # a flipped top bit leaves about a half
+_MOST_TRIED = 3
 _CHANNELS_LAST = "the capture is NHWC (channels last) and the reference is NCHW"
 _CHANNELS_FIRST = "the capture is NCHW (channels first) and the reference is NHWC"
 _EITHER = "as when NCHW and NHWC are mixed up"
@@ -31,8 +37,20 @@ def _orders(shape: Shape) -> Iterator[Shape]:
             yield tuple(dict(zip(axes, moved)).get(axis, axis) for axis in range(len(shape)))
 
 
-def _transposed_runs(array: Array, order: Shape) -> Array:
-    return array.transpose(0, *(axis + 1 for axis in order))
+@dataclass(frozen=True)
+class Layout:
+    """A way to misplace elements: see them as `view`, run the axis `flip` backwards, and transpose."""
+
+    causes: tuple[Cause, ...]
+    view: Shape
+    order: Shape
+    flip: int | None = None
+
+    def apply(self, runs: Array) -> Array:
+        """For an array with a first axis for the run."""
+        seen = runs.reshape(len(runs), *self.view)
+        flipped = seen if self.flip is None else np.flip(seen, self.flip + 1)
+        return flipped.transpose(0, *(axis + 1 for axis in self.order))
 
 
 def _layout_name(shape: Shape, order: Shape) -> str:
@@ -44,65 +62,89 @@ def _layout_name(shape: Shape, order: Shape) -> str:
     return ""
 
 
-def transposed(evidence: Evidence) -> Iterator[Cause]:
-    got, want, floor = evidence.got, evidence.want, evidence.floor.max()
-    runs, shape = len(want), want.shape[1:]
-    step = evidence.step
-    if not evidence.telling(1):
-        return
-    if step.errors is None and evidence.agrees(got):
-        yield Cause("shape", "only the shape differs: the values are the same, in the same order")
+def _refilled(source: Shape, order: Shape, of_an_image: bool) -> Layout:
+    text = f"transposed axes: the capture is reference.reshape{source}.transpose{order}"
+    cause = Cause("transposed", text + f", {_EITHER}" * of_an_image, {"axes": order, "shape": source})
+    return Layout((cause,), source, order)
 
-    def holds(source: Shape, order: Shape) -> bool:
-        moved = _transposed_runs(want.reshape(runs, *source), order)
-        return evidence.agrees(got.reshape(moved.shape), moved, floor)
 
+def _transpositions(shape: Shape) -> Iterator[Layout]:
     for order in _orders(shape):
-        if holds(shape, order):
-            name = _layout_name(shape, order)
-            text = f"transposed axes: the capture is reference.transpose{order}"
-            yield Cause("transposed", f"{name}; {text}" if name else text, {"axes": order})
+        name = _layout_name(shape, order)
+        text = f"transposed axes: the capture is reference.transpose{order}"
+        yield Layout(
+            (Cause("transposed", f"{name}; {text}" if name else text, {"axes": order}),), shape, order
+        )
     for order in _orders(shape):  # the right shape, filled from data that was taken to have another
         source = tuple(shape[order.index(axis)] for axis in range(len(shape)))
-        if holds(source, order):
-            text = f"transposed axes: the capture is reference.reshape{source}.transpose{order}"
-            text += f", {_EITHER}" * bool(_layout_name(source, order))
-            yield Cause("transposed", text, {"axes": order, "shape": source})
+        yield _refilled(source, order, bool(_layout_name(source, order)))
     if len(_long_axes(shape)) == 1:  # flat on both sides, so try every matrix
         size = math.prod(shape)
         divisors = [rows for rows in range(2, math.isqrt(size) + 1) if size % rows == 0]
         for rows in sorted({*divisors, *(size // each for each in divisors)}):
-            source = (rows, size // rows)
-            if holds(source, (1, 0)):
-                text = f"transposed axes: the capture is reference.reshape{source}.transpose(1, 0)"
-                text += f", {_EITHER}" * (3 in source)
-                yield Cause("transposed", text, {"axes": (1, 0), "shape": source})
+            yield _refilled((rows, size // rows), (1, 0), _COLORS in (rows, size // rows))
+
+
+def _reversal(shape: Shape, view: Shape, axis: int) -> Layout:
+    what = "reversed channels (RGB against BGR)" if view[axis] == _COLORS else "reversed order"
+    cause = Cause("reversed", f"{what}: axis {axis} of {shape_text(shape)} runs backwards", {"axis": axis})
+    if view != shape:
+        text = f"{what}: seen as {shape_text(view)}, axis {axis} runs backwards"
+        cause = Cause("reversed", text, {"axis": axis, "shape": view})
+    return Layout((cause,), view, tuple(range(len(view))), axis)
+
+
+def _reversals(shape: Shape) -> Iterator[Layout]:
+    axes = _long_axes(shape)
+    yield from (_reversal(shape, shape, axis) for axis in axes)
+    pixels, rest = divmod(math.prod(shape), _COLORS)
+    if len(axes) == 1 and not rest:
+        yield _reversal(shape, (pixels, _COLORS), 1)
+        yield _reversal(shape, (_COLORS, pixels), 0)
+
+
+def _holding(evidence: Evidence, layouts: Iterator[Layout]) -> Iterator[Cause]:
+    if evidence.telling(1):
+        for layout in layouts:
+            moved = layout.apply(evidence.want)
+            if evidence.agrees(evidence.got.reshape(moved.shape), moved, evidence.floor.max()):
+                yield from layout.causes
+
+
+def transposed(evidence: Evidence) -> Iterator[Cause]:
+    if evidence.step.misshapen and evidence.telling(1) and evidence.agrees(evidence.got):
+        yield Cause("shape", "only the shape differs: the values are the same, in the same order")
+    yield from _holding(evidence, _transpositions(evidence.want.shape[1:]))
 
 
 def reversed_axis(evidence: Evidence) -> Iterator[Cause]:
-    got, want, floor = evidence.got, evidence.want, evidence.floor.max()
-    runs, shape = len(want), want.shape[1:]
-    if not evidence.telling(1):
-        return
+    return _holding(evidence, _reversals(evidence.want.shape[1:]))
 
-    def holds(view: Shape, axis: int) -> bool:
-        flipped = np.flip(want.reshape(runs, *view), axis + 1)
-        return evidence.agrees(got.reshape(flipped.shape), flipped, floor)
 
-    channels = "reversed channels (RGB against BGR)"
-    axes = _long_axes(shape)
-    for axis in axes:
-        if holds(shape, axis):
-            what = channels if shape[axis] == 3 else "reversed order"
-            yield Cause(
-                "reversed", f"{what}: axis {axis} of {shape_text(shape)} runs backwards", {"axis": axis}
-            )
-    size = math.prod(shape)
-    if len(axes) == 1 and size % 3 == 0:
-        for view, axis in (((size // 3, 3), 1), ((3, size // 3), 0)):
-            if holds(view, axis):
-                text = f"{channels}: seen as {shape_text(view)}, axis {axis} runs backwards"
-                yield Cause("reversed", text, {"axis": axis, "shape": view})
+def _all_layouts(shape: Shape) -> Iterator[Layout]:
+    """Each alone, and then each transposition with an axis reversed too."""
+    yield from _transpositions(shape)
+    yield from _reversals(shape)
+    for layout in _transpositions(shape):
+        for axis in _long_axes(layout.view):
+            causes = layout.causes + _reversal(shape, layout.view, axis).causes
+            yield replace(layout, causes=causes, flip=axis)
+
+
+def likely(evidence: Evidence) -> list[Layout]:
+    """The few layouts in which the reference rises and falls most as the capture does."""
+    positions = evidence.positions[:: math.ceil(len(evidence.positions) / _ENOUGH) | 1]
+    got = evidence.got.flat[positions].astype(np.float64)
+
+    def likeness(want: Array) -> float:
+        return float(np.nan_to_num(abs(np.corrcoef(got, want.flat[positions])[0, 1])))
+
+    if len(positions) < _FEWEST:
+        return []
+    least = max(_LEAST_LIKENESS, likeness(evidence.want))
+    scored = [(likeness(each.apply(evidence.want)), each) for each in _all_layouts(evidence.want.shape[1:])]
+    scored.sort(key=lambda pair: -round(pair[0], 9))
+    return [layout for score, layout in scored[:_MOST_TRIED] if score > least]
 
 
 def _lags(evidence: Evidence, got: Array, want: Array) -> list[int]:

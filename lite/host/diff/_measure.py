@@ -13,6 +13,7 @@ from lite.host.diff._values import Array
 
 _BLOCK = 1 << 15
 _SAMPLE = 1 << 16
+_WIDEST = 8  # bytes of an integer
 _KEPT = 1 << 12  # positions of differing elements
 
 
@@ -28,6 +29,7 @@ class Errors:
     max_abs: float | None = None
     max_rel: float | None = None  # over the elements whose reference is not 0
     rmse: float | None = None
+    mean: float | None = None  # of `got - want`
     cosine: float | None = None
     max_steps: float | None = None
 
@@ -54,13 +56,13 @@ def _blocks(*arrays: ArrayLike) -> Iterator[tuple[Array, ...]]:
 
 def _distance(got: Array, want: Array) -> Array:
     """`abs(got - want)` as float64. Integers too large for a float64 are subtracted in halves."""
-    if got.dtype.kind in "iu" and want.dtype.kind in "iu" and 8 in (got.itemsize, want.itemsize):
-        a, b = (side if side.itemsize == 8 else side.astype(np.int64) for side in (got, want))
+    if got.dtype.kind in "iu" and want.dtype.kind in "iu" and _WIDEST in (got.itemsize, want.itemsize):
+        a, b = (side if side.itemsize == _WIDEST else side.astype(np.int64) for side in (got, want))
         difference = np.subtract(a >> 32, b >> 32, dtype=np.float64) * 2.0**32
         difference += np.subtract(a & 0xFFFFFFFF, b & 0xFFFFFFFF, dtype=np.float64)
     else:
         difference = np.subtract(got, want, dtype=np.float64)
-    return np.abs(difference)  # type: ignore[no-any-return]
+    return np.asarray(np.abs(difference))
 
 
 def _close(got: Array, want: Array, distance: Array, atol: Array | float, rtol: float) -> Array:
@@ -87,7 +89,7 @@ def measure(got: Array, want: Array, atol: ArrayLike, rtol: float, step: Array |
     # Sums of squares are taken in these units, where they can neither overflow nor vanish.
     got_unit, want_unit = peak(got) or 1.0, peak(want) or 1.0
     unit = max(got_unit, want_unit)
-    sums, largest = np.zeros(4), np.zeros(3)
+    sums, largest = np.zeros(5), np.zeros(3)
     position = finite_count = 0
     for a, b, allowed, steps in _blocks(got, want, atol, 1.0 if step is None else step):
         distance = _distance(a, b)
@@ -106,14 +108,17 @@ def measure(got: Array, want: Array, atol: ArrayLike, rtol: float, step: Array |
         relative = np.divide(distance, np.abs(b), out=np.zeros_like(b), where=b != 0)
         in_steps = distance if step is None else distance / np.abs(steps)
         largest = np.fmax(largest, [each.max(initial=0) for each in (distance, relative, in_steps)])
+        signs = np.sign(a - b)
         a, b, distance = a / got_unit, b / want_unit, distance / unit
-        sums += [np.einsum("i,i", x, y) for x, y in ((distance, distance), (a, b), (a, a), (b, b))]
+        pairs = (distance, signs), (distance, distance), (a, b), (a, a), (b, b)
+        sums += [np.einsum("i,i", *pair) for pair in pairs]
 
     if finite_count:
-        squares, product, got_squares, want_squares = map(float, sums)
+        total, squares, product, got_squares, want_squares = map(float, sums)
         errors.max_abs, errors.max_rel = float(largest[0]), float(largest[1])
         errors.max_steps = None if step is None else float(largest[2])
         errors.rmse = unit * math.sqrt(squares / finite_count)
+        errors.mean = unit * (total / finite_count)
         if got_squares and want_squares:
             errors.cosine = max(-1.0, min(1.0, product / math.sqrt(got_squares * want_squares)))
     return errors

@@ -6,7 +6,6 @@ import io
 import math
 import textwrap
 import warnings
-from typing import Any
 
 import matplotlib
 import numpy as np
@@ -24,6 +23,10 @@ from lite.host.diff._values import Array, shape_text
 _COLORS = {"ok": "#0072b2", "differs": "#d55e00"}  # told apart without red-green vision
 _GREY = "#555555"
 _MOST_LABELS = 30
+_MOST_LEVEL = 7  # labels that fit without slanting
+_MOST_MARKS = 100  # on a curve
+_MOST_CHANNELS = 4
+_SIDES = 2  # panels; a third has their difference
 _MOST_POINTS = 2000  # along one axis of a picture
 _LARGEST = 1e100  # matplotlib overflows near the end of float64's range
 
@@ -56,8 +59,9 @@ def _errors_by_step(axes: Axes, steps: list[Step]) -> None:
             word = "exact" if step.status == "ok" else step.status
             place = axes.get_xaxis_transform()
             axes.text(index, 0.04, word, transform=place, ha="center", color=_COLORS.get(step.status, _GREY))
-    slant: dict[str, Any] = {"rotation": 40, "ha": "right"} if len(steps) > 7 else {}
-    axes.set_xticks(positions[::every], [_label(step.name, 20) for step in steps[::every]], **slant)
+    rotation, side = (40, "right") if len(steps) > _MOST_LEVEL else (0, "center")
+    labels = [_label(step.name, 20) for step in steps[::every]]
+    axes.set_xticks(positions[::every], labels, rotation=rotation, ha=side)
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     axes.spines[["top", "right"]].set_visible(False)
 
@@ -75,7 +79,7 @@ def _window(length: int, centre: int) -> slice:
 def _planes(array: Array) -> Array:
     """A matrix: the planes of a tensor one above another, taking a short last axis as channels."""
     array = array.squeeze()
-    if array.ndim > 2 and array.shape[-1] <= 4 < array.shape[-3]:
+    if array.shape[2:] and array.shape[-1] <= _MOST_CHANNELS < array.shape[-3]:
         array = np.moveaxis(array, -1, -3)
     return array.reshape(-1, array.shape[-1] if array.ndim else 1)
 
@@ -92,11 +96,11 @@ def _pictures(panels: list[Axes], got: Array, want: Array) -> None:
     finite = [picture[np.isfinite(picture)] for picture in pictures]
     both = np.concatenate(finite)
     shared = all(each.size and np.ptp(each) * 4 >= np.ptp(both) for each in finite)
-    if len(panels) == 3:
+    if len(panels) > _SIDES:
         pictures.append(pictures[0] - pictures[1])
     for index, (axes, picture) in enumerate(zip(panels, pictures)):
         reach = peak(picture) or 1
-        colors = matplotlib.colormaps["RdBu_r" if index == 2 else "viridis"].with_extremes(bad="magenta")
+        colors = matplotlib.colormaps["RdBu_r" if index == _SIDES else "viridis"].with_extremes(bad="magenta")
         rows, columns = (got if index == 0 else want).shape
         image = axes.imshow(
             picture,
@@ -105,7 +109,7 @@ def _pictures(panels: list[Axes], got: Array, want: Array) -> None:
             interpolation="nearest",
             extent=(-0.5, columns - 0.5, rows - 0.5, -0.5),
         )
-        if index == 2:
+        if index == _SIDES:
             image.set_clim(-reach, reach)
         elif shared:
             image.set_clim(both.min(), both.max())
@@ -117,14 +121,14 @@ def _curves(panels: list[Axes], got: Array, want: Array, centre: int) -> None:
     """A long signal is shown round its first bad element."""
     windows = [_window(side.size, centre) for side in (got, want, want)]
     curves = [_drawable(side.flat[window]) for side, window in zip((got, want), windows)]
-    if len(panels) == 3:
+    if len(panels) > _SIDES:
         curves.append(curves[0] - curves[1])
     for axes, curve, window, color in zip(
         panels, curves, windows, (_COLORS["differs"], _COLORS["ok"], _GREY)
     ):
         positions = np.arange(window.start, window.stop)
-        axes.plot(positions, curve, color=color, linewidth=1, marker="." if len(curve) <= 100 else "")
-        for position in positions[np.isnan(curve)][:100]:
+        axes.plot(positions, curve, color=color, linewidth=1, marker="." if len(curve) <= _MOST_MARKS else "")
+        for position in positions[np.isnan(curve)][:_MOST_MARKS]:
             axes.axvline(position, color="magenta", linewidth=1)
         axes.set_xlabel("element")
 
@@ -141,7 +145,7 @@ def _side_by_side(figure: SubFigure, step: Step) -> None:
     if got.size and want.size and min(got.squeeze().ndim, want.squeeze().ndim) > 1:
         _pictures(panels, got, want)
     else:
-        _curves(panels, got, want, int(step.errors.where[0]) if step.errors else 0)
+        _curves(panels, got, want, int(step.errors.where[0]) if step.errors and step.errors.bad else 0)
     for axes in panels:
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
 
@@ -149,8 +153,8 @@ def _side_by_side(figure: SubFigure, step: Step) -> None:
 def as_png(comparison: Comparison) -> bytes:
     first = comparison.first
     # Names are users' text: neither mathtext nor TeX may read them, and a missing glyph is no error.
-    settings: Any = {"text.parse_math": False, "text.usetex": False, "font.size": 9}
-    with matplotlib.rc_context(settings), warnings.catch_warnings():
+    settings = matplotlib.rc_context({"text.parse_math": False, "text.usetex": False, "font.size": 9})
+    with settings, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         figure = Figure((9, 6.2 if first else 3), dpi=100, layout="constrained")
         parts = figure.subfigures(2 if first else 1, squeeze=False, height_ratios=(2, 3) if first else None)[
@@ -161,10 +165,9 @@ def as_png(comparison: Comparison) -> bytes:
         # The default labels of a log axis are mathtext.
         axes.yaxis.set_major_formatter("{x:.0e}")
         axes.yaxis.set_minor_locator(NullLocator())
-        if first and comparison.diagnosis:
-            causes = comparison.diagnosis.causes
+        if first:
             title = f"First difference: {_label(first.name, 60)}, run {first.run}\n"
-            parts[1].suptitle(title + textwrap.fill(causes[0].text if causes else first.note, 100))
+            parts[1].suptitle(title + textwrap.fill(printable(comparison.cause or first.note), 100))
             _side_by_side(parts[1], first)
         png = io.BytesIO()
         figure.savefig(png, format="png", metadata={"Software": None})

@@ -8,10 +8,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from lite.host.diff._evidence import Cause, Evidence
+from lite.host.diff._evidence import Cause, Evidence, whole
 from lite.host.diff._values import Array
 
 _NATURAL_LIMITS = (1, 6, 127, 128, 255, 32767, 32768, 65504, 65535)  # in magnitude
+_BY_CHANCE = 2  # values that may have anything in common
+_READING = 2  # bytes of a sensor's reading
+_NEARLY_WHOLE = 0.01
 _WIDENINGS = (  # a reading's type, and what it was divided by
     *((np.int16, divisor) for divisor in (1, 32768, 32767)),
     *((np.uint16, divisor) for divisor in (1, 65536, 65535)),
@@ -31,7 +34,9 @@ def misread_sign(evidence: Evidence) -> Iterator[Cause]:
     step = evidence.common_step() or 1.0
     found = float(np.median((got - want)[bad]))
     jumps = [(math.copysign(2.0**bits * step, found), 0) for bits in (8, 16, 32)]
-    if len(np.unique(want[bad])) >= 3 and not bad.all():  # the integers were scaled after the misreading
+    if (
+        len(np.unique(want[bad])) > _BY_CHANCE and not bad.all()
+    ):  # the integers were scaled after the misreading
         jumps.append((found, 1))
     for jump, fitted in jumps:
         if abs(jump) <= np.ptp(want) or not math.isclose(jump, found, rel_tol=0.05):
@@ -47,6 +52,19 @@ def misread_sign(evidence: Evidence) -> Iterator[Cause]:
             yield Cause("signedness", text, {"jump": jump})
 
 
+def truncated(evidence: Evidence) -> Iterator[Cause]:
+    """The capture has whole numbers where the reference has fractions."""
+    got, want = evidence.got, evidence.want
+    if evidence.capture.quantized or not whole(evidence.got_sample) or whole(evidence.want_sample):
+        return
+    allowed = evidence.floor + evidence.rtol * np.abs(want)
+    # A value within the tolerance of a whole number may have been on either side of it.
+    for cut, how in (np.trunc, "cut to integers, as by int()"), (np.floor, "rounded down to integers"):
+        if np.all((cut(want - allowed) <= got) & (got <= cut(want + allowed))):
+            if evidence.telling(0, want=evidence.got_sample, floor=0.25):
+                yield Cause("truncated", f"truncated: the values were {how}; keep them in floats")
+
+
 def flipped_top_bit(evidence: Evidence) -> Iterator[Cause]:
     stored = evidence.capture.stored
     if evidence.capture.dtype in ("int8", "uint8"):
@@ -60,14 +78,17 @@ def overflowed(evidence: Evidence) -> Iterator[Cause]:
     if (
         capture.integer
         and capture.dtype == capture.stored.dtype.name != "bool"
-        and capture.stored.itemsize < 8
+        and capture.stored.itemsize < np.dtype(np.int64).itemsize
     ):
         scale = 1.0 if capture.scale is None else capture.scale
         period = scale * 256.0**capture.stored.itemsize
         turns = np.round((evidence.want - evidence.got.astype(np.float32)) / period)
         # Any value is near enough to some multiple of the period if the tolerance is a large part of it.
         floor = np.minimum(evidence.floor, period / 32)
-        if evidence.agrees(evidence.got + turns * period, floor=floor):
+        # Values that were lost all read the same, and so may seem a turn away from ones that were clipped.
+        wrapped = evidence.got[turns != 0]
+        lost = wrapped.size > _BY_CHANCE and np.ptp(wrapped.astype(float)) <= floor.max()
+        if not lost and evidence.agrees(evidence.got + turns * period, floor=floor):
             if evidence.telling(0, want=evidence.got_sample):
                 yield Cause("overflow", f"overflow: values past the range of {capture.dtype} wrapped round")
 
@@ -82,17 +103,17 @@ def swapped_bytes(evidence: Evidence) -> Iterator[Cause]:
 
     if capture.dtype == "bfloat16":  # held as the top half of a float32
         if _reread(evidence, (stored.view(np.uint32).byteswap() << 16).view(np.float32)):
-            yield cause(2)
+            yield cause(_READING)
     elif stored.itemsize > 1 and _reread(evidence, stored.byteswap()):
         yield cause(stored.itemsize)
-    if stored.itemsize > 2:  # 16-bit readings, widened afterwards and perhaps brought to -1..1 or 0..1
+    if stored.itemsize > _READING:  # 16-bit readings, widened afterwards and perhaps brought to -1..1 or 0..1
         for kind, divisor in _WIDENINGS:
             readings = evidence.got_sample * divisor
-            if readings.size and np.abs(readings - np.round(readings)).max() < 0.01:
+            if readings.size and np.abs(readings - np.round(readings)).max() < _NEARLY_WHOLE:
                 wide = np.round(stored * float(divisor))
                 narrow = wide.astype(kind)
                 if np.array_equal(narrow, wide) and _reread(evidence, narrow.byteswap() / divisor):
-                    yield cause(2)
+                    yield cause(_READING)
 
 
 def _clip(array: Array, limits: dict[str, float]) -> Array:
@@ -107,7 +128,7 @@ def _limits(evidence: Evidence, clipped: Array, free: Array, natural: Sequence[f
     for name, limit, sign in (("low", float(clipped.min()), -1), ("high", float(clipped.max()), 1)):
         beyond = sign * (free - limit) > allowed + evidence.rtol * abs(limit)
         known = any(math.isclose(abs(limit), abs(each), rel_tol=1e-6) for each in natural)
-        if beyond.any() and (known or np.count_nonzero(beyond & (clipped == limit)) >= 3):
+        if beyond.any() and (known or np.count_nonzero(beyond & (clipped == limit)) > _BY_CHANCE):
             limits[name] = limit
     # Noise a little past the tolerance can lie all on one side of a limit, but is as large within it.
     left = np.abs(_clip(free, limits) - clipped).max()

@@ -87,7 +87,7 @@ def _not_dequantized(evidence: Evidence) -> Iterator[Cause]:
 def _affine_cause(evidence: Evidence, scale: float, offset: float) -> Cause:
     formula = "reference"
     if scale != 1:
-        divided = 0 < scale < 0.5 and math.isclose(1 / scale, round(2 / scale) / 2, rel_tol=1e-6)
+        divided = 0 < 2 * scale < 1 and math.isclose(1 / scale, round(2 / scale) / 2, rel_tol=1e-6)
         formula = f"reference / {1 / scale:.6g}" if divided else f"{scale:.6g} * reference"
     if offset:
         formula += f" {'-' if offset < 0 else '+'} {abs(offset):.6g}"
@@ -105,7 +105,7 @@ def affine(evidence: Evidence) -> Iterator[Cause]:
     """Prefer a usual suspect to fitted numbers, and one fitted number to two."""
     got, want = evidence.got_sample, evidence.want_sample
     # Past 2**50, arithmetic in float64 could make unequal integers agree.
-    if len(want) < 2 or (not evidence.rtol and max(measure.peak(got), measure.peak(want)) > 2**50):
+    if len(want) <= 1 or (not evidence.rtol and max(measure.peak(got), measure.peak(want)) > 2**50):
         return
     step = evidence.common_step()
     offsets = _OFFSETS if step is None else (128 * step, *_OFFSETS)

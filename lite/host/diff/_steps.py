@@ -1,15 +1,19 @@
-"""Pair each captured tensor with its reference, and judge it."""
+"""Pair a captured tensor with its reference, and judge it."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from lite.host.diff._measure import Errors, measure, peak
-from lite.host.diff._tolerance import Options, Tolerance, choose
-from lite.host.diff._values import Absent, Run, Value, common_shape, shape_text
+from lite.host.diff._tolerance import Tolerance
+from lite.host.diff._values import Absent, Value, common_shape, shape_text
+
+if TYPE_CHECKING:
+    from lite.host.diff._span import Span
 
 INCOMPLETE = ("damaged", "missing", "unchecked")
+LACKING = Absent("missing", "this run lacks it")
 
 
 @dataclass
@@ -24,8 +28,12 @@ class Step:
     reference: Value | None = None
     # The two sides in one shape, if they have equally many elements.
     aligned: tuple[Value, Value] | None = None
+    misshapen: bool = False
     tolerance: Tolerance | None = None
     errors: Errors | None = None  # None unless the shapes match
+    # With a model: what computed the reference, and the errors against the model run on its input alone.
+    span: Span | None = None
+    drift: Errors | None = None
 
 
 def _share_quantization(capture: Value, reference: Value) -> tuple[Value, Value]:
@@ -38,53 +46,48 @@ def _share_quantization(capture: Value, reference: Value) -> tuple[Value, Value]
     return capture, reference
 
 
-def _judge(step: Step, capture: Value, reference: Value, options: Options, carried: float) -> float:
-    """Fill in `step`. Return the rounding error that it hands on, as a fraction of its peak."""
-    step.reference = reference
+def pair(run: int, name: str, capture: Value | Absent, reference: Value | Absent) -> Step:
+    """A step with its sides lined up, for `judge`; or one that says why they cannot be."""
+    if isinstance(capture, Absent):
+        return Step(run, name, capture.status, capture.reason)
+    if isinstance(reference, Absent):
+        return Step(run, name, reference.status, reference.reason, capture)
+    step = Step(run, name, "ok", "", capture, reference)
     shape = common_shape(capture.shape, reference.shape)
     if shape is None:
-        step.status = "differs"
+        step.status, step.misshapen = "differs", True
         step.note = f"the shape is {shape_text(capture.shape)}, not {shape_text(reference.shape)}"
-        if capture.stored.size != reference.stored.size:
-            return 0.0
-    aligned = reference.shape if shape is None else shape
-    step.aligned = capture, reference = _share_quantization(
-        capture.reshaped(aligned), reference.reshaped(aligned)
-    )
-    want = reference.real()
-    step.tolerance = tolerance = choose(capture, reference, want, options, carried)
-    if shape is None:
-        return 0.0
+        shape = reference.shape
+    if capture.stored.size == reference.stored.size:
+        step.aligned = _share_quantization(capture.reshaped(shape), reference.reshaped(shape))
+    return step
 
-    floor, largest = tolerance.floor(), peak(want)
-    step.errors = errors = measure(capture.real(), want, floor, tolerance.rtol, tolerance.step)
+
+def amount(error: float, tolerance: Tolerance, spec: str = ".3g") -> str:
+    """An error as text, in steps where there is one."""
+    if tolerance.step is None or tolerance.step.size != 1 or not tolerance.step:
+        return format(error, spec)
+    text = format(error / tolerance.step.item(), spec)
+    return f"{text} step{'s' * (text.lstrip('+-') != '1')}"
+
+
+def judge(step: Step, tolerance: Tolerance) -> None:
+    """Give a step whose sides are lined up its figures and its status. It may be judged again."""
+    step.tolerance = tolerance
+    if step.misshapen or not step.aligned:
+        return
+    got, want = (side.real() for side in step.aligned)
+    floor = tolerance.floor()
+    step.errors = errors = measure(got, want, floor, tolerance.rtol, tolerance.step)
+    step.status, step.note = "ok", ""
     if errors.bad:
-        step.status = "differs"
-        step.note = f"{errors.bad} of {errors.count} values past the tolerance"
+        step.status, step.note = "differs", f"{errors.bad} of {errors.count} values past the tolerance"
         if errors.nonfinite:
             step.note += f", {errors.nonfinite} of them NaN or inf on one side"
-        return 0.0
-    if errors.shared_nonfinite:
+    elif errors.mean and abs(errors.mean) > tolerance.mean:
+        step.status = "differs"
+        step.note = f"the errors are one-sided, with a mean of {amount(errors.mean, tolerance, '+.2g')}"
+    elif errors.shared_nonfinite:
         step.note = f"both sides have NaN or inf in {errors.shared_nonfinite} of {errors.count} values"
-    elif errors.max_abs and 0 < largest <= floor.min():
+    elif errors.max_abs and 0 < peak(want) <= floor.min():
         step.note = "every reference value is smaller than the tolerance, so zeros would pass too"
-    return (errors.max_abs or 0.0) / largest if tolerance.rounds and largest else 0.0
-
-
-def compare_run(
-    run: int, captures: Run, references: Run, inputs: Collection[str], options: Options
-) -> Iterator[Step]:
-    """Judge the names that both sides have, in the capture's order. `inputs` were fed to the reference."""
-    carried = 0.0
-    for name, capture in captures.items():
-        reference = references.get(name)
-        if isinstance(capture, Absent):  # reported even with no reference: its name may be what was lost
-            yield Step(run, name, capture.status, capture.reason)
-        elif isinstance(reference, Absent):
-            yield Step(run, name, reference.status, f"in the reference, {reference.reason}", capture)
-        elif name in inputs:
-            yield Step(run, name, "input", capture=capture)
-        elif reference is not None:
-            step = Step(run, name, "ok", capture=capture)
-            carried = max(carried, _judge(step, capture, reference, options, carried))
-            yield step

@@ -6,13 +6,18 @@ import math
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from operator import mul
-from typing import Any, Union
+from typing import Union
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Array = NDArray[Any]
+from lite._base import dtypes
+from lite.host._models.engines.network import Array as Array
+
 Shape = tuple[int, ...]
+
+_SAME_SCALE = 1e-4  # as near as one that was typed in
+_EXACT_IN_FLOAT32 = 2  # bytes of an integer
 
 
 @dataclass(frozen=True)
@@ -44,10 +49,34 @@ class Value:
         """The numbers that the tensor stands for."""
         if self.scale is None:
             return self.stored
-        real: Array = self.stored.astype(np.float32 if self.stored.itemsize <= 2 else np.float64)
+        real: Array = self.stored.astype(
+            np.float32 if self.stored.itemsize <= _EXACT_IN_FLOAT32 else np.float64
+        )
         real -= self.zero_point
         real *= self.scale
         return real
+
+    def unrounded(self, real: Array) -> Array:
+        """Real numbers in the units that this tensor stores."""
+        return np.asarray(real if self.scale is None else real / self.scale + self.zero_point)
+
+    def means_the_same(self, other: Value) -> bool:
+        """Whether both have a scale, and the same stored number stands for the same real one in each."""
+        if self.scale is None or other.scale is None:
+            return False
+        same_scale = np.allclose(self.scale, other.scale, rtol=_SAME_SCALE, atol=0)
+        return bool(same_scale and np.all(self.zero_point == other.zero_point))
+
+    def limits(self) -> tuple[int, int]:
+        """The least and the most that an integer type holds."""
+        bits = dtypes.BITS[dtypes.code_of(self.dtype)]
+        if self.stored.dtype.kind == "i":
+            return -(2 ** (bits - 1)), 2 ** (bits - 1) - 1
+        return 0, 1 if self.dtype == "bool" else 2**bits - 1
+
+    def nearest(self, unrounded: Array) -> Array:
+        """What this tensor's integer type stores for numbers in its units."""
+        return np.asarray(np.clip(np.round(unrounded), *self.limits()).astype(self.stored.dtype))
 
     def with_quantization(self, scale: ArrayLike, zero_point: ArrayLike, axis: int | None) -> Value:
         def spread(numbers: ArrayLike) -> Array:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from lite.host.diff import _comparison as comparison
+from lite.host.diff import _recorded as recorded
 from lite.host.diff._tolerance import Options
 from lite.host.diff._values import from_array
 from tests.host.diff.conftest import quantized, tensor
@@ -144,10 +144,9 @@ def test_noise_gets_no_cause():
         got = [noise, want + noise * 10 ** random.uniform(-4, 0)][random.integers(2)]
         form = forms[random.integers(3)]
         with np.errstate(all="ignore"):
-            result = comparison.compare(
-                {0: {"x": form(got)}}, {0: {"x": form(want)}}, ["x"], (), Options(), []
-            )
+            result = recorded.compare({0: {"x": form(got)}}, {0: {"x": form(want)}}, Options())
+            assert result.passed or result.differences
         if result.first:
             differing += 1
-            assert result.diagnosis.causes == [], (got, want)
+            assert result.cause is None, (got, want)
     assert differing > 450

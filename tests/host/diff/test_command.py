@@ -118,7 +118,7 @@ def test_without_the_extra_it_says_what_to_install(diff, absent, reference, opti
     command = [sys.executable, "-c", script, "diff", capture, reference or capture, *options]
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
-    assert absent in done.stderr and "pip install 'micropython-lite[diff]'" in done.stderr
+    assert absent in done.stderr.split("pip install")[1].split("(")[0]
 
 
 @pytest.mark.parametrize("runs", [1, 100])  # less than a buffer, and more

@@ -92,7 +92,8 @@ def test_integers_without_a_scale_mean_what_the_other_sides_do(diff):
 
 def test_only_real_rounding_loosens_the_steps_after_it(diff):
     want = {"a": WAVE, "b": WAVE}
-    assert diff([{"a": quantized(WAVE, 0.01), "b": WAVE + 0.01}], want)["passed"]
+    assert diff([{"a": quantized(WAVE, 0.01), "b": WAVE - WAVE[::-1] / 125}], want)["passed"]
+    assert "one-sided" in diff([{"a": quantized(WAVE, 0.01), "b": WAVE + 0.008}], want)["steps"][1]["note"]
     assert diff([{"a": quantized(WAVE, 0.01), "b": WAVE + 0.05}], want)["first"] == "b"
     assert diff([{"a": WAVE + 1e-5, "b": WAVE + 0.001}], want)["first"] == "b"
     exact = quantized(WAVE, 0.01)
@@ -144,7 +145,7 @@ def test_a_batch_axis_or_flattening_is_no_difference(diff, shape):
     assert diff.one(WAVE.reshape(3, 4, 5), WAVE.reshape(shape))["passed"]
 
 
-@pytest.mark.parametrize("got, want", [((5, 12), (12, 5)), ((1, 6), (2, 6)), ((), (6,)), ((0,), (1,))])
+@pytest.mark.parametrize("got, want", [((5, 12), (12, 5)), ((2, 1), (2, 6)), ((6,), ()), ((0,), (1,))])
 def test_other_shapes_differ_even_if_they_broadcast(diff, got, want):
     (step,) = diff.one(np.ones(got), np.ones(want))["steps"]
     assert step["status"] == "differs" and "shape" in step["note"]

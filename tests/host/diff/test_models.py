@@ -25,7 +25,7 @@ def doubler(shape="N,6"):
 
 def test_values_inside_the_graph_are_compared_and_the_input_is_not(diff):
     result = diff([{"x": X, "twice": X * 3, "y": (X * 3).clip(0), "mine": X}], doubler())
-    assert result["statuses"] == [(0, "x", "input"), (0, "twice", "differs"), (0, "y", "differs")]
+    assert result["statuses"] == [(0, "x", "input"), (0, "twice", "differs"), (0, "y", "ok")]
     assert (result["first"], result["kinds"], result["only_in_capture"]) == ("twice", ["scale"], ["mine"])
 
 
@@ -62,14 +62,22 @@ def test_an_input_may_be_flat_or_lack_its_batch_axis(diff, declared, captured):
             "does not fit the model's int8",
         ),
         ({"x": X, "y": X}, model("(string[1] x) => (string[1] y) { y = Identity(x) }"), "cannot be fed"),
-        ({"x": X, "y": X}, model("(float[2,6] x) => (float[2,6] y) { y = Unheard(x) }"), "cannot load"),
-        ({"x": X, "y": X}, model("(float[N,M] x) => (float[N,M] y) { y = MatMul(x, x) }"), "cannot run"),
         ({"x": X, "y": X}, "tests/cases/onnx/bad/lfs_pointer.onnx", "Git LFS"),
         ({"x": X, "y": X}, onnx.ModelProto(), ".onnx"),
     ],
 )
 def test_refusals(diff, run, reference, words):
     assert words in diff.refusal([run], reference)
+
+
+@pytest.mark.parametrize("kind, operands", [("Unheard", "x"), ("MatMul", "x, x")])
+def test_an_operator_that_cannot_run_is_named_and_the_rest_is_checked(diff, kind, operands):
+    reference = model(f"(float[N,M] x) => (float[N,M] z) {{ y = {kind}({operands}) z = Neg(y) }}")
+    result = diff([{"x": X, "y": X + 1, "z": -X - 1}], reference)
+    assert result["statuses"][1:] == [(0, "y", "unchecked"), (0, "z", "ok")]
+    assert f"cannot run operator 0 ({kind})" in result["incomplete"]
+    assert diff([{"x": X, "y": X + 1, "z": X}], reference)["first"] == "z"
+    assert diff([{"x": X, "z": X}], reference)["statuses"][1:] == [(0, "z", "unchecked")]
 
 
 def test_a_run_that_lacks_its_input_does_not_pass(diff):

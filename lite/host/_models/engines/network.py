@@ -57,6 +57,7 @@ class Operator:
     outputs: tuple[str, ...]
     state: tuple[str, ...] = ()  # inputs that it also writes, and so keeps from one run to the next
     moves: bool = False  # it only moves or picks values, so it rounds nothing
+    sums: bool = False  # it adds up many terms, which may cancel
     converts: bool = False  # it only marks where a QDQ graph rounds: a board has no such step
 
     def __str__(self) -> str:
@@ -100,9 +101,13 @@ UNALTERED = Alteration()
 
 
 class Unrounded(NamedTuple):
-    """The real numbers that an operator quantizes, and where its activation then clips them."""
+    """The real numbers that an operator quantizes, and where its activation then clips them.
+
+    A kernel may round twice, and so be `unit` off before its last rounding: one unit of its integer sum.
+    """
 
     real: Array
+    unit: float  # inf where that is not known
     low: float = -math.inf
     high: float = math.inf
 

@@ -5,6 +5,7 @@ A QDQ graph computes in floats, so a mistake in the integers is made by altering
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -37,6 +38,9 @@ _MOVERS = frozenset(
 )
 _CONVERTERS = ("QuantizeLinear", "DequantizeLinear")
 _PRODUCTS = ("Conv", "Gemm", "MatMul")
+_POOLS = ("AveragePool", "GlobalAveragePool")
+_SUMS = (*_PRODUCTS, *_POOLS, "ConvTranspose", "Einsum", "ReduceMean", "ReduceSum")
+_FUSED = ("Clip", "Relu")  # into the operator before them, on a board
 _DATA, _WEIGHTS, _BIAS = range(3)  # the inputs of a product
 _LEADING = 2  # axes of an image or a filter before those that a window slides along
 
@@ -54,7 +58,9 @@ def _reads(node: onnx.NodeProto) -> Iterator[str]:
 def _operator(index: int, node: onnx.NodeProto) -> Operator:
     inputs, outputs = tuple(dict.fromkeys(_reads(node))), tuple(filter(None, node.output))
     kind = node.op_type
-    return Operator(index, kind, inputs, outputs, moves=kind in _MOVERS, converts=kind in _CONVERTERS)
+    return Operator(
+        index, kind, inputs, outputs, moves=kind in _MOVERS, sums=kind in _SUMS, converts=kind in _CONVERTERS
+    )
 
 
 def _shape(value: onnx.ValueInfoProto) -> tuple[int | str, ...] | None:
@@ -234,5 +240,19 @@ class OnnxNetwork(Network):
             padding,
         )
 
+    def _unit(self, name: str, values: Values) -> float:
+        """One unit of the integer sum that a board would have in place of the float value `name`."""
+        node = self._makers.get(name)
+        while node and node.op_type in _FUSED:
+            node = self._makers.get(node.input[0])
+        if node is None or node.op_type in _POOLS:
+            return 0.0
+        if node.op_type not in _PRODUCTS:
+            return math.inf
+        scales = (self._rounded(operand, values).scale for operand in node.input[:_BIAS])
+        return math.prod(float(np.max(scale or math.inf)) for scale in scales)
+
     def unrounded(self, operator: Operator, values: Values) -> Unrounded | None:
-        return Unrounded(values[operator.inputs[0]]) if operator.kind == "QuantizeLinear" else None
+        if operator.kind != "QuantizeLinear":
+            return None
+        return Unrounded(self.read(operator.inputs[0], values), self._unit(operator.inputs[0], values))

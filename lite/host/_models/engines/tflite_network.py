@@ -41,6 +41,7 @@ _CONVOLUTIONS = ("CONV_2D", "DEPTHWISE_CONV_2D")
 _POOLS = ("AVERAGE_POOL_2D", "MAX_POOL_2D")
 _WEIGHTS = 1  # the place among an operator's inputs
 _BIASES = {**dict.fromkeys((*_CONVOLUTIONS, "FULLY_CONNECTED"), 2), "TRANSPOSE_CONV": 3}
+_SUMS = frozenset((*_BIASES, "AVERAGE_POOL_2D", "BATCH_MATMUL", "MEAN", "SUM"))
 _LIMITS = {"NONE": (), "RELU": (0.0, math.inf), "RELU6": (0.0, 6.0), "RELU_N1_TO_1": (-1.0, 1.0)}
 _SPATIAL = (1, 2)  # the axes of NHWC
 _OMITTED = -1  # in place of an optional input's index
@@ -90,6 +91,15 @@ def _weight(tensor: graph.Tensor) -> Array:
 def _bias(operator: graph.Operator) -> graph.Tensor | None:
     place = _BIASES.get(operator.kind, len(operator.inputs))
     return operator.inputs[place] if place < len(operator.inputs) else None
+
+
+def _unit(operator: graph.Operator) -> float:
+    operands = list(filter(None, operator.inputs))[: _WEIGHTS + 1]
+    if operator.kind in _POOLS or not all(each.scales for each in operands):
+        return 0.0
+    if operator.kind in (*_BIASES, "BATCH_MATMUL", "MUL"):
+        return math.prod(max(each.scales) for each in operands)
+    return math.inf
 
 
 def _padding(operator: graph.Operator) -> list[Padding]:
@@ -223,6 +233,7 @@ class TfliteNetwork(Network):
             tuple(self._keys[each] for each in operator.outputs),
             tuple(self._keys[each] for each in inputs if each.variable),
             moves=operator.kind in _MOVERS,
+            sums=operator.kind in _SUMS,
         )
 
     @staticmethod
@@ -297,6 +308,7 @@ class TfliteNetwork(Network):
             with blamed(f"LiteRT cannot run {operator} in floats"):
                 excerpt = self._excerpt(operator, None)
                 arrays = [_real(each, self.read(self._keys[each], values)) for each in excerpt.fed]
-                return Unrounded(arrays[0] if source.kind == "QUANTIZE" else excerpt.run(arrays)[0], *limits)
+                real = arrays[0] if source.kind == "QUANTIZE" else excerpt.run(arrays)[0]
+                return Unrounded(real, _unit(source), *limits)
         except CannotRun:
             return None
