@@ -31,23 +31,35 @@ class Verdict:
     first: str | None
     run: int | None
     cause: str | None
+    kind: str | None  # of that cause
+    note: str  # how the first step differs
     differing: list[int]  # the runs in which a step differs
     incomplete: str | None  # the first reason, if something could not be compared
+    unknown: list[str]  # the captured names that the model lacks
 
 
 def check(network: Network, tensors: Iterable[Captured]) -> Verdict:
     """Compare captured tensors, which include the inputs, with a model. Bad input is a ValueError."""
     import numpy as np
 
-    from lite.host.diff import _files, _model
+    from lite.host.diff import _files, _model, _report
     from lite.host.diff._tolerance import Options
 
     with np.errstate(all="ignore"):  # NaN and inf are data here
         comparison = _model.compare(_files.runs_of(tensors), network, Options())
         first = comparison.first
-    differing = sorted({step.run for step in comparison.steps if step.status == "differs"})
-    name, number = (first.name, first.run) if first else (None, None)
-    return Verdict(comparison.passed, name, number, comparison.cause, differing, comparison.incomplete)
+    causes = comparison.differences[0].diagnosis.causes if first else []
+    return Verdict(
+        comparison.passed,
+        first.name if first else None,
+        first.run if first else None,
+        comparison.cause,
+        causes[0].kind if causes else None,
+        _report.how_it_differs(first) if first else "",
+        sorted({step.run for step in comparison.steps if step.status == "differs"}),
+        comparison.incomplete,
+        comparison.only_in_capture,
+    )
 
 
 def _setting(text: str) -> tuple[str | None, float]:

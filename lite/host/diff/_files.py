@@ -47,7 +47,7 @@ def runs_of(tensors: Iterable[Captured]) -> Runs:
     runs: Runs = {}
     for tensor in tensors:
         runs.setdefault(tensor.run, {})[tensor.name] = _captured(tensor)
-    return dict(sorted(runs.items()))
+    return runs
 
 
 def _saved(fields: Mapping[str, Array]) -> Value | Absent:

@@ -271,11 +271,12 @@ def compare(captures: Runs, network: Network, options: Options) -> Comparison:
     if not keys:
         raise no_match(captured, known.values())
 
-    checker, notes = _checked(network, captures, keys, options, resets=True), []
-    if _differing(checker) and len(captures) > 1 and any(each.state for each in network.operators):
-        keeping = _checked(network, captures, keys, options, resets=False)
-        if _differing(keeping) <= _differing(checker):
-            checker, notes = keeping, ["the model's state is taken to carry over from run to run"]
+    stateful = any(each.state for each in network.operators) and len(captures) > 1
+    checker, notes = _checked(network, captures, keys, options, resets=not stateful), []
+    if stateful and _differing(checker):  # a board may as well reset the state before each run
+        afresh = _checked(network, captures, keys, options, resets=True)
+        if _differing(afresh) < _differing(checker):
+            checker, notes = afresh, ["the board seems to reset the model's state before each run"]
 
     places = {key: place for place, key in enumerate(known)}
     comparison = Comparison(

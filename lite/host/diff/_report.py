@@ -118,15 +118,15 @@ def _notes(comparison: Comparison) -> Iterator[str]:
     yield from _whole_model(comparison)
 
 
-def _example(step: Step) -> str:
-    """The first element that differs: as it is stored, where both sides mean the same by that."""
+def how_it_differs(step: Step) -> str:
+    """With the first element that does: as it is stored, where both sides mean the same by that."""
     if not (step.errors and step.errors.bad and step.aligned):
-        return ""
+        return step.note
     capture, reference = step.aligned
     index = tuple(map(int, np.unravel_index(step.errors.where[0], capture.shape)))
     alike = capture.quantized and capture.means_the_same(reference)
     got, want = (side.stored[index] if alike else side.real()[index] for side in (capture, reference))
-    return f"; {shape_text(index)} is {got!s}, not {want!s}"
+    return f"{step.note}; {shape_text(index)} is {got!s}, not {want!s}"
 
 
 def _unexplained(step: Step, diagnosis: Diagnosis) -> Iterator[str]:
@@ -141,7 +141,7 @@ def _unexplained(step: Step, diagnosis: Diagnosis) -> Iterator[str]:
 def _explained(difference: Difference, heading: str, several: bool) -> Iterator[str]:
     step, diagnosis = difference.steps[0], difference.diagnosis
     where = f" (run {step.run})" * several + (f", from {step.span}" if step.span else "")
-    yield f"{heading} difference: {step.name}{where}: {step.note}{_example(step)}"
+    yield f"{heading} difference: {step.name}{where}: {how_it_differs(step)}"
     further = "And" if diagnosis.together else "Also fits"
     for index, cause in enumerate(diagnosis.causes):
         yield f"{further if index else 'Cause'}: {cause.text}"
