@@ -62,9 +62,9 @@ def test_six_values_of_every_kind_with_no_heap():
 
 def test_negative_numbers_keep_their_sign():
     log, stream = logger()
-    long = -(2**40)
+    cold, long = -2.5, -(2**40)  # to negate either would allocate
     with no_heap:
-        log.info("t=%.2f", -2.5)
+        log.info("t=%.2f", cold)
         log.info("%d %x %s", -7, -255, long)
     assert [line[12:] for line in lines_in(stream)] == [
         either("t=-2.50", "t=<float>"),
