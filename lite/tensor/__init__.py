@@ -288,8 +288,8 @@ class Tensor:
         try:
             from lite.tensor._compact import Style
 
-            pieces: "list[str]" = []
+            pieces: "list[bytes]" = []
             Style(pieces.append).put(self)
         except RuntimeError:
             return self._title() + " <no stack left to print it>"
-        return "".join(pieces)
+        return str(b"".join(pieces), "utf-8")

@@ -1,6 +1,7 @@
 """The text of the compact style: a header, then aligned rows in one number format, abbreviated to fit.
 
 Nothing here recurses by axis, and calls nest little, so that a log call can print a tensor on a small stack.
+Rows are laid out as bytes: MicroPython searches its interned names for each new str.
 """
 
 from lite._base.compat import const
@@ -22,10 +23,10 @@ EDGE = const(3)
 MAX_VALUES = const(200)
 
 _RUN = const(64)  # parts in hand at once
-_PIECE = const(256)  # characters that are worth a write
 _WIDEST = const(310)  # characters before the decimals of a double
 _LONGEST_FIXED = const(8)  # characters before the decimals: seven digits and the point
-_GAP = "..."
+_GAP = const(b"...")
+_GAP_SIZE = const(3)
 
 
 def _span(tensor: "Tensor") -> str:
@@ -63,48 +64,54 @@ def _edges(tensor: "Tensor", shown: "list[int]", read: "Callable[[Tensor, int, i
 
 def _texts(
     runs: "Iterable[Run]", size: int, conv: str, precision: int, cell: int, parts: int
-) -> "Iterator[str]":
+) -> "Iterator[bytes]":
     """For each run, its elements, each `cell` wide and followed by a space."""
     layout = "%%%ds " % cell
     for run in runs:
         if not conv:
-            yield layout * len(run) % run
+            text = layout * len(run) % run
         elif parts == 1:
-            yield cells(run, size, conv, precision, cell)
+            text = cells(run, size, conv, precision, cell)
         else:
             texts = iter(cells(run, size, conv, precision, cell).split())
-            yield "".join([layout % (real + "+" + next(texts) + "j").replace("+-", "-") for real in texts])
+            text = "".join([layout % (real + "+" + next(texts) + "j").replace("+-", "-") for real in texts])
+        yield bytes(text, "utf-8")
 
 
-def _between(row: int, shape: "Sequence[int]", shown: "Sequence[int]") -> str:
+def _newline(depth: int, rank: int) -> bytes:
+    """What parts two blocks of `depth` axes."""
+    return (b"\n\n" if depth > 1 else b"\n") + b" " * (rank - depth)
+
+
+def _between(row: int, shape: "Sequence[int]", shown: "Sequence[int]", rank: int) -> bytes:
     """What comes before the `row`th row shown, which is not the first: brackets, and any gap."""
     depth = 1  # brackets to close and open again
     while not row % shown[-1 - depth]:
         row //= shown[-1 - depth]
         depth += 1
-    newline = ("\n\n" if depth > 1 else "\n") + " " * (len(shape) - depth)
+    newline = _newline(depth, rank)
     count = shown[-1 - depth]
     if count < shape[-1 - depth] and row % count == (count + 1) // 2:
         newline += _GAP + newline
-    return _closing(depth, shape, shown) + newline + "[" * depth
+    return _closing(depth, shape, shown, rank) + newline + b"[" * depth
 
 
-def _closing(depth: int, shape: "Sequence[int]", shown: "Sequence[int]") -> str:
+def _closing(depth: int, shape: "Sequence[int]", shown: "Sequence[int]", rank: int) -> bytes:
     """The `depth` brackets that follow a row. An axis that shows only its first item ends in the gap."""
-    text = "]"
+    text = b"]"
     for inner in range(1, depth):
         if shown[-1 - inner] == 1 < shape[-1 - inner]:
-            text += ("\n\n" if inner > 1 else "\n") + " " * (len(shape) - inner) + _GAP
-        text += "]"
+            text += _newline(inner, rank) + _GAP
+        text += b"]"
     return text
 
 
 class Style:
-    """Hands the text of tensors to `emit`, in pieces. The options are those of `compact.write`."""
+    """Hands the text of tensors to `emit`, in pieces of ASCII. The options are those of `compact.write`."""
 
     def __init__(
         self,
-        emit: "Callable[[str], object]",
+        emit: "Callable[[bytes], object]",
         precision: int = PRECISION,
         width: int = WIDTH,
         edge: int = EDGE,
@@ -123,31 +130,33 @@ class Style:
         emit = self._emit
         if max_values and (tensor._sparse or tensor.tangent is not None):  # two parts share the allowance
             max_values = max_values // 2 or 1
-        emit(tensor._title())
+        emit(bytes(tensor._title(), "utf-8"))
         if tensor._sparse:
-            for label, part in zip((" sparse\nindices: ", "\nvalues: "), tensor._sparse):
+            for label, part in zip((b" sparse\nindices: ", b"\nvalues: "), tensor._sparse):
                 emit(label)
                 self.put(part, max_values)
             return
         if tensor.axis is not None:
-            emit(" axis=%d" % tensor.axis)
+            emit(b" axis=%d" % tensor.axis)
         if tensor._quantized:
             spans = _span(tensor._scales), _span(tensor._zeros), "real" if self._real else "stored"
-            emit(" scale=%s zero_point=%s %s" % spans)
+            emit(bytes(" scale=%s zero_point=%s %s" % spans, "utf-8"))
         if not tensor.size:
-            emit("\n[]")
+            emit(b"\n[]")
             return
-        emit("\n")
+        emit(b"\n")
         shown, texts, cell = self._prepare(tensor, max_values)
         if shown:
             self._put_rows(tensor.shape, shown, texts, cell)
         else:
             emit(next(texts).strip())
         if tensor.tangent is not None:
-            emit("\ntangent: ")
+            emit(b"\ntangent: ")
             self.put(tensor.tangent, max_values)
 
-    def _prepare(self, tensor: "Tensor", max_values: "int | None") -> "tuple[list[int], Iterator[str], int]":
+    def _prepare(
+        self, tensor: "Tensor", max_values: "int | None"
+    ) -> "tuple[list[int], Iterator[bytes], int]":
         """How many items of each axis are shown, their texts, and the width of each."""
         floats = tensor._kind == "f" or (self._real and tensor._quantized)
         read: "Callable[[Tensor, int, int], Run]" = load if floats else type(tensor)._values
@@ -180,37 +189,38 @@ class Style:
         return "e" if scientific else "f", max(len(low), len(high))
 
     def _put_rows(
-        self, shape: "Sequence[int]", shown: "list[int]", texts: "Iterator[str]", cell: int
+        self, shape: "Sequence[int]", shown: "list[int]", texts: "Iterator[bytes]", cell: int
     ) -> None:
         """Bracket and wrap `texts`. As all cells have one width, a line is one slice of them."""
         rank, count = len(shape), shown[-1]
-        full = self._width - max(cell, len(_GAP)) - rank  # a line wraps once it is this long
-        newline = "\n" + " " * rank
+        full = self._width - max(cell, _GAP_SIZE) - rank  # a line wraps once it is this long
+        newline = b"\n" + b" " * rank
         step = cell + 1
         gap = (count + 1) // 2 if count < shape[-1] else -1  # the items before it, if there is one
-        out, ready = "[" * rank, ""
+        out = b"[" * rank
+        at = left = 0  # where the next cell of `ready` starts, and how many it still has
         for row in range(count_of(shown[:-1])):
             if row:
-                out += _between(row, shape, shown)
-            done, column = 0, rank
-            while True:  # `column` is where the next item starts
-                if done == gap:
-                    out += _GAP
-                    column += len(_GAP) + 1
-                    if done < count:
-                        out, column = (out + newline, rank) if column > full else (out + " ", column)
-                if done == count:
-                    break
-                ready = ready or next(texts)
-                fit = max((full - column) // step + 1, 1)
-                taken = min(fit, (gap if done < gap else count) - done, len(ready) // step)
-                out += ready[: taken * step - 1]
-                ready = ready[taken * step :]
-                done += taken
-                column += taken * step
-                if done < count or done == gap:
-                    out, column = (out + newline, rank) if column > full else (out + " ", column)
-                if len(out) > _PIECE:
+                out += _between(row, shape, shown, rank)
+            done, column = 0, rank  # `column` is where the next item starts
+            while done < count:
+                if not left:
                     self._emit(out)
-                    out = ""
-        self._emit(out + _closing(rank, shape, shown))
+                    out, ready = b"", next(texts)
+                    at, left = 0, len(ready) // step
+                if column > full and done:
+                    out += newline
+                    column = rank
+                elif done:
+                    out += b" "
+                fit = (full - column) // step + 1 if column < full else 1
+                taken = min(fit, (gap if done < gap else count) - done, left)
+                out += ready[at : at + taken * step - 1]
+                at += taken * step
+                column += taken * step
+                left -= taken
+                done += taken
+                if done == gap:
+                    out += (newline if column > full else b" ") + _GAP
+                    column = (rank if column > full else column) + _GAP_SIZE + 1
+        self._emit(out + _closing(rank, shape, shown, rank))

@@ -30,7 +30,5 @@ def write(
     for name, value in ("width", width), ("edge", edge), ("max_values", max_values):
         unlimited = value is None and name == "max_values"
         expect(unlimited or integer(value, name) > 0, "a positive " + name, value)
-    style = Style(
-        lambda text: write_all(stream, bytes(text, "utf-8")), precision, width, edge, scientific, real
-    )
+    style = Style(lambda data: write_all(stream, data), precision, width, edge, scientific, real)
     style.put(_tensor(tensor), max_values)
