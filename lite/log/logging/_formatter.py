@@ -3,6 +3,7 @@
 import io
 import sys
 import time
+from builtins import divmod, getattr, str  # a global is found ten times sooner than a built-in
 
 from lite._base.compat import MICROPYTHON, const
 from lite.log._clock import ticks_ms
@@ -19,8 +20,7 @@ _MS = const(1000)  # in a second
 _NS_IN_MS = const(1000000)
 _DATE_FORMAT = "%Y-%m-%d %H:%M:%S"
 
-# Looked up once, as these run for every record. A global is found ten times sooner than a built-in.
-_divmod, _getattr, _str = divmod, getattr, str
+# Looked up once, as `_now` runs for every record.
 _HAS_NS = hasattr(time, "time_ns")
 _HAS_SECONDS = hasattr(time, "time")  # nRF has only ticks
 
@@ -28,10 +28,10 @@ _HAS_SECONDS = hasattr(time, "time")  # nRF has only ticks
 def _now() -> "tuple[int, int]":
     """Seconds and milliseconds: since the epoch, or with no real-time clock since boot."""
     if _HAS_NS:
-        return _divmod(time.time_ns() // _NS_IN_MS, _MS)
+        return divmod(time.time_ns() // _NS_IN_MS, _MS)
     if _HAS_SECONDS:
         return int(time.time()), 0
-    return _divmod(ticks_ms(), _MS)  # type: ignore[operator]
+    return divmod(ticks_ms(), _MS)  # type: ignore[operator]
 
 
 class LogRecord:
@@ -71,7 +71,8 @@ class LogRecord:
         self.msg = message
         self.message = message
         self.args = ()
-        self._made_of_msg, self._made_of_args = message, self.args  # what `message` stands for
+        self._made_of_msg: object = message  # what `message` stands for
+        self._made_of_args: object = self.args
         self.ct, self.msecs = _now()
         self.created = self.ct if MICROPYTHON else self.ct + self.msecs / _MS  # a single float is too coarse
         self.asctime: "str | None" = None
@@ -82,7 +83,7 @@ class LogRecord:
         if msg is not self._made_of_msg or args is not self._made_of_args:  # else keep a formatter's changes
             self._made_of_msg, self._made_of_args = msg, args
             try:
-                self.message = _str(msg) % args if args else _str(msg)
+                self.message = str(msg) % args if args else str(msg)
             except (TypeError, ValueError, KeyError):
                 self.message = "%s %% %r" % (msg, args)
         return self.message
@@ -143,7 +144,7 @@ class Formatter:
             record.asctime = self.formatTime(record=record, datefmt=self.datefmt)
         fields = self._fields.copy()
         for name in self._fields:
-            fields[name] = _getattr(record, name, 0)
+            fields[name] = getattr(record, name, 0)
         text = fmt % fields
         if record.exc_info:
             text += ("" if text.endswith("\n") else "\n") + self.formatException(record.exc_info)

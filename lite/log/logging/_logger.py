@@ -1,6 +1,7 @@
 """The tree of named loggers, and the way from them to lite's."""
 
 import sys
+from builtins import dict, isinstance  # a global is found ten times sooner than a built-in
 
 from lite._base.compat import const
 from lite.log import get_logger
@@ -26,8 +27,6 @@ if _TYPE_CHECKING:
     class _Method(Protocol):
         def __call__(self, msg: object, *args: object, **options: object) -> None: ...
 
-
-_isinstance, _dict = isinstance, dict  # a global is found ten times sooner than a built-in
 
 loggers: "dict[str, Logger]" = {}
 
@@ -119,7 +118,7 @@ class Logger:
             target = self._target = get_logger(self.name)
         if not target.enabled(level):
             target.level = level
-        if args and _isinstance(args[-1], _dict):
+        if args and isinstance(args[-1], dict):
             msg, args = _with_mapping(msg, args)
         target.log(level, msg, *args)
         if error is not None:
