@@ -12,6 +12,7 @@ from tests.harness.toolchain import ROOT, UnavailableError
 
 EXAMPLE = ROOT / "examples/digits"
 HEAP = "96K"
+VALIDATING_HEAP = "200K"  # about a Pico's: the ONNX reader and the tracer are both loaded
 
 # target, heap, description; best first
 CHOICES = [
@@ -49,9 +50,10 @@ def _validate(interpreter, environment):
         alias.chmod(0o755)
         environment = {**environment, "PATH": folder + os.pathsep + environment["PATH"]}
         for heading, arguments, status in VALIDATIONS:
-            command = f"lite validate digits.onnx {arguments} --interpreter micropython"
-            print(f"\n{heading}\n\n$ {command}", flush=True)
-            if _call([sys.executable, "-m", *command.split()], environment) != status:
+            command = f"lite validate digits.onnx {arguments} --interpreter"
+            words = [*command.split(), f"micropython -X heapsize={VALIDATING_HEAP}"]
+            print(f"\n{heading}\n\n$ {shlex.join(words)}", flush=True)
+            if _call([sys.executable, "-m", *words], environment) != status:
                 return False
     return True
 

@@ -102,7 +102,7 @@ def run(args: argparse.Namespace) -> int:
         from lite.host.validate import _plot
 
         Path(args.plot).write_bytes(_plot.as_png(summary, title))
-    if unfinished := summary.stop or summary.verdict.incomplete:
+    if unfinished := summary.stop or summary.incomplete:
         print_verdict(f"lite validate: {printable(str(unfinished))}", sys.stderr)
     if summary.differing:
         return 1

@@ -43,13 +43,27 @@ def _real(stored: Array, like: Captured | Port) -> Array:
     return np.asarray((stored - zero) * scale)
 
 
-def run_model(network: Network, sample: Sequence[Array]) -> dict[str, Array]:
-    """The model's outputs as real values, by name. Those that are not tensors of numbers are left out."""
+def _by_name(network: Network, outputs: Sequence[Array]) -> dict[str, Array]:
     return {
         port.name: _real(value, port)
-        for port, value in zip(network.outputs, network.run(*sample))
+        for port, value in zip(network.outputs, outputs)
         if isinstance(value, np.ndarray) and value.dtype.kind in "biuf"
     }
+
+
+def run_model(network: Network, sample: Sequence[Array]) -> dict[str, Array]:
+    """The model's outputs as real values, by name. Those that are not tensors of numbers are left out."""
+    return _by_name(network, network.run(*sample))
+
+
+def run_afresh(network: Network, sample: Sequence[Array]) -> dict[str, Array]:
+    """The same, from the state that the model starts with."""
+    values = {port.name: value for port, value in zip(network.inputs, sample)}
+    for operator in network.operators:
+        values.update(network.apply(operator, values))
+    return _by_name(
+        network, [network.read(network.find(each.name) or "", values) for each in network.outputs]
+    )
 
 
 def _output(network: Network, name: str, result: Captured, reference: Array) -> Output:

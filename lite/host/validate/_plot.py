@@ -52,7 +52,7 @@ def _errors(axes: Axes, summary: Summary) -> None:
         low, high = 0, drawable.max(initial=0) * 1.2 or 1
         axes.set_ylim(low, high)
     shown = np.clip(errors, low, high)  # zero lies on the lower edge, and inf on the upper
-    agreeing = np.setdiff1d(np.arange(len(errors)), summary.differing + summary.near_ties)
+    agreeing = sorted(summary.agreeing - {*summary.near_ties})
     for label, chosen, style, color in (
         ("agrees", agreeing, ".", _BLUE),
         ("near tie", summary.near_ties, "D", _GREY),

@@ -50,6 +50,8 @@ def _rows(summary: Summary) -> Iterator[tuple[str, str]]:
         yield "Heap", f"the script holds {heap.script:,} B, leaving {heap.free:,} B; a call allocates {call}"
     if heap and heap.leak:
         yield "Leak", f"the script holds {heap.leak:,} B more after each call"
+    if summary.resets:
+        yield "State", "the script resets it for each sample, so the reference does too"
     if summary.unchecked:
         yield "Unchecked", f"{', '.join(summary.unchecked)}: not returned by the script, or no tensor"
 
@@ -70,9 +72,9 @@ def _confusion(classes: Classes | None) -> list[str]:
 def verdict(summary: Summary) -> Iterator[str]:
     """The conclusion: a headline, then what is known of the cause."""
     found, count = summary.verdict, summary.samples
-    if summary.differing:
+    if found:
         yield f"FAILED: {len(summary.differing)} of {count} samples differ from the reference."
-        yield f"First difference: {found.first} (sample {found.sample}): {found.note}"
+        yield f"First difference: {found.first} (sample {found.run}): {found.note}"
         yield f"Cause: {found.cause or 'none found'}"
         if summary.advice:
             yield summary.advice
@@ -80,9 +82,9 @@ def verdict(summary: Summary) -> Iterator[str]:
         agree = "the one sample agrees" if count == 1 else f"all {count} samples agree"
         yield f"PASSED: {agree} with the reference."
         if summary.rerun:
-            yield f"The error is rounding: each captured step is right in {_samples(summary.rerun)}."
+            yield f"The error is rounding: each captured step is right in {_samples(sorted(summary.rerun))}."
     else:
-        so_far = ", and none of them differs" if count else ""
+        so_far = ", and no difference was found" if count else ""
         yield f"INCOMPLETE: {count} of {summary.total} samples were done{so_far}."
     if summary.stop:
         yield f"It {summary.stop}"
@@ -117,7 +119,6 @@ def as_json(summary: Summary) -> str:
         error = {key: _number(value) for key, value in figures.items()}
         latency = {"median": np.median(summary.milliseconds), "worst": summary.milliseconds.max()}
     found = summary.verdict
-    explanation = {"first": found.first, "cause": found.cause, "kind": found.kind}
     result = {
         "passed": summary.passed,
         "samples": summary.samples,
@@ -128,7 +129,9 @@ def as_json(summary: Summary) -> str:
         "latency_ms": latency,
         "heap": summary.heap and asdict(summary.heap),
         "differing": summary.differing,
-        **(explanation if summary.differing else dict.fromkeys(explanation)),
+        "first": found and found.first,
+        "cause": found and found.cause,
+        "kind": found and found.kind,
         "unchecked": summary.unchecked,
         "stopped": summary.stop and asdict(summary.stop),
     }

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from lite.host._models.engines.network import Array, Operator
-from lite.host.validate._judge import Verdict
+from lite.host.diff import Verdict
 from lite.host.validate._trial import Result, Stop, Trial
 
 _EVEN = 0.5  # the probability past which a lone output means class 1
-_CALLS_FOR_A_LEAK = 5  # a first call sets things up, and a stale pointer can hold garbage for a while
+_CALLS_FOR_A_FLOOR = 4
+_BLOCK = 16  # bytes; the heap hands out no less
 _SUM_SLACK = 0.05  # how far rounded probabilities may sum from 1
 
 
@@ -41,7 +41,7 @@ class Heap:
 
     script: int  # held after its import
     call: int  # the most that one call added: less than it allocated, if the collector ran
-    leak: int  # what a typical call leaves behind for good
+    leak: int  # what each call leaves behind for good
     free: int  # the least before a call
 
 
@@ -58,7 +58,10 @@ class Summary:
     heap: Heap | None
     classes: Classes | None
     differing: list[int]
-    verdict: Verdict
+    agreeing: set[int]  # the others, if there was time to compare them
+    verdict: Verdict | None  # on those
+    incomplete: str | None
+    resets: bool
     rerun: list[int]
     advice: str | None
     unchecked: list[str]  # outputs that the script did not return
@@ -70,7 +73,7 @@ class Summary:
 
     @property
     def passed(self) -> bool:
-        return not (self.differing or self.stop or self.verdict.incomplete)
+        return not (self.differing or self.stop or self.incomplete)
 
     @property
     def near_ties(self) -> list[int]:
@@ -78,7 +81,7 @@ class Summary:
         if not self.classes:
             return []
         changed = np.flatnonzero(self.classes.board != self.classes.reference).tolist()
-        return sorted({*changed} - {*self.differing})
+        return sorted({*changed} & self.agreeing)
 
 
 def _deciding(outputs: Mapping[str, Array]) -> str | None:
@@ -134,12 +137,19 @@ def _last_steps(trial: Trial) -> list[Operator]:
     return [each for each in operators if not (each.moves or each.converts or each.kind in converters)][-1:]
 
 
+def _leak(used: Sequence[int]) -> int:
+    """How fast the heap's floor rises. Stale pointers hold garbage at times, and a first call sets up."""
+    half = (len(used) - 1) // 2
+    if half < _CALLS_FOR_A_FLOOR:
+        return 0
+    rate = (min(used[-half:]) - min(used[-2 * half : -half])) // half
+    return rate if rate >= _BLOCK else 0
+
+
 def _heap(results: Sequence[Result], idle: int) -> Heap:
     costs = [result.cost for result in results]
-    kept = [after.used - before.used for before, after in zip(costs, costs[1:])]
-    leak = statistics.median_low(kept) if len(kept) >= _CALLS_FOR_A_LEAK else 0
     most, least = max(cost.grown for cost in costs), min(cost.free for cost in costs)
-    return Heap(max(costs[0].used - idle, 0), most, max(leak, 0), least)
+    return Heap(max(costs[0].used - idle, 0), most, _leak([cost.used for cost in costs]), least)
 
 
 def summarise(trial: Trial, labels: Array | None) -> Summary:
@@ -158,7 +168,10 @@ def summarise(trial: Trial, labels: Array | None) -> Summary:
         heap=_heap(results, trial.idle) if results else None,
         classes=_classes(trial, labels) if results else None,
         differing=sorted(trial.differing),
+        agreeing=trial.compared - trial.differing,
         verdict=trial.verdict,
+        incomplete=trial.incomplete,
+        resets=trial.resets,
         rerun=trial.rerun,
         advice=trial.advice,
         unchecked=[

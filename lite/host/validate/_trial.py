@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,13 +15,16 @@ from lite.host._common.pipes import print_verdict
 from lite.host._common.progress import Progress
 from lite.host._common.terminal import printable
 from lite.host._models.engines.network import Network
-from lite.host.validate._judge import Verdict, judge
-from lite.host.validate._outputs import Output, as_captured, pair, run_model
+from lite.host.diff import Verdict, check
+from lite.host.validate._outputs import Output, as_captured, pair, run_afresh, run_model
 from lite.host.validate._samples import Sample
 from lite.host.validate._script import Cost, Job, Script, explain
 
-_AT_ONCE = 3  # samples that are run again together; one can be 110 kB of captures
+_AT_FIRST = 3  # samples that are run again; one can be 110 kB of captures
+_BATCH = 20  # samples whose outputs are compared together
 _FLOAT_NOISE = 1e-4  # of an output's peak; more is worth a closer look, even within the tolerance
+_RERUNNING = "with its captures on, "
+_NO_CAPTURES = "To find the step, capture each one in the script: lite.trace.capture(name, x)."
 
 Connect = Callable[[], contextlib.AbstractContextManager[Device]]
 
@@ -32,6 +35,10 @@ class Result:
 
     outputs: dict[str, Output]
     cost: Cost
+
+    def sent(self) -> list[Captured]:
+        """The board's side."""
+        return [each.sent for each in self.outputs.values()]
 
     def errors(self) -> list[np.ndarray]:
         """How far each value is off, by output. NaN or inf on one side only is infinitely far."""
@@ -75,28 +82,35 @@ class Trial:
         self.idle = 0  # bytes of heap in use without the script
         self.results: list[Result] = []
         self.stop: Stop | None = None
+        self.compared: set[int] = set()
         self.differing: set[int] = set()
-        self.verdict = Verdict()  # the one that explains the most
-        self.rerun: list[int] = []  # the samples whose captures were compared
+        self.verdict: Verdict | None = None  # the one that best explains them
+        self.incomplete: str | None = None  # what could not be compared
+        self.resets = False  # whether the script clears the model's state for each sample
+        self.rerun: list[int] = []  # the samples whose captured steps are all right
         self.advice: str | None = None  # why there is no better explanation
+        self._keeps_state = any(operator.state for operator in network.operators)
+        self._repeats = True  # whether each sample that was run again gave the same
         self._progress = Progress("validate")
         self._at = 0  # the sample under way
         self._answers = True  # whether the device can go on
 
     def run(self, connect: Connect, job: Job) -> None:
         """What goes wrong before the first sample is raised. What goes wrong later is the `stop`."""
-        keeps_state = any(operator.state for operator in self.network.operators)
         with self._started(connect, job) as script:
             self.idle = script.idle
             with self._stoppable():
                 self._run_all(script)
-            self._judge_outputs()
-            if not keeps_state:
-                with self._stoppable("with its captures on, "):
-                    self._rerun_worst(script)
-        if keeps_state and (suspects := self._suspects()):  # so only a fresh start gives the same again
-            with self._stoppable("with its captures on, "), self._started(connect, job) as script:
-                self._rerun(script, range(min(suspects) + 1))
+            with self._stoppable("while comparing, "):
+                if self._keeps_state:
+                    self._follow_resets()
+                self._judge_outputs()
+            if not self._keeps_state:
+                with self._stoppable(_RERUNNING):
+                    self._rerun(script, self._suspects())
+        if self._keeps_state and (suspects := self._suspects()):  # only a fresh start gives the same again
+            with self._stoppable(_RERUNNING), self._started(connect, job) as script:
+                self._rerun(script, range(max(suspects) + 1))
 
     @contextlib.contextmanager
     def _started(self, connect: Connect, job: Job) -> Iterator[Script]:
@@ -111,7 +125,7 @@ class Trial:
         except (ValueError, KeyboardInterrupt) as error:
             cause = explain(error) if isinstance(error, DeviceError) else str(error) or "Ctrl-C was pressed"
             self.stop = self.stop or Stop(self._at, when + cause)
-            self._answers = isinstance(error, RaisedError)
+            self._answers &= isinstance(error, RaisedError)
         finally:
             self._progress.stage("")
 
@@ -134,62 +148,87 @@ class Trial:
                 raise ValueError("the script returned other outputs than for the first sample")
             self.results.append(Result(outputs, reply.cost))
 
+    def _follow_resets(self) -> None:
+        """A script may keep the model's state or reset it for each sample. The reference does the same."""
+        afresh = []
+        for sample, result in zip(self.samples, self.results):
+            references = run_afresh(self.network, sample)
+            outputs = {
+                name: replace(each, reference=references[name]) for name, each in result.outputs.items()
+            }
+            afresh.append(Result(outputs, result.cost))
+        if sum(map(Result.error, afresh)) < sum(map(Result.error, self.results)):
+            self.results, self.resets = afresh, True
+
+    def _judge(self, runs: Mapping[int, Sequence[Captured]]) -> Verdict:
+        verdict = check(self.network, (replace(each, run=at) for at, run in runs.items() for each in run))
+        self.incomplete = self.incomplete or verdict.incomplete
+        self.compared.update(runs)
+        self.differing.update(verdict.differing)
+        return verdict
+
     def _judge_outputs(self) -> None:
-        runs = {
-            index: [*self._inputs(index), *(each.sent for each in result.outputs.values())]
-            for index, result in enumerate(self.results)
-        }
-        if runs:
-            self.verdict = judge(self.network, runs)
-            self.differing = set(self.verdict.differing)
+        """Worst first. To find what rounding can add to an output may take a second, hence the batches."""
+        inexact = self._worst_first(index for index, result in enumerate(self.results) if result.error())
+        batches: list[Sequence[int]] = [inexact[at : at + _BATCH] for at in range(0, len(inexact), _BATCH)]
+        if inexact and self._keeps_state:
+            batches = [range(len(self.results))]
+        self.compared = {*range(len(self.results))} - {*inexact}
+        self._progress.stage("comparing")
+        for done, batch in enumerate(batches):
+            self._at = batch[0]
+            self._progress.count(done * _BATCH, len(inexact))
+            verdict = self._judge({at: [*self._inputs(at), *self.results[at].sent()] for at in batch})
+            if verdict.differing and not self.verdict:
+                self.verdict = verdict
+
+    def _worst_first(self, indexes: Iterable[int]) -> list[int]:
+        return sorted(indexes, key=lambda index: (-self.results[index].error(), index))
 
     def _suspects(self) -> list[int]:
         """The samples to run again, worst first. A small fault can hide in the rounding of a whole model."""
         if not self._answers:
             return []
-        drifting = [index for index, result in enumerate(self.results) if result.drifts()]
-        worst = sorted(self.differing or drifting, key=lambda index: (-self.results[index].error(), index))
-        return worst if self.differing else worst[:_AT_ONCE]
+        drifting = (index for index, result in enumerate(self.results) if result.drifts())
+        return self._worst_first(self.differing) or self._worst_first(drifting)[:_AT_FIRST]
 
-    def _rerun_worst(self, script: Script) -> None:
-        suspects = self._suspects()
-        for at in range(0, len(suspects), _AT_ONCE):
-            if not self._rerun(script, suspects[at : at + _AT_ONCE]):
-                break
+    def _rerun(self, script: Script, indexes: Sequence[int]) -> None:
+        """Compare samples step by step, twice as many each time, until a step differs or all are cleared."""
+        if not indexes:
+            return
+        runs: dict[int, list[Captured]] = {}
+        while batch := indexes[len(runs) : 2 * len(runs) or _AT_FIRST]:
+            self._progress.stage("capturing")
+            for done, index in enumerate(batch):
+                self._progress.count(done, len(batch))
+                runs[index] = self._captured(script, index)
+                if not runs[index]:
+                    return
+            verdict = self._judge(runs)  # all of them: a one-sided error may show only in many
+            if verdict.unknown and not self.advice:
+                self.advice = f"The model has no value named {', '.join(verdict.unknown)}: see lite show."
+            if verdict.differing:
+                self.verdict = verdict
+            if not (verdict.passed and self._repeats):
+                return
+        self.rerun = list(runs)
+        self.differing.clear()  # every step is right, so the outputs differ by rounding that piled up
+        self.verdict = None
 
-    def _rerun(self, script: Script, indexes: Sequence[int]) -> bool:
-        """Compare some samples step by step. Return whether that clears them."""
-        self._progress.stage("capturing")
-        runs, repeated = {}, True
-        for done, index in enumerate(indexes):
-            self._at = index
-            self._progress.count(done, len(indexes))
-            before = self.results[index].outputs
-            reply = script.call(self._inputs(index), len(self.network.outputs), capturing=True)
-            if not reply.captures:
-                self.advice = "To find the step, capture each one in the script: lite.trace.capture(name, x)."
-                return False
-            again = pair(self.network, reply.results, {name: each.reference for name, each in before.items()})
-            sent = [each.sent for each in again.values()]
-            repeated &= [each.data for each in sent] == [each.sent.data for each in before.values()]
-            runs[index] = self._merged(self._inputs(index), reply.captures, sent)
-        verdict = judge(self.network, runs)
-        self.rerun += runs
-        if not repeated:
+    def _captured(self, script: Script, index: int) -> list[Captured]:
+        """One sample's input, steps and output; or nothing, if the script captures no step of the model."""
+        self._at, before = index, self.results[index]
+        reply = script.call(self._inputs(index), len(self.network.outputs), capturing=True)
+        references = {name: each.reference for name, each in before.outputs.items()}
+        sent = Result(pair(self.network, reply.results, references), reply.cost).sent()
+        if [each.data for each in sent] != [each.data for each in before.sent()]:
+            self._repeats = False
             self.advice = "A sample gave another result when run again: does the script keep something?"
-        elif verdict.unknown:
-            self.advice = (
-                f"The model has no value named {', '.join(verdict.unknown)}: lite show lists its names."
-            )
-        if verdict.differing or verdict.incomplete:
-            self.verdict = (
-                verdict if verdict.differing else replace(self.verdict, incomplete=verdict.incomplete)
-            )
-            self.differing |= verdict.differing
-            return False
-        if repeated:  # every step is right, so the outputs differ by rounding that piled up
-            self.differing -= runs.keys()
-        return repeated
+        run = self._merged(self._inputs(index), reply.captures, sent)
+        if len(run) > len(self.network.inputs) + len(sent):
+            return run
+        self.advice = self.advice or _NO_CAPTURES
+        return []
 
     def _merged(
         self, inputs: list[Captured], captures: list[Captured], outputs: list[Captured]

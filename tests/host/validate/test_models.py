@@ -84,7 +84,7 @@ def test_an_exact_board_passes_in_either_rounding(int8, captures):
 
 def test_a_wrong_zero_point_is_found_at_its_operator(int8):
     done = int8("INPUT_ZEROS[1] = 0", "--json")
-    assert (done.status, done.json["first"]) == (1, "op1")
+    assert (done.status, done.json["first"], done.json["kind"]) == (1, "op1", "input_zero_point")
 
 
 def test_a_wrong_output_fails_with_no_captures(int8):
@@ -168,3 +168,37 @@ def test_a_fault_that_does_not_come_again_still_fails(validate):
     """
     done = validate(code=code)
     assert done.status == 1 and "1 of 10 samples differ" in done.out and "another result" in done.out
+
+
+@pytest.mark.parametrize(
+    "change, status, words",
+    [
+        ("pass", 0, "the outputs are equal"),
+        ("past[0] = 0", 0, "the script resets it for each sample"),
+        ("past[0] += past[0] == 4", 1, "1 of 6 samples differ"),
+    ],
+    ids=["keeps", "resets", "wrong"],
+)
+def test_a_model_that_keeps_state(validate, change, status, words):
+    net = Net()  # y is this sample plus the one before
+    x, y = net.input("x", "float32", [1, 1]), net.tensor("y", "float32", [1, 1])
+    weights = [net.weight(f"w{width}", np.ones((1, width), np.float32)) for width in (1, 2)]
+    net.operator(
+        "SVDF", [x, *weights, None, net.tensor("past", "float32", [1, 2], isVariable=True)], [y], rank=1
+    )
+    Path("model.tflite").write_bytes(net.build([y]))
+    np.save("x.npy", np.arange(1.0, 7.0))
+    code = f"""
+        past = [0]
+        def predict(x):
+            {change}
+            y, past[0] = past[0] + x[0, 0], x[0, 0]
+            return y
+    """
+    done = validate(code=code, model="model.tflite", inputs="x.npy")
+    assert done.status == status and words in done.out
+
+
+def test_rounding_down_is_found_though_each_value_is_within_a_step(int8):
+    report = int8("rounded = lambda product, shift: product >> 31 + shift", "--json").json
+    assert (report["passed"], report["first"], report["kind"]) == (False, "op0", "rounding")
