@@ -8,7 +8,7 @@ from lite._base.compat import MICROPYTHON, const
 from lite._base.lens import WHOLE
 from lite._base.loops import copy
 from lite._base.missing import MISSING
-from lite._base.numerals import LARGEST_BASE, parse_fixed, parse_int
+from lite._base.numerals import LARGEST_BASE, LARGEST_EXPONENT, parse_fixed, parse_int
 from lite.vector import Vector
 
 _TYPE_CHECKING = const(False)
@@ -71,7 +71,7 @@ class String(IOBase, Vector):  # type: ignore[type-arg]
         return String(text)
 
     def _check(self, value: "int | str") -> int:
-        if isinstance(value, str) and len(value) == 1:
+        if isinstance(value, str):
             if ord(value) <= _LAST_ASCII:
                 return ord(value)
         else:
@@ -306,14 +306,20 @@ class String(IOBase, Vector):  # type: ignore[type-arg]
 
     def to_fixed(self, places: int, default: "_Result | None" = None) -> "int | _Result | None":
         """The decimal that the text spells, times 10**places and rounded half to even, or `default`."""
-        return self._number(parse_fixed, checked_int(places), default)
+        if not -LARGEST_EXPONENT <= checked_int(places) <= LARGEST_EXPONENT:
+            refuse(ValueError, "too many places", places)
+        return self._number(parse_fixed, places, default)
 
     def to_float(self, default: "_Result | None" = None) -> "float | _Result | None":
         """The decimal number, `inf` or `nan` that the text spells, or `default`."""
         text = self.c_str().strip().lower()
         word = text[1:] if text[:1] in b"+-" else text
         # MicroPython's own `float` also takes the likes of "." and "1_".
-        if self.to_fixed(_BELOW_ANY_DIGIT) is None and word not in (b"inf", b"infinity", b"nan"):
+        if self._number(parse_fixed, _BELOW_ANY_DIGIT, None) is None and word not in (
+            b"inf",
+            b"infinity",
+            b"nan",
+        ):
             return default
         return float(text)
 

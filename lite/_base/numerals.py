@@ -7,6 +7,7 @@ The text is checked before any arithmetic, and no step is larger than the result
 from lite._base.compat import const
 
 LARGEST_BASE = const(36)
+LARGEST_EXPONENT = const(999)  # so that no power of ten takes long
 
 _PLUS = const(0x2B)
 _MINUS = const(0x2D)
@@ -19,7 +20,6 @@ _LOWER_CASE = const(0x20)  # the bit
 
 _PREFIXES = const(b"  b     o       x")  # by base: the letter of 0b, 0o and 0x
 _DECIMAL = const(10)
-_LARGEST_EXPONENT = const(999)
 _EXPONENT_SIZE = const(6)  # the most bytes, with the letter and the sign
 
 
@@ -68,7 +68,7 @@ def parse_fixed(text: bytearray, start: int, stop: int, places: int) -> "int | N
     if end < stop:
         is_exponent = text[end] | _LOWER_CASE == _LETTER_E and stop - end <= _EXPONENT_SIZE
         exponent = parse_int(text, end + 1, stop, _DECIMAL) if is_exponent else None
-        if exponent is None or abs(exponent) > _LARGEST_EXPONENT:
+        if exponent is None or abs(exponent) > LARGEST_EXPONENT:
             return None
         places += exponent
     return _rounded(text, first, end, point - first + places, -1 if text[start] == _MINUS else 1)

@@ -102,6 +102,7 @@ MISTAKES = [
     (ValueError, lambda s: s.to_int(37)),
     (ValueError, lambda s: s.to_int(0)),
     (TypeError, lambda s: s.to_fixed(1.0)),
+    (ValueError, lambda s: s.to_fixed(1000)),
     (TypeError, lambda s: s.assign("x", 0, None)),
     (TypeError, lambda s: s.field(0, into=bytearray(9))),
     (TypeError, lambda s: s.append(2.5, "x")),

@@ -1,24 +1,27 @@
-"""Time and weigh Vector and String beside the built-ins. Prints one JSON object."""
+"""Time and weigh Vector, String and Window beside the built-ins. Prints one JSON object."""
 
 import gc
 import json
 from array import array
+from collections import deque
 
 from timing import best_times
 
 from lite.string import String
 from lite.vector import Vector
+from lite.window import Window
 
 COUNT = 1000
 PHRASE = "sensor 3 is ready; "
 BYTES = PHRASE.encode()
 SHORTS = range(COUNT)
+SENTENCE = b"$GPGGA,123520,4807.038,N,01131.000,E,1,08,0.9,545.4,M,,M,,*6A"
 
 
 def pushing(make):
     def work():
         items = make()
-        for value in SHORTS:
+        for value in range(COUNT):
             items.append(value)
         return items
 
@@ -28,15 +31,44 @@ def pushing(make):
 def refilling(items):
     def work():
         items.clear()
-        for value in SHORTS:
+        for value in range(COUNT):
             items.append(value)
 
     return work
 
 
+def sliding(window, queue):
+    def lite():
+        for value in range(COUNT):
+            window.push(value)
+
+    def builtin():
+        for value in range(COUNT):
+            queue.append(value)
+
+    return lite, builtin
+
+
+def finding(items, needle):
+    def work():
+        for _ in range(50):
+            items.find(needle)
+
+    return work
+
+
+def parsing():
+    """The altitude in a GPS sentence."""
+    line, field = String(SENTENCE), String(limit=16)
+    return (
+        repeating(lambda: line.field(9, into=field).to_fixed(1)),
+        repeating(lambda: round(float(SENTENCE.split(b",")[9]) * 10)),
+    )
+
+
 def reading(items):
     def work():
-        for index in SHORTS:
+        for index in range(COUNT):
             items[index]
 
     return work
@@ -44,7 +76,7 @@ def reading(items):
 
 def storing(items):
     def work():
-        for index in SHORTS:
+        for index in range(COUNT):
             items[index] = index
 
     return work
@@ -107,12 +139,20 @@ def cases():
     """(title, the built-in's name, operations in a run, lite's run, the built-in's run)"""
     objects, shorts = Vector(SHORTS), Vector(SHORTS, typecode="h")
     a_list, an_array = list(SHORTS), array("h", SHORTS)
-    yield "push_back, growing", "list", COUNT, pushing(Vector), pushing(list)
-    packed = pushing(lambda: Vector(typecode="h")), pushing(lambda: array("h"))
-    yield ("push_back h, growing", "array", COUNT) + packed
-    yield "clear and refill", "list", COUNT, refilling(Vector(limit=COUNT)), refilling([])
+    appends = pushing(lambda: array("h"))
+    yield "push_back h (target: 2.5)", "array.append", COUNT, refilling(Vector(shorts)), appends
+    yield "v[i] = x h (target: 2.5)", "array.append", COUNT, storing(shorts), appends
+    yield ("Window.push (target: 4)", "deque.append", COUNT) + sliding(Window(256), deque((), 256))
+    raw = bytearray((BYTES * 11)[:198] + b"OK")
+    for kind, needle in (("bytes", b"OK"), ("str", "OK"), ("String", String("OK"))):
+        title = "find %s in 200 bytes (target: 3)" % kind
+        yield title, "bytearray.find", 50, finding(String(raw), needle), finding(raw, b"OK")
+    yield ("field and to_fixed", "split and float", 50) + parsing()
+    floats = Vector(typecode="f", limit=COUNT)
+    yield "push_back f", "array.append", COUNT, refilling(floats), pushing(lambda: array("f"))
+    yield "push_back h, growing", "array.append", COUNT, pushing(lambda: Vector(typecode="h")), appends
+    yield "push_back objects", "list.append", COUNT, refilling(Vector(limit=COUNT)), refilling([])
     yield "v[i] h", "array", COUNT, reading(shorts), reading(an_array)
-    yield "v[i] = x h", "array", COUNT, storing(shorts), storing(an_array)
     yield "iterate h", "array", 5 * COUNT, iterating(shorts), iterating(an_array)
     yield "insert, erase mid-1,000", "list", 50, shifting(objects), shifting(a_list)
     yield "insert, erase mid-1,000 h", "array", 50, shifting(shorts), shifting(an_array)
@@ -122,14 +162,6 @@ def cases():
     yield ("String += 19-byte str", "bytearray", 50) + appending(PHRASE)
     yield ("String += 19 bytes", "bytearray", 50) + appending(BYTES)
     yield ("String += 950 bytes", "bytearray", 50) + appending(BYTES * 50)
-    text, raw = String(BYTES * 50 + b"!"), bytearray(BYTES * 50 + b"!")
-    yield (
-        "find in 950 bytes",
-        "bytearray",
-        50,
-        repeating(lambda: text.find(b"!")),
-        repeating(lambda: raw.find(b"!")),
-    )
 
 
 def allocated(work):
