@@ -3,53 +3,94 @@
 from lite._base.compat import const
 
 from ._message import Message
+from ._schema import FIELDS
 from ._wire import ModelError, Source, fail
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
-    from typing import Any
-
     from lite.tensor import Tensor
+
+    from ._message import Field
+    from ._wire import Origin
 
     __all__ = ["Model", "ModelError"]
 
+_FIRST_WITH_OPSETS = const(3)  # an `ir_version`
+_SHOWN_VALUES = const(16)  # of a tensor or a list, in a `repr`
+
 # What is often mistaken for a model, by a mark in its first bytes (in lower case).
-_IMPOSTORS = const(
-    b"git-lfs=a Git LFS pointer;"
-    b"html=an HTML page;"
-    b"tfl3=a TFLite file;"
-    b"data.pkl=a PyTorch file;"
-    b"\x8a\nl\xfc=a PyTorch file;"
-    b"pk\3\4=a zip file;"
-    b"\x1f\x8b\b=a gzip file"
+_HEAD_SIZE = const(256)
+_IMPOSTORS = (
+    (b"git-lfs", "a Git LFS pointer"),
+    (b"html", "an HTML page"),
+    (b"tfl3", "a TFLite file"),
+    (b"data.pkl", "a PyTorch file"),
+    (b"\x8a\nl\xfc", "a PyTorch file"),
+    (b"pk\3\4", "a zip file"),
+    (b"\x1f\x8b\b", "a gzip file"),
 )
+_IR_VERSION_TAG = const(8)  # with which a model starts
 
 
-class Model(Message):
+class _Part(Message):
+    """A message as users get it. What its methods need is loaded on first use."""
+
+    def read(self, into: object = None, start: int = 0, count: "int | None" = None) -> "Tensor":
+        """Read a tensor's values, as `Model.tensor` does."""
+        from ._weights import read_tensor
+
+        return read_tensor(self, into, start, count)
+
+    def __repr__(self) -> str:
+        if self._kind in ("model", "graph", "function"):  # their text may not fit in memory
+            return "<onnx %r>" % self.name
+        from io import BytesIO
+
+        from .printer import write
+
+        text = BytesIO()
+        write(self, text, _SHOWN_VALUES, True)
+        return str(text.getvalue(), "utf-8").strip()
+
+
+_Part._part_class = _Part
+
+
+class Model(_Part):
     """A model in a path, a seekable binary file or a buffer of bytes. It has its graph's fields too."""
 
-    _depth = -1  # until it is indexed, for which it serves as its own parent
-
-    def __init__(self, source: "Any") -> None:
-        self._source = source = Source(source)
-        size = source.size
+    def __init__(self, source: "Origin") -> None:
+        self._source = Source(source)
         try:
-            if not size:
-                raise ModelError("the file is empty")
-            Message.__init__(self, "m", self, "", (0, size))
-            # Protobuf has no end mark, so a file that is cut between fields only lacks some.
-            for name in ["ir_version", "graph", "opset_import"][: 2 + (self.ir_version > 2)]:
-                if name not in self._index:
-                    fail("cut short or not ONNX: no %s before the end" % name, size)
-            self.graph: Message = self.graph  # index it only once
+            self._open()
         except ModelError:
-            head = source.read(0, min(size, 256)).lower()
+            head = self._source.read(0, min(self._source.size, _HEAD_SIZE)).lower()
             self.close()
-            for entry in _IMPOSTORS.split(b";"):
-                mark, impostor = entry.split(b"=")
-                if mark in head and head[0] != 8:  # a model starts with ir_version's tag
-                    raise ModelError("not ONNX but " + str(impostor, "utf-8"))
+            for mark, impostor in _IMPOSTORS:
+                if mark in head and head[0] != _IR_VERSION_TAG:
+                    raise ModelError("not ONNX but " + impostor)
             raise
+
+    def _open(self) -> None:
+        """Index the model. Protobuf has no end mark, so a file that is cut between fields only lacks some."""
+        size = self._source.size
+        if not size:
+            raise ModelError("the file is empty")
+        Message.__init__(self, self._source, "model", 0, (0, size))
+        needed = ["ir_version", "graph"]
+        if self.ir_version >= _FIRST_WITH_OPSETS:
+            needed.append("opset_import")
+        for key in needed:
+            if key not in self._index:
+                fail("cut short or not ONNX: no %s before the end" % key, size)
+        self.graph = next(self._messages("graph"))  # kept, so that it is indexed only once
+
+    def has(self, key: str) -> bool:
+        """Whether the file stores this field, of the model or of its graph."""
+        return key in self._index or self.graph.has(key)
+
+    def __getattr__(self, key: str) -> "Field":
+        return Message.__getattr__(self, key) if key in FIELDS["model"] else getattr(self.graph, key)
 
     @property
     def opsets(self) -> "dict[str, int]":
@@ -61,12 +102,13 @@ class Model(Message):
         """The model's key and value pairs."""
         return self._dict("metadata_props")
 
-    def tensor(self, name: str, into: "Any" = None, start: int = 0, count: "int | None" = None) -> "Tensor":
+    def tensor(self, name: str, into: object = None, start: int = 0, count: "int | None" = None) -> "Tensor":
         """Read the initializer `name`, or `count` of its elements from `start` on as a flat Tensor.
 
         `into` is a buffer to read into; without it, one is allocated.
         """
-        return self.initializers[name].read(into, start, count)  # type: ignore[no-any-return]
+        initializer: _Part = self.initializers[name]
+        return initializer.read(into, start, count)
 
     def close(self) -> None:
         """Close the file, if the model opened it."""

@@ -2,228 +2,212 @@
 
 from struct import unpack
 
-from lite._base.compat import const
-from lite._base.dtypes import BITS, KINDS, NAMES
+from lite._base.compat import MICROPYTHON, const
+from lite._base.dtypes import NAMES
 
-from ._schema import FORMS, SCALARS, SCHEMA
-from ._weights import read_tensor
-from ._wire import fail
+from ._nested import flatten
+from ._schema import ATTRIBUTE_KINDS, FIELDS, FORMS, KEYS, ONE_OF, STRINGS
+from ._wire import decode, fail
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from typing import Any, Iterable, Iterator
 
-    from lite.tensor import Tensor
+    from ._nested import Nested
+    from ._wire import Form, Source, Span
 
-    from ._wire import Form, Source
+    Field = Any  # what a field holds: only the schema knows its type
 
-    Span = tuple[int, int]
-
-_MAX_DEPTH = const(150)  # a subgraph takes three levels; protobuf's own readers stop at 100
+# A subgraph takes three levels. Protobuf's own readers stop at 100, and a Pico's heap holds little more.
+_MAX_DEPTH = 100 if MICROPYTHON else 150
 _MAX_RANK = const(64)
 _MAX_NAME = const(65536)
-_EXTERNAL = const(1)  # a tensor's `location`
-
-
-def decode(value: bytes) -> "str | bytes":
-    """Text, or the bytes themselves if they are not UTF-8."""
-    try:
-        return str(value, "utf-8")
-    except ValueError:
-        return value
+_FLOAT_SIZE = const(4)
 
 
 class Message:
     """A part of a model. Its fields are attributes; one that is absent reads as empty or zero."""
 
-    _source: "Source"
-    _depth: int
+    _part_class: "type[Message]"  # of the messages inside it
 
-    def __init__(self, kind: str, *place: "Any") -> None:
-        """`place` is the parent, the name of its field, and the span; or None there, for the whole field."""
-        self._place: "tuple[Message, str, Span | None]" = place
-        parent = place[0]
-        self._source = source = parent._source
-        self._kind = kind  # its letter in `_schema`, which also explains the letters in `_fields`
-        self._fields = fields = SCHEMA[kind]
-        self._depth = depth = parent._depth + 1
+    def __init__(self, source: "Source", kind: str, depth: int, span: "Span", path: "Path" = ()) -> None:
+        """The message is `span`, unless it is in pieces: then `path` leads from `span` to them."""
+        self._source = source
+        self._kind = kind
+        self._depth = depth
+        self._span = span
+        self._path = path
         # For each field present: the offsets of its first and last occurrence, and the last one's span.
         index: "dict[str, tuple[int, int, int, int]]" = {}
         self._index = index
-        for start, stop in self._pieces():
-            if depth > _MAX_DEPTH:
-                fail("over 150 levels of nesting", start)
-            for tag, head, start, stop in source.fields(start, stop):  # noqa: B020
-                name = fields.get(tag)
-                if name:
-                    if stop - start > _MAX_NAME and fields[name] in "nNj":
+        keys = KEYS[kind]
+        for low, high in self._pieces():
+            if depth > _MAX_DEPTH and low < high:
+                fail("over %d levels of nesting" % _MAX_DEPTH, low)
+            for tag, head, start, stop in source.fields(low, high):
+                key = keys.get(tag)
+                if key:
+                    if stop - start > _MAX_NAME and FIELDS[kind][key][0] in ("name", "domain"):
                         fail("a name over 64 KiB", head)
-                    # A dimension or a type has one field: the last wins.
-                    if kind in "xy" and name not in index:
+                    first = head
+                    if key in index:
+                        first = index[key][0]
+                    elif kind in ONE_OF:
                         index.clear()
-                    index[name] = index.get(name, (head,))[0], head, start, stop
+                    index[key] = first, head, start, stop
         if "dims" in index and self._count("dims") > _MAX_RANK:
             fail("over 64 dimensions", start)
 
-    def has(self, key: str) -> bool:
-        """Whether the file stores this field. A model has its graph's fields too."""
-        return key in self._index or self._kind == "m" and self.graph.has(key)
+    # Where things lie
 
     def _pieces(self) -> "Iterable[Span]":
-        """Where the message lies. Protobuf merges the occurrences of a field that holds only one."""
-        parent, key, span = self._place
-        return (span,) if span else parent._spans(key)
+        """The spans of the message. Protobuf merges the occurrences of a field that holds only one."""
+        if not self._path:
+            return (self._span,)
+        steps = []
+        path: "Path" = self._path
+        while path:
+            steps.append(path)
+            path = path[0]._path
+        return flatten(_follow(steps, len(steps) - 1, self._span), (tuple,))
 
-    def _spans(self, key: str) -> "Iterable[Span]":
-        """The payload of each occurrence of a field that counts: of a single scalar, the last."""
+    def _find(self, key: str, piece: "Span") -> "Iterator[Span]":
+        """The payload of each occurrence of a field in one piece."""
+        first, _, _, end = self._index[key]
+        keys = KEYS[self._kind]
+        for tag, _, start, stop in self._source.fields(max(piece[0], first), min(piece[1], end)):
+            if keys.get(tag) == key:
+                yield start, stop
+
+    def _last(self, key: str) -> "Span":
+        """The payload of a field's last occurrence. It is empty if there is none."""
+        return self._index[key][2:] if key in self._index else (0, 0)
+
+    def _spans(self, key: str) -> "Iterator[Span]":
+        """The payload of each occurrence of a field that counts: of a single number or string, the last."""
         if key in self._index:
             first, last, start, stop = self._index[key]
-            if first < last and self._fields[key] not in SCALARS:
-                for low, high in self._pieces():
-                    for field in self._source.fields(max(low, first), min(high, last)):
-                        if self._fields.get(field[0]) == key:
-                            yield field[2:]
-            yield start, stop
+            type, repeated = FIELDS[self._kind][key]
+            if first < last and (repeated or type in FIELDS):
+                for piece in self._pieces():
+                    yield from self._find(key, piece)
+            else:
+                yield start, stop
+
+    # What they hold
+
+    def has(self, key: str) -> bool:
+        """Whether the file stores this field."""
+        return key in self._index
+
+    def _filled(self, key: str) -> bool:
+        """Whether a string is not empty."""
+        start, stop = self._last(key)
+        return start < stop
+
+    def _bytes(self, span: "Span") -> bytes:
+        return self._source.read(span[0], span[1] - span[0]) if span[0] < span[1] else b""
 
     def _count(self, key: str) -> int:
         """How many values a field has. Counting numbers checks them."""
-        form = FORMS.get(self._fields[key].lower())
+        form = FORMS.get(FIELDS[self._kind][key][0])
         count = 0
         for start, stop in self._spans(key):
             count += self._source.count(start, stop, form) if form else 1
         return count
 
-    def _each(self, key: str, format: "Form | None" = None) -> "Iterator[Any]":
-        """A field's values as they are stored: an int, a float's bytes, a string's span, or a Message."""
-        letter = self._fields[key]
-        kind = letter.lower()
-        single = kind == letter
-        format = format or FORMS.get(kind)
-        if single and kind not in SCALARS:
-            yield Message(kind, self, key, None)
-        elif single and key not in self._index:
-            yield 0 if format else (0, 0)
-        else:
+    def _numbers(self, key: str, form: "Form") -> "Iterator[int | bytes]":
+        """The numbers of a field. A float comes as its bytes."""
+        for start, stop in self._spans(key):
+            yield from self._source.values(start, stop, form)
+
+    def _messages(self, key: str) -> "Iterator[Message]":
+        """The messages of a field. One that holds only one always gives one."""
+        kind, repeated = FIELDS[self._kind][key]
+        source, depth = self._source, self._depth + 1
+        if repeated:
             for span in self._spans(key):
-                if format:
-                    yield from self._source.values(span[0], span[1], format)
-                else:
-                    yield span if kind in SCALARS else Message(kind, self, key, span)
+                yield self._part_class(source, kind, depth, span)
+        elif key in self._index and self._index[key][0] < self._index[key][1]:  # it is in pieces
+            yield self._part_class(source, kind, depth, self._span, (self, key))
+        else:
+            yield self._part_class(source, kind, depth, self._last(key))
 
-    def _load(self, value: "Any") -> "Any":
-        """What one of `_each`'s values stands for."""
-        if type(value) is tuple:
-            return decode(self._source.read(value[0], value[1] - value[0]))
-        return unpack("<f" if len(value) == 4 else "<d", value)[0] if type(value) is bytes else value
+    def _values(self, key: str) -> "Iterator[Field]":
+        """A field's values, as users get them."""
+        type = FIELDS[self._kind][key][0]
+        if type in STRINGS:
+            return map(decode, map(self._bytes, self._spans(key)))
+        if type in FORMS:
+            return map(_number, self._numbers(key, FORMS[type]))
+        return self._messages(key)
 
-    def __getattr__(self, key: str) -> "Any":
-        if key in self._fields:
-            # A capital letter marks a repeated field.
-            return Repeated(self, key) if self._fields[key] < "a" else self._load(next(self._each(key)))
-        if self._kind == "m":
-            return getattr(self.graph, key)
-        raise AttributeError(key)
+    def __getattr__(self, key: str) -> "Field":
+        if key not in FIELDS[self._kind]:
+            raise AttributeError(key)
+        type, repeated = FIELDS[self._kind][key]
+        if repeated:
+            return Repeated(self, key)
+        if key in self._index or type in FIELDS:
+            return next(self._values(key))
+        return "" if type in STRINGS else 0
 
-    def _dict(self, key: str) -> "dict[str, Any]":
+    def _dict(self, key: str) -> "dict[str, Field]":
         """A repeated field of key and item pairs."""
-        pairs = {}
-        for entry in self._each(key):
-            pairs[entry.key] = entry.item
-        return pairs
-
-    def _layout(self) -> "tuple[str, Form, int, int, int, int]":
-        """Check a tensor's data against its dimensions, and describe it. Return:
-
-        - the field that stores the data or, as "external", says where it is; "" for an unknown type;
-        - the form of the units that ONNX's text lists, and their number. A unit is an element, half
-          of a complex one, or a byte of 2-bit or 4-bit ones;
-        - the bits in an element, the number of elements, and their size in bytes.
-        """
-        code = NAMES.index(self.dtype)
-        count = 1
-        for dim in self.dims:
-            if dim < 0:
-                fail("a negative dimension", self._index["dims"][0])
-            count *= dim
-        kind = KINDS[code]
-        width = bits = BITS[code]
-        units = count
-        size = count * bits + 7 >> 3
-        if kind == "c":
-            kind, width, units = "f", bits >> 1, 2 * count
-        elif 0 < bits < 6:
-            kind, width, units = "u", 8, size
-        elif bits < 32 and kind != "i":  # a narrow float is listed as its bits
-            kind = "u"
-        key = ""
-        if self.location == _EXTERNAL:
-            key = "external"
-        elif code:
-            if bits and self.has("raw"):
-                key = "raw"
-                start, stop = self._index[key][2:]
-                found, wanted = stop - start, size
-            else:
-                if width <= 16:
-                    key = "i32" if width else "strings"
-                else:
-                    key = "u64" if kind == "u" else kind + str(width)
-                found, wanted = self._count(key), units
-            if found != wanted:
-                cause = "data does not match dimensions (length %d, not %d) in tensor %r"
-                fail(cause % (found, wanted, self.name), self._index["code"][0])
-        return key, (kind, width, False), units, bits, count, size
+        return {entry.key: entry.item for entry in self._messages(key)}
 
     @property
     def dtype(self) -> str:
         """The name of a tensor's or a value's element type."""
-        code: int = (self.type.array if self._kind == "v" else self).code
+        code: int = (self.type.array if self._kind == "value" else self).code
         return NAMES[code if 0 < code < len(NAMES) else 0]
 
     @property
-    def shape(self) -> "tuple[Any, ...] | None":
+    def shape(self) -> "tuple[Field, ...] | None":
         """A tensor's or a value's dimensions. Those of a value may be names, or None if unknown."""
-        if self._kind != "v":
+        if self._kind != "value":
             return tuple(self.dims)
         array = self.type.array
         if not array.has("size"):
             return None
-        shape: "tuple[Any, ...]" = ()
-        for dim in array.size.dims:
-            shape += (dim.int if dim.has("int") else dim.name or None,)
-        return shape
+        return tuple([dim.int if dim.has("int") else (dim.name or None) for dim in array.size.dims])
 
     @property
     def kind(self) -> str:
         """An attribute's type, such as "ints". Old files leave it out: then what they store tells."""
-        if self._kind != "a":
+        if self._kind != "attribute":
             raise AttributeError("kind")
-        code = self.code
-        keys: "list[str]" = self._fields[None][:14]
-        for key in keys:
-            if keys.index(key) + 1 == code if code else self._count(key):
+        code: int = self.code
+        if code:
+            return ATTRIBUTE_KINDS[code if 0 < code < len(ATTRIBUTE_KINDS) else 0]
+        for key in ATTRIBUTE_KINDS:
+            if key in self._index and self._count(key):
                 return key
         return "undefined"
 
     @property
-    def value(self) -> "Any":
+    def value(self) -> "Field":
         """An attribute's value."""
         return getattr(self, self.kind, None)
 
-    def read(self, into: "Any" = None, start: int = 0, count: "int | None" = None) -> "Tensor":
-        """Read a tensor's values, as `Model.tensor` does."""
-        return read_tensor(self, into, start, count)
 
-    def __repr__(self) -> str:
-        if self._kind in "mgc":  # their text may not fit in memory
-            return "<onnx %r>" % self.name
-        from io import StringIO
+if _TYPE_CHECKING:
+    Step = tuple[Message, str]  # a parent, and the key of its field
+    Path = Step | tuple[()]  # the last step of one. The parent's own path has those before it.
 
-        from .printer import write
 
-        stream: "Any" = StringIO()
-        write(self, stream, 16, True)
-        return stream.getvalue().strip()  # type: ignore[no-any-return]
+def _follow(steps: "list[Step]", at: int, span: "Span") -> "Nested[Span]":
+    """The pieces to which `steps`, from `at` down to 0, lead from `span`."""
+    parent, key = steps[at]
+    for piece in parent._find(key, span):
+        yield _follow(steps, at - 1, piece) if at else piece
+
+
+def _number(stored: "int | bytes") -> "int | float":
+    if isinstance(stored, int):
+        return stored
+    value: float = unpack("<f" if len(stored) == _FLOAT_SIZE else "<d", stored)[0]
+    return value
 
 
 def _name(value: object) -> object:
@@ -238,26 +222,27 @@ def _name(value: object) -> object:
 class Repeated:
     """A repeated field: a lazy sequence, which takes a name as an index too."""
 
-    _parent: Message
-    _key: str
+    def __init__(self, parent: Message, key: str) -> None:
+        self._parent = parent
+        self._key = key
 
-    def __init__(self, *field: "Any") -> None:
-        self._parent, self._key = field
-
-    def __iter__(self) -> "Iterator[Any]":
-        return map(self._parent._load, self._parent._each(self._key))
+    def __iter__(self) -> "Iterator[Field]":
+        return self._parent._values(self._key)
 
     def __len__(self) -> int:
         return self._parent._count(self._key)
 
-    def __getitem__(self, key: "Any") -> "Any":
-        named = type(key) in (str, bytes)
-        index = -len(self) if not named and key < 0 else 0
-        for value in self:
-            if _name(key) == _name(value) if named else key == index:
+    def __getitem__(self, key: "int | str | bytes") -> "Field":
+        if isinstance(key, (str, bytes)):
+            for value in self:
+                if _name(value) == _name(key):
+                    return value
+            raise KeyError(key)
+        wanted = key + len(self) if key < 0 else key
+        for index, value in enumerate(self):
+            if index == wanted:
                 return value
-            index += 1
-        raise (KeyError if named else IndexError)(key)
+        raise IndexError(key)
 
     def __contains__(self, key: object) -> bool:
         return (type(key) is bytes, key) in map(_name, self)

@@ -1,104 +1,87 @@
-"""Read a tensor's values from raw, typed or external storage."""
+"""Read a tensor's values from raw, typed or external storage.
 
-import os
+Only `pack_into` can put bytes in a board's typed array.
+"""
+
 from struct import pack_into
 
-from lite._base.compat import MICROPYTHON, const
+from lite._base.compat import const
 from lite._base.config import CHUNK_SIZE
+from lite.tensor import Tensor, _describe, _flat
 
-from ._wire import ModelError, Source
+from ._external import locate
+from ._storage import Storage
+from ._wire import Source
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
-    from typing import Any
-
-    from lite.tensor import Tensor
+    from typing import Iterable
 
     from ._message import Message
+    from ._wire import Span
+
+_BYTE_BITS = const(8)
+_BYTE_MASK = const(0xFF)
 
 
-def locate(message: "Message", count: int) -> "tuple[str, int]":
-    """The path and the offset of a tensor's `count` bytes of external data, if all is well with them."""
-    items = message._dict("external")
-    location = str(items.get("location", ""))
-    folder = message._source.folder
-    steps = location.replace("\\", "/").split("/")
-    cause = "needs the model's path"
-    try:
-        if folder is not None:
-            cause = "is not inside the model's folder"
-            path = folder + location
-            inside = steps[0] and ".." not in steps
-            if not MICROPYTHON:  # a board has no links
-                host: "Any" = os.path  # type: ignore[attr-defined]
-                inside = inside and host.realpath(path).startswith(host.join(host.realpath(folder), ""))
-            if inside:
-                cause = "is missing"
-                status = os.stat(path)
-                cause = "does not hold the tensor"
-                start = int(items.get("offset", 0))
-                regular = status[0] >> 12 == 8  # opening a pipe would hang
-                if regular and 0 <= start <= status[6] - count and int(items.get("length", count)) == count:
-                    return path, start
-    except (OSError, ValueError):
-        pass
-    raise ModelError("external file %r %s" % (location, cause))
-
-
-def read_tensor(message: "Message", into: "Any", start: int, count: "int | None") -> "Tensor":
+def read_tensor(message: "Message", into: object, start: int, count: "int | None") -> Tensor:
     """`Model.tensor`, given the tensor's message."""
-    from lite.tensor import Tensor, _describe, _flat
-
-    key, format, _, element_bits, total, size = message._layout()
+    storage = Storage(message)
+    key = storage.key
     whole = count is None and not start
     if count is None:
-        count = total - start
-    if min(start, count) < 0 or start + count > total or start * element_bits & 7:
+        count = storage.count - start
+    skip, odd_bits = divmod(start * storage.bits, _BYTE_BITS)
+    if min(start, count) < 0 or start + count > storage.count or odd_bits:
         raise ValueError("a slice must lie in the tensor and start on a byte")
     if key == "strings":
         from lite.tensor.strings import from_strings
 
         return from_strings(list(message.strings)[start : start + count])
-    external = key == "external"
-    if external:
-        path, offset = locate(message, size)
-    size = count * element_bits + 7 >> 3
-    into, unit = _flat(bytearray(size) if into is None else _describe(into, None)[0])
-    into = into[: size // unit]  # as many of its items as are needed
-    tensor = Tensor(into, message.shape if whole else (count,), message.dtype)
+    if key == "external":  # before its dimensions are trusted with an allocation
+        path, offset = locate(message, storage.size)
 
-    # Only `pack_into` can put bytes in a board's typed array.
-    at = -start * element_bits >> 3  # where the next stored byte belongs, so before `into` at first
-    if key[0] in "iu":  # typed integers, which are varints
-        width = format[1]
-        bits = held = 0
-        for value in message._each(key):
-            bits |= (value & (1 << width) - 1) << held
-            held += width
-            while held and at < size:
-                if at >= 0:
-                    pack_into("B", into, at, bits & 255)
-                if held < 8:  # a byte that is not yet full is written again
-                    break
-                bits >>= 8
-                held -= 8
-                at += 1
-            if at >= size:
-                break
-        return tensor
-
-    source, spans = message._source, message._spans(key)
-    if external:
+    size = (count * storage.bits + 7) // _BYTE_BITS
+    view, unit = _flat(bytearray(size) if into is None else _describe(into, None)[0])
+    view = view[: size // unit]  # as many of its items as are needed
+    tensor = Tensor(view, message.shape if whole else (count,), message.dtype)
+    if key == "external":
         source = Source(path)
-        spans = ((offset, source.size),)
-    try:
-        for low, high in spans:
-            end = min(at + high - low, size)
-            for index in range(max(at, 0), end, CHUNK_SIZE):
-                data = source.read(low - at + index, min(CHUNK_SIZE, end - index))
-                pack_into("%ds" % len(data), into, index, data)
-            at = end
-    finally:
-        if external:
-            source.file.close()
+        with source.file:
+            _copy(source, [(offset, source.size)], skip, view, size)
+    elif key in ("i32", "i64", "u64"):
+        _pack(message._values(key), storage.width, skip, view, size)
+    else:
+        _copy(message._source, message._spans(key), skip, view, size)
     return tensor
+
+
+def _copy(source: Source, spans: "Iterable[Span]", skip: int, into: memoryview, size: int) -> None:
+    """Copy `size` of the bytes in `spans`, after the first `skip`."""
+    at = -skip  # where the next span belongs
+    for start, stop in spans:
+        end = min(at + stop - start, size)
+        for index in range(max(at, 0), end, CHUNK_SIZE):
+            data = source.read(start - at + index, min(CHUNK_SIZE, end - index))
+            pack_into("%ds" % len(data), into, index, data)
+        at = end
+
+
+def _pack(values: "Iterable[int]", width: int, skip: int, into: memoryview, size: int) -> None:
+    """As `_copy`, from the bytes that integers of `width` bits make, low bits first."""
+    at = -skip
+    mask = (1 << width) - 1
+    bits = held = 0
+    for value in values:
+        bits |= (value & mask) << held
+        held += width
+        while held and at < size:
+            if at >= 0:
+                pack_into("B", into, at, bits & _BYTE_MASK)
+            if held < _BYTE_BITS:  # a byte that is not yet full is written again
+                break
+            bits >>= _BYTE_BITS
+            held -= _BYTE_BITS
+            at += 1
+        if at >= size:
+            break

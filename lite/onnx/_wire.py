@@ -14,11 +14,29 @@ from lite._base.compat import MICROPYTHON, const
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
-    from typing import Any, Iterator, NoReturn
+    from typing import BinaryIO, Iterator, NoReturn, Protocol, Union
 
-    # How numbers are stored: kind ("i", "u" or "f"), width in bits, and whether as varints.
-    Form = tuple[str, int, int]
+    class _Path(Protocol):
+        def open(self) -> object: ...
 
+    Origin = Union[str, _Path, BinaryIO, bytes, bytearray, memoryview]
+    Span = tuple[int, int]  # a start and a stop offset
+    Form = tuple[str, int, bool]  # of stored numbers: "i", "u" or "f"; their bits; whether they are varints
+
+TYPE_BITS = const(3)  # of a tag
+VARINT = const(0)
+FIXED64 = const(1)
+DELIMITED = const(2)
+_OPEN_GROUP = const(3)
+_CLOSE_GROUP = const(4)
+FIXED32 = const(5)
+_TYPE_MASK = const((1 << TYPE_BITS) - 1)
+
+_DIGIT_BITS = const(7)  # in each byte of a varint
+_MORE = const(1 << _DIGIT_BITS)  # marks all its bytes but the last
+_VARINT_BITS = const(10 * _DIGIT_BITS)
+
+_FROM_END = const(2)  # for `seek`
 _WINDOW = const(127)  # small, since a busy heap has only small holes; with its NUL, 8 whole blocks
 
 
@@ -31,29 +49,40 @@ def fail(cause: str, at: int) -> "NoReturn":
     raise ModelError("%s at byte %d" % (cause, at))
 
 
+def decode(data: bytes) -> "str | bytes":
+    """Text, or the bytes themselves if they are not UTF-8."""
+    try:
+        return str(data, "utf-8")
+    except ValueError:
+        return data
+
+
 class Source:
-    """The bytes of a path, a seekable file or a buffer. A span is a `start` and a `stop` offset in them."""
+    """The bytes of a path, a seekable file or a buffer."""
 
-    def __init__(self, file: "Any") -> None:
+    file: "BinaryIO"  # a buffer has none
+    window: "bytes | memoryview"
+
+    def __init__(self, origin: "Origin") -> None:
         self.folder = None  # where external data lies, with its last slash; known only from a path
-        if type(file) is str or hasattr(file, "open"):  # pathlib's
-            file = str(file)
-            self.folder = file[: file.rfind("/") + 1]
+        if isinstance(origin, str) or hasattr(origin, "open"):  # pathlib's
+            name = str(origin)
+            self.folder = name[: name.rfind("/") + 1]
             if not MICROPYTHON:  # it may be on Windows
-                from os import path  # type: ignore[attr-defined]
+                from os import path  # type: ignore[attr-defined]  # a board has none
 
-                self.folder = path.join(path.dirname(file), "")
-            file = open(file, "rb")
-        self.file = file
+                self.folder = path.join(path.dirname(name), "")
+            origin = open(name, "rb")
         self.base = 0  # the offset of the window
-        if hasattr(file, "seek"):
-            self.size: int = file.seek(0, 2)
-            self.window: "Any" = file.read(0)
-            if type(self.window) is str:
+        if hasattr(origin, "seek"):
+            self.file = origin  # type: ignore[assignment]  # `hasattr` does not narrow it
+            self.size = self.file.seek(0, _FROM_END)
+            self.window = self.file.read(0)
+            if isinstance(self.window, str):
                 raise TypeError("expected a binary file")
         else:  # a buffer is its own window, so a model in RAM or in mapped flash is not copied
-            self.window = memoryview(file)
-            self.size = len(file)
+            self.window = memoryview(origin)  # type: ignore[arg-type]  # likewise
+            self.size = len(self.window)
 
     def read(self, start: int, count: int) -> bytes:
         """Exactly `count` bytes from `start`. The window moves there if it must."""
@@ -69,14 +98,14 @@ class Source:
     def varint(self, at: int, stop: int) -> "tuple[int, int]":
         """The varint at `at`, and where it ends."""
         value = shift = 0
-        while at < stop and shift < 70:
+        while at < stop and shift < _VARINT_BITS:
             offset = at - self.base
             byte = self.window[offset] if 0 <= offset < len(self.window) else self.read(at, 1)[0]
             at += 1
-            value |= (byte & 127) << shift
-            if byte < 128:
-                return value, at
-            shift += 7
+            if byte < _MORE:
+                return value | (byte << shift), at
+            value |= (byte - _MORE) << shift
+            shift += _DIGIT_BITS
         fail("cut short" if at == self.size else "bad number", at)
 
     def fields(self, at: int, stop: int) -> "Iterator[tuple[int, int, int, int]]":
@@ -85,44 +114,47 @@ class Source:
         while at < stop or groups:
             head = at
             tag, start = self.varint(at, stop)
-            wire = tag & 7
-            groups += (wire == 3) - (wire == 4)
-            if tag < 8 or wire > 5 or groups < 0:
+            wire = tag & _TYPE_MASK
+            if not tag >> TYPE_BITS or wire > FIXED32 or (wire == _CLOSE_GROUP and not groups):
                 fail("not ONNX: bad field", head)
-            if wire == 2:
+            if wire == DELIMITED:
                 size, start = self.varint(start, stop)
                 at = start + size
-            elif wire:
-                at = start + b"\0\x08\0\0\0\x04"[wire]
-            else:
+            elif wire == VARINT:
                 at = self.varint(start, stop)[1]
+            elif wire in (FIXED32, FIXED64):
+                at = start + (4 if wire == FIXED32 else 8)
+            else:
+                at = start
+                groups += 1 if wire == _OPEN_GROUP else -1
             if at > stop:
                 fail("cut short: %d bytes are missing from the field" % (at - stop), head)
             if not groups:
                 yield tag, head, start, at
 
-    def values(self, start: int, stop: int, format: "Form") -> "Iterator[Any]":
+    def values(self, start: int, stop: int, form: "Form") -> "Iterator[int | bytes]":
         """The numbers of a span. A float comes as its bytes, so that no board rounds it."""
-        kind, width, varint = format
-        sign = (kind == "i") << width - 1
+        kind, width, varint = form
+        mask = (1 << width) - 1
+        sign = 1 << (width - 1) if kind == "i" else 0
         shift = 0  # only 6-bit numbers start inside a byte
         while start < stop:
             if varint:
                 value, start = self.varint(start, stop)
             else:
                 end = shift + width  # in bits from `start`
-                size = end + 7 >> 3
+                size = (end + 7) // 8
                 if start + size > stop:
                     fail("bad number", start)
                 data = self.read(start, size)
                 value = int.from_bytes(data, "little") >> shift
-                start += end >> 3
-                shift = end & 7
-            yield data if kind == "f" else (value & (1 << width) - 1 ^ sign) - sign
+                start += end // 8
+                shift = end % 8
+            yield data if kind == "f" else ((value & mask) ^ sign) - sign
 
-    def count(self, start: int, stop: int, format: "Form") -> int:
+    def count(self, start: int, stop: int, form: "Form") -> int:
         """How many numbers a span has. This checks them all."""
         count = 0
-        for _ in self.values(start, stop, format):
+        for _ in self.values(start, stop, form):
             count += 1
         return count

@@ -2,52 +2,86 @@
 
 from lite._base.compat import const
 
-from .printer import _Printer, _writer
+from ._storage import Storage
+from ._words import joined
+from .printer import _Printer
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
-    from typing import Iterable, Iterator
+    from ._message import Message
+    from ._wire import Span
+    from ._words import Text, Texts
 
-    from ._message import Message, Span
-    from .printer import Parts
+_DIGITS = const(6)
 
-_FLOAT16 = const(10)
-_UINT64 = const(13)
+# The element types whose values it shows.
+_SHOWN_IF_RAW = ("float32", "float64", "int32", "int64")
+_SHOWN_IF_TYPED = _SHOWN_IF_RAW + tuple("int8 int16 uint8 uint16 uint32 uint64 bool string".split())
+
+
+def write(
+    message: "Message", stream: object = None, max_values: "int | None" = None, escape: bool = False
+) -> None:
+    """As `printer.write`, in the classic dialect."""
+    _Classic(max_values, escape).write(message, stream)
 
 
 class _Classic(_Printer):
-    def cell(self, message: "Message", start: str, keys: str, *rest: str) -> "Parts":
-        """No comments, no node names, and none of a function's doc string, value_info or defaults."""
-        if "#" not in start and keys not in ("name?", "doc_string!", "value_info?"):
-            keys = keys.replace("+attributes", "").replace("title", "name")  # and every name as it is
-            return _Printer.cell(self, message, start, keys, *rest)
+    # What it leaves out
 
-    def decimal(self, value: bytes) -> bytes:
-        return self.digits(value, "g", 6)
+    def label(self, node: "Message") -> "Texts":
+        return ()
 
-    def string(self, message: "Message", kind: str, span: "Span") -> "Parts":
-        """Names have no quotes. Only the header's strings and a tensor's are escaped, and end at a NUL."""
-        mark = kind == "b" and '"'
-        escaped = mark and message._kind in "met"
-        yield mark
-        for data in self.pieces(message, kind, span):
-            yield self.quote(data.split(b"\0")[0]) if escaped else self.plain(data)
-            if escaped and b"\0" in data:
-                break
-        yield mark
+    def doc_string(self, function: "Message") -> "Texts":
+        return ()
 
-    def kind(self, message: "Message") -> "Iterator[str]":
-        yield message.kind if message.code else "undefined"
+    def locals(self, function: "Message") -> "Texts":
+        return ()
 
-    def data(self, message: "Message") -> "Iterable[str]":
-        """Raw data only for float, int32, int64 and double; typed data up to uint64, less float16."""
-        raw = message.has("raw")
-        code = message.code
-        if message._layout()[0] == "external" or (
-            code in [1, 6, 7, 11] if raw else 0 < code <= _UINT64 and code != _FLOAT16
-        ):
-            return _Printer.data(self, message)
-        return ["..."] * raw
+    def comment(self, before: str, text: "Text", after: str = "") -> "Texts":
+        return ()
 
+    def parameters(self, function: "Message") -> "Texts":
+        """Only those with no default."""
+        if function.has("parameters"):
+            yield "<", joined(",", self.words(function, "parameters")), ">"
 
-write = _writer(_Classic)
+    def attribute_kind(self, attribute: "Message") -> str:
+        """Only if the file states it."""
+        return attribute.kind if attribute.code else "undefined"
+
+    def data(self, tensor: "Message") -> "Texts":
+        raw = tensor.has("raw")
+        if Storage(tensor).key == "external" or tensor.dtype in (_SHOWN_IF_RAW if raw else _SHOWN_IF_TYPED):
+            yield _Printer.data(self, tensor)
+        elif raw:
+            yield "..."
+
+    # How it spells. Every name stands as it is.
+
+    def subgraph_name(self, graph: "Message") -> "Text":
+        return self.word(graph, "name")
+
+    def constant_name(self, tensor: "Message") -> "Texts":
+        return self.optional(" ", tensor, "name")
+
+    def value_name(self, value: "Message") -> "Text":
+        return self.word(value, "name")
+
+    def magnitude(self, value: bytes) -> bytes:
+        return self.digits(value, "g", _DIGITS)
+
+    def spell(self, message: "Message", type: str, span: "Span") -> "Texts":
+        """Only the header's strings and a tensor's are escaped, and they end at a NUL."""
+        pieces = self.pieces(message, type, span)
+        if type != "string":
+            yield map(self.plain, pieces)
+        elif message._kind not in ("model", "entry", "tensor"):
+            yield '"', map(self.plain, pieces), '"'
+        else:
+            yield '"'
+            for data in pieces:
+                yield self.quoted(data.split(b"\0")[0])
+                if b"\0" in data:
+                    break
+            yield '"'

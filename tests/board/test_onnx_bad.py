@@ -1,8 +1,13 @@
+import io
+
 import pytest
 from protos import field, graph, model, nested, node, tensor, text, value, varint
-from support import case_path, read_file
+from support import MICROPYTHON, case_path, need, read_file
 
 from lite.onnx import Model, ModelError, classic, printer, summary
+
+MAX_DEPTH = 100 if MICROPYTHON else 150
+MAX_SUBGRAPHS = 32 if MICROPYTHON else 49
 
 
 def case(name):
@@ -46,8 +51,8 @@ BAD = {
     "bad field at byte 0": lambda: b"\x0c",
     "cut short at byte 3": lambda: b"\x08\x0a\x0b",
     "cut short: 4611686018427387900 bytes are missing": lambda: b"\x08\x0a\x3a" + varint(1 << 62) + b"html",
-    "over 150 levels": lambda: nested(50),
-    "over 150 levels of": lambda: deep_type(80),
+    "levels of nesting": lambda: nested(MAX_SUBGRAPHS + 1),
+    "levels of nesting at": lambda: deep_type(MAX_DEPTH // 2 + 1),
     "over 64 dimensions": lambda: weight(2, [1] * 65, field(9, b"a")),
     "over 64 dimensions at": lambda: model(graph(inputs=[value("x", 1, [1] * 65)])),
     "a name over 64 KiB": lambda: model(graph([node("x" * 65537)])),
@@ -64,8 +69,38 @@ def test_the_cause_is_named(cause):
 
 def test_just_inside_the_limits():
     assert b"[" + b"1," * 63 + b"1] w" in text(printer, Model(weight(2, [1] * 64, field(9, b"a"))))
-    assert b"seq(" * 70 + b")" * 70 in text(printer, Model(deep_type(70)))
+    levels = MAX_DEPTH // 2 - 2
+    assert b"seq(" * levels + b")" * levels in text(printer, Model(deep_type(levels)))
     assert text(printer, Model(deep_type(16, b"split"))) == text(printer, Model(deep_type(16)))
+    innermost = b"\n" + b"   " * (MAX_SUBGRAPHS + 1) + b"y = Neg (x)\n"
+    assert innermost in text(printer, Model(nested(MAX_SUBGRAPHS)))
+    with pytest.raises(ModelError, match="over %d levels" % MAX_DEPTH):
+        text(printer, Model(nested(MAX_SUBGRAPHS + 1)))
+
+
+@pytest.mark.parametrize("module", [printer, summary])
+def test_a_deep_model_takes_no_more_stack(module):
+    stack_use = need("micropython", "stack_use").stack_use
+
+    class Watched:
+        def __init__(self, data):
+            self.file = io.BytesIO(data)
+            self.seek = self.file.seek
+            self.deepest = 0
+
+        def read(self, size):
+            self.deepest = max(self.deepest, stack_use())
+            return self.file.read(size)
+
+    def stack(data):
+        file, before = Watched(data), stack_use()
+        text(module, Model(file))
+        return file.deepest - before
+
+    # The window is read again at different calls, so allow for a few of them.
+    limit = 2 * stack(case("control_flow"))
+    assert 0 < stack(nested(MAX_SUBGRAPHS)) < limit
+    assert 0 < stack(deep_type(24, b"split")) < limit
 
 
 def test_a_model_from_before_opsets():

@@ -246,3 +246,15 @@ def test_summary_of_an_old_model_with_hostile_names():
     shown = text(summary, Model(model(body, 3))).decode()
     assert '\ninput: float "x\\x0a"\noperators:\n   Quantize\\x1b: 1\n' in shown
     assert shown.endswith("quantization: Quantize\\x1b\n")
+
+
+def test_summary_with_more_names_than_it_holds_at_once():
+    names = ["%s%02d" % ("n" * 100, index * 17 % 40) for index in range(40)]
+    weights = [tensor(name, 2, [1], external(location=name)) for name in names[4:] + names[-2:]]
+    nodes = [node(name + "Integer") for name in names + names[:20]]
+    inputs = [value(name, 2, [1]) for name in sorted(names)]
+    lines = text(summary, Model(model(graph(nodes, weights, inputs), 3))).decode().split("\n")
+    assert lines[2:7] == ["input: uint8[1] " + name for name in sorted(names[:4])] + ["operators:"]
+    assert lines[7:47] == ["   %sInteger: %d" % (name, 1 + (name in names[:20])) for name in sorted(names)]
+    assert lines[-38] == "quantization: " + ", ".join(name + "Integer" for name in sorted(names))
+    assert lines[-37:-1] == ["external file %r needs the model's path" % name for name in sorted(names[4:])]

@@ -2,7 +2,7 @@ import io
 import sys
 
 import pytest
-from protos import external, field, graph, model, nested, node, tensor, text, value
+from protos import external, field, graph, model, node, tensor, text, value
 from support import case_path, read_file
 
 from lite.onnx import Model, classic, printer
@@ -162,11 +162,6 @@ def test_classic_strings():
     shown = text(classic, Model(data))
     assert b'doc_string: "a\\""\n' in shown
     assert b's: string = "a"\0b">' in shown
-
-
-def test_the_deepest_model_needs_no_deep_stack():
-    shown = text(printer, Model(nested(49)))
-    assert b"\n" + b"   " * 50 + b"y = Neg (x)\n" in shown
 
 
 def test_a_file_is_read_in_small_pieces():

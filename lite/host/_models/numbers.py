@@ -29,18 +29,18 @@ def _varint_blocks(source: Source, start: int, stop: int) -> Iterator[bytes]:
     while start < stop:
         block = source.read(start, min(_BLOCK, stop - start)).rstrip(_CONTINUED)
         if not block or re.search(rb"[\x80-\xff]{10}", block):
-            Source.count(source, start, stop, ("u", 64, 1))  # raises, with the offset
+            Source.count(source, start, stop, ("u", 64, True))  # raises, with the offset
         start += len(block)
         yield block
 
 
-def count_numbers(source: Source, start: int, stop: int, format: Form) -> int:
+def count_numbers(source: Source, start: int, stop: int, form: Form) -> int:
     """As `Source.count`."""
-    _, width, varint = format
+    _, width, varint = form
     if varint and stop - start > _SHORT:
         return sum(len(block.translate(None, _CONTINUED)) for block in _varint_blocks(source, start, stop))
     if varint or (stop - start) % (width >> 3):
-        return Source.count(source, start, stop, format)
+        return Source.count(source, start, stop, form)
     return (stop - start) // (width >> 3)
 
 
@@ -140,8 +140,8 @@ def _bytes(data: bytes, kind: str) -> bytes:
     return bytes(text.translate(None, b"\0"))
 
 
-def _varints(source: Source, start: int, stop: int, format: Form) -> Iterator[bytes]:
-    kind, width, _ = format
+def _varints(source: Source, start: int, stop: int, form: Form) -> Iterator[bytes]:
+    kind, width, _ = form
     mask = (1 << width) - 1
     sign = (kind == "i") << (width - 1)
 
@@ -154,11 +154,11 @@ def _varints(source: Source, start: int, stop: int, format: Form) -> Iterator[by
         yield b",".join(map(text, re.findall(rb"[\x80-\xff]*[^\x80-\xff]", block)))
 
 
-def texts(source: Source, start: int, stop: int, format: Form, real: Real, classic: bool) -> Iterator[bytes]:
+def texts(source: Source, start: int, stop: int, form: Form, real: Real, classic: bool) -> Iterator[bytes]:
     """The whole-byte numbers of a span, with commas between them, a block at a time."""
-    kind, width, varint = format
+    kind, width, varint = form
     if varint:
-        yield from _varints(source, start, stop, format)
+        yield from _varints(source, start, stop, form)
         return
     size = width >> 3
     for at in range(start, stop, _BLOCK):

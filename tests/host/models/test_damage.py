@@ -5,8 +5,9 @@ import random
 import tracemalloc
 from pathlib import Path
 
+import onnx
 import pytest
-from protos import external, field, graph, model, node, tensor, text, value
+from protos import external, field, graph, model, nested, node, tensor, text, value
 
 from lite.host._common.progress import Progress
 from lite.host._models.onnx import activations
@@ -33,11 +34,11 @@ def exercise(data):
 
     def fast(dialect, limit):
         stream = io.BytesIO()
-        dialect(limit, False).main(OnnxFile(io.BytesIO(data), "-", Progress("")).model, stream)
+        dialect(limit, False).write(OnnxFile(io.BytesIO(data), "-", Progress("")).model, stream)
         return stream.getvalue()
 
     def read_weights():
-        graphs = [body for body in walk(Model(data)) if body._kind == "g"]
+        graphs = [body for body in walk(Model(data)) if body._kind == "graph"]
         return [each.read() for body in graphs for each in body.initializers if each.dtype != "undefined"]
 
     short = attempt(lambda: text(printer, Model(data), 1))
@@ -126,3 +127,31 @@ def test_a_model_far_larger_than_the_heap_prints_in_48k(part, tmp_path):
     assert done.stdout == (
         text(summary, Model(data)) if part is summary else text(printer, Model(data), 16) + b"\n"
     )
+
+
+@pytest.mark.parametrize("name", ["resnet50", "densenet121"])
+def test_a_model_whose_weights_are_inputs_is_summarised_in_48k(name):
+    path = Path(onnx.__file__).parent / f"backend/test/data/light/light_{name}.onnx"
+    done = targets.run("x86-board", BOARD_SCRIPT, path, "summary", heap="48K")
+    assert done.stdout == text(summary, Model(path))
+    assert done.stdout.count(b"\ninput: ") == 1
+
+
+def test_a_summary_with_more_names_than_the_heap_holds(tmp_path):
+    names = [f"{index * 7 % 150:0150}" for index in range(150)]
+    weights = [tensor(name, 2, [], external(location=name)) for name in names]
+    path = tmp_path / "m.onnx"
+    path.write_bytes(model(graph(map(node, names), weights, [value(name, 2, []) for name in names]), 3))
+    done = targets.run("x86-board", BOARD_SCRIPT, path, "summary", heap="48K")
+    assert done.stdout == text(summary, Model(path))
+    assert len(done.stdout) > 48 * 1024
+
+
+@pytest.mark.parametrize("part", ["printer", "summary"])
+def test_a_picos_heap_holds_the_deepest_model_and_refuses_a_deeper_one(part, tmp_path):
+    def run(subgraphs):
+        (tmp_path / "m.onnx").write_bytes(nested(subgraphs))
+        return targets.run("x86-board", BOARD_SCRIPT, tmp_path / "m.onnx", part, heap="180K", check=False)
+
+    assert b"Neg" in run(32).stdout
+    assert b"ModelError: over 100 levels of nesting" in run(49).stderr

@@ -22,7 +22,7 @@ def weight(code, raw):
 
 def fast_text(dialect, data):
     stream, fast = io.BytesIO(), dialect(None, False)
-    fast.main(Model(data), stream)
+    fast.write(Model(data), stream)
     return stream.getvalue()
 
 

@@ -19,7 +19,7 @@ from tests.host.models import strategies
 
 def host_text(dialect, data):
     stream, fast = io.BytesIO(), dialect(None, False)
-    fast.main(Model(data), stream)
+    fast.write(Model(data), stream)
     return stream.getvalue()
 
 

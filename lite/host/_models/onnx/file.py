@@ -12,8 +12,8 @@ from lite.host._common.progress import Progress
 from lite.host._models.cuts import Needs
 from lite.host._models.interface import Facts, Memory, text_of
 from lite.host._models.numbers import count_numbers
-from lite.host._models.printers import MAX_VALUES, FastClassic, FastPrinter, HostSummary
-from lite.onnx import Model
+from lite.host._models.printers import MAX_VALUES, FastClassic, FastPrinter, HostCensus, to_bytes
+from lite.onnx import Model, summary
 from lite.onnx._message import Message
 from lite.onnx._wire import Source
 
@@ -76,28 +76,27 @@ class OnnxFile:
         return Needs(self.model)
 
     @functools.cached_property
-    def _counted(self) -> tuple[HostSummary, bytes]:
-        """One pass counts, checks and gives the summary's text."""
+    def _census(self) -> HostCensus:
+        """One pass counts and checks."""
         self._progress.stage("reading")
-        summary, text = HostSummary(self._needs), io.BytesIO()
-        summary.write(summary.items(self.model), text)
+        census = HostCensus(self.model, self._needs)
         self._needs.check()
-        return summary, text.getvalue()
+        return census
 
     def write_text(self, out: BinaryIO, *, full: bool, classic: bool) -> None:
         dialect = FastClassic if classic else FastPrinter
         terminal = out.isatty()
         if full:
             self._progress.stage("checking")
-            dialect(0, False, self._needs).main(self.model, _Nowhere)  # abbreviating a list checks it
+            dialect(0, False, self._needs).write(self.model, _Nowhere)  # abbreviating a list checks it
             self._needs.check()
             self._progress.stage("" if terminal else "printing")
-            dialect(None, terminal).main(self.model, out)
+            dialect(None, terminal).write(self.model, out)
         else:
             self._progress.stage("reading")
             held = _Held()
             try:
-                dialect(MAX_VALUES, terminal, self._needs).main(self.model, held)
+                dialect(MAX_VALUES, terminal, self._needs).write(self.model, held)
                 self._needs.check()
                 self._progress.stage("")
                 held.release(out)
@@ -111,15 +110,14 @@ class OnnxFile:
         weights.show(self.model, name, out, style, full, self._progress)
 
     def summary(self) -> bytes:
-        return self._counted[1]
+        return to_bytes(summary._text(self._census))
 
     def facts(self) -> Facts:
-        model, (summary, _) = self.model, self._counted
+        model, census, printer = self.model, self._census, FastPrinter(None, True)
+        operators = dict(census.operators())
 
         def describe(value: Message) -> dict[str, object]:
-            text = io.BytesIO()
-            summary.write(summary.render(value.type), text)
-            kind = text.getvalue().decode()
+            kind = to_bytes(printer.type(value.type)).decode()
             return {"name": text_of(value.name), "type": kind, "dtype": value.dtype, "shape": value.shape}
 
         return Facts(
@@ -127,34 +125,34 @@ class OnnxFile:
             ir_version=model.ir_version,
             producer=text_of(model.producer_name),
             opsets={text_of(domain): version for domain, version in model.opsets.items()},
-            inputs=[describe(each) for each in model.inputs if repr(each.name) not in summary.weights],
+            inputs=[describe(each) for each in census.inputs()],
             outputs=[describe(each) for each in model.outputs],
-            nodes=sum(summary.ops.values()),
-            operators=dict(sorted(summary.ops.items())),
-            parameters=sum(count for count, _ in summary.types.values()),
-            bytes=summary.bytes(),
+            nodes=sum(operators.values()),
+            operators=operators,
+            parameters=sum(count for count, _ in census.types.values()),
+            bytes=census.bytes(),
             types={
                 name: {"parameters": count, "bytes": size}
-                for name, (count, size) in sorted(summary.types.items())
+                for name, (count, size) in sorted(census.types.items())
             },
             largest=[
-                {"name": text_of(tensor.name), "dtype": tensor.dtype, "shape": tensor.shape, "bytes": -size}
-                for size, _, tensor in summary.top
+                {"name": text_of(tensor.name), "dtype": tensor.dtype, "shape": tensor.shape, "bytes": size}
+                for size, tensor in census.largest
             ],
-            quantization=summary.quant,
-            external_faults=sorted(summary.faults),
+            quantization=list(census.quantization()),
+            external_faults=list(census.faults()),
         )
 
     def memory(self, dims: dict[str, int]) -> Memory:
         from lite.host._models.onnx.activations import peak
 
-        summary, _ = self._counted
-        weights = summary.bytes() + summary.list_bytes
+        census = self._census
+        weights = census.bytes() + census.list_bytes
         self._progress.stage("sizing activations")
         live = peak(self.model, dims)
         return Memory(
             weights=weights,
-            stored=None if "undefined" in summary.types else weights,
+            stored=None if "undefined" in census.types else weights,
             activations=live.size,
             peak_node=live.node,
             unknown=live.unknown,

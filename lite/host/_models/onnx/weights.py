@@ -12,6 +12,7 @@ from lite.host._models.onnx.walk import walk
 from lite.host._models.printers import MAX_VALUES, FastPrinter
 from lite.onnx import Model
 from lite.onnx._message import Message
+from lite.onnx._storage import Storage
 from lite.tensor import Tensor
 from lite.tensor.stats import Stats
 
@@ -43,10 +44,10 @@ class _Stored(Tensor):
 def _named(model: Model) -> Iterator[tuple[str | bytes, Message]]:
     """Initializers by name, sparse ones too, and the attributes of Constant nodes by their outputs."""
     for part in walk(model):
-        if part._kind == "g":
+        if part._kind == "graph":
             yield from ((tensor.name, tensor) for tensor in part.initializers)
             yield from ((sparse.values.name, sparse) for sparse in part.sparse)
-        elif part._kind == "o" and part.op_type == "Constant":
+        elif part._kind == "node" and part.op_type == "Constant":
             pairs = zip(part.outputs, part.attributes)
             yield from ((name, attribute) for name, attribute in pairs if not attribute.has("ref"))
 
@@ -56,7 +57,7 @@ def _find(model: Model, wanted: str) -> Message:
     for name, message in _named(model):
         name = name if isinstance(name, str) else name.decode(errors="surrogateescape")
         if name == wanted:
-            holds_tensor = message._kind == "a" and message.kind in ("tensor", "sparse_tensor")
+            holds_tensor = message._kind == "attribute" and message.kind in ("tensor", "sparse_tensor")
             return message.value if holds_tensor else message
         names.append(name)
     if not names:
@@ -66,28 +67,28 @@ def _find(model: Model, wanted: str) -> Message:
 
 def _numbers(message: Message, progress: Progress) -> Tensor | None:
     """The values of a tensor or an attribute, if they are numbers."""
-    if message._kind == "a":
+    if message._kind == "attribute":
         dtype = _NUMBERS.get(message.kind)
         value = message.value
         return Tensor(list(value) if message.kind[-1] == "s" else value, dtype=dtype) if dtype else None
-    key, _, _, bits, count, _ = message._layout()
-    if not bits:
+    storage = Storage(message)
+    if not storage.bits:
         return None
-    varints = key in ("i32", "i64", "u64")  # which cannot be read from the middle
-    return message.read() if count <= _BLOCK or varints else _Stored(message, progress)
+    varints = storage.key in ("i32", "i64", "u64")  # which cannot be read from the middle
+    return message.read() if storage.count <= _BLOCK or varints else _Stored(message, progress)
 
 
 def show(model: Model, name: str, out: BinaryIO, style: str, full: bool, progress: Progress) -> None:
     """Print the tensor called `name`, then the statistics of its numbers."""
     progress.stage("searching")
     message = _find(model, name)
-    sparse = message._kind == "s"
+    sparse = message._kind == "sparse"
     progress.stage("measuring")
     tensor = _numbers(message.values if sparse else message, progress)
     stats = "" if tensor is None else f"{Stats(tensor)}\n"
     progress.stage("" if out.isatty() else "printing")
     if sparse or tensor is None:  # only ONNX's own text has a form for these
-        FastPrinter(None if full else MAX_VALUES, out.isatty()).main(message, out)
+        FastPrinter(None if full else MAX_VALUES, out.isatty()).write(message, out)
         out.write(b"\n")
     else:
         tensors.write(tensor, out, style, full)
