@@ -76,16 +76,18 @@ def verdict(summary: Summary) -> Iterator[str]:
         yield f"FAILED: {len(summary.differing)} of {count} samples differ from the reference."
         yield f"First difference: {found.first} (sample {found.run}): {found.note}"
         yield f"Cause: {found.cause or 'none found'}"
-        if summary.advice:
-            yield summary.advice
     elif summary.passed:
         agree = "the one sample agrees" if count == 1 else f"all {count} samples agree"
         yield f"PASSED: {agree} with the reference."
         if summary.rerun:
             yield f"The error is rounding: each captured step is right in {_samples(sorted(summary.rerun))}."
+        elif summary.advice:
+            yield "The error is no more than rounding can add, but a small fault could hide in that."
     else:
         so_far = ", and no difference was found" if count else ""
         yield f"INCOMPLETE: {count} of {summary.total} samples were done{so_far}."
+    if summary.advice:
+        yield summary.advice
     if summary.stop:
         yield f"It {summary.stop}"
 
@@ -132,6 +134,7 @@ def as_json(summary: Summary) -> str:
         "first": found and found.first,
         "cause": found and found.cause,
         "kind": found and found.kind,
+        "advice": summary.advice,
         "unchecked": summary.unchecked,
         "stopped": summary.stop and asdict(summary.stop),
     }

@@ -24,7 +24,7 @@ _AT_FIRST = 3  # samples that are run again; one can be 110 kB of captures
 _BATCH = 20  # samples whose outputs are compared together
 _FLOAT_NOISE = 1e-4  # of an output's peak; more is worth a closer look, even within the tolerance
 _RERUNNING = "with its captures on, "
-_NO_CAPTURES = "To find the step, capture each one in the script: lite.trace.capture(name, x)."
+_NO_CAPTURES = "To check each step, capture it in the script: lite.trace.capture(name, x)."
 
 Connect = Callable[[], contextlib.AbstractContextManager[Device]]
 

@@ -1,5 +1,6 @@
 """The digits example from end to end: through real mpremote to MicroPython on a pty, or on a local one."""
 
+import itertools
 import os
 import re
 import shlex
@@ -11,6 +12,7 @@ import onnxruntime
 import pytest
 
 from lite.host._common import device, link, progress
+from lite.host.validate import _script, _trial
 from tests.harness import pty_board, targets
 
 # Does something when sample 3 comes, and is right otherwise.
@@ -114,6 +116,18 @@ def test_prints_are_shown_and_never_taken_for_results(validate, where):
     assert done.err.count("-2.5°\n") == done.err.count("\\x04\\x04>OK \\x1b[2J\n") == 10
 
 
+@pytest.fixture
+def impatient(monkeypatch):
+    """Give sample 3 one second. `--timeout` would also hurry the import, which a busy machine slows."""
+    call, calls = _script.Script.call, itertools.count()
+
+    def hurried(script, *args, **options):
+        script._timeout = 1 if next(calls) == 3 else device.TIMEOUT
+        return call(script, *args, **options)
+
+    return lambda: monkeypatch.setattr(_script.Script, "call", hurried)
+
+
 def stopped_at_3(done, cause):
     report = done.json
     assert (done.status, report["passed"], report["samples"], report["agreement"]) == (2, False, 3, 1)
@@ -130,8 +144,10 @@ def stopped_at_3(done, cause):
     ],
     ids=["raises", "exits", "hangs"],
 )
-def test_a_script_that_stops(validate, where, statement, cause):
-    stopped_at_3(validate(*where, "--json", "--timeout=1", code=AT_SAMPLE_3.format(statement)), cause)
+def test_a_script_that_stops(validate, where, impatient, statement, cause):
+    if "while" in statement:
+        impatient()
+    stopped_at_3(validate(*where, "--json", code=AT_SAMPLE_3.format(statement)), cause)
 
 
 @pytest.mark.parametrize(
@@ -150,18 +166,26 @@ def test_a_call_that_gives_no_result(validate, statement, cause):
     "fault, cause",
     [("unplug", "the cable was pulled"), ("reset", "the board reset"), ("freeze", "did not stop it")],
 )
-def test_a_board_that_stops(validate, board, monkeypatch, fault, cause):
+def test_a_board_that_stops(validate, board, monkeypatch, impatient, fault, cause):
     monkeypatch.setattr(device, "_GRACE", 0.2)
     monkeypatch.setattr(link, "_PARTING", 0.2)
     board.when(b"now!", getattr(board, fault))
-    timeout = "--timeout=2" if fault == "freeze" else "--timeout=30"
-    stopped_at_3(validate("--port", board.port, "--json", timeout, code=WAITS), cause)
+    if fault == "freeze":
+        impatient()
+    stopped_at_3(validate("--port", board.port, "--json", code=WAITS), cause)
 
 
 def test_ctrl_c_reports_what_was_done_and_frees_the_board(validate, board):
     board.when(b"now!", lambda: signal.raise_signal(signal.SIGINT))
     stopped_at_3(validate("--port", board.port, "--json", code=WAITS), "Ctrl-C")
     assert validate("--port", board.port).status == 0
+
+
+def test_ctrl_c_while_comparing_is_no_pass(validate, monkeypatch):
+    monkeypatch.setattr(_trial, "check", lambda *_: signal.raise_signal(signal.SIGINT))
+    done = validate("--json", script="faulty.py")
+    assert (done.status, done.json["samples"], done.json["near_ties"]) == (2, 10, [])
+    assert "while comparing, Ctrl-C" in done.err
 
 
 def test_a_difference_outranks_a_stop(validate):
@@ -184,6 +208,11 @@ def test_a_difference_outranks_a_stop(validate):
 def test_a_script_that_cannot_start(validate, code, words):
     done = validate(code=code)
     assert (done.status, done.out, done.err.count("\n")) == (2, "", 1) and words in done.err
+
+
+def test_a_script_that_runs_for_ever_at_import(validate):
+    done = validate("--timeout=0.2", code="while True: pass")
+    assert done.status == 2 and "importing script.py: the board did not finish in 0.2 s" in done.err
 
 
 def test_a_board_without_lite(validate, tmp_path):

@@ -75,10 +75,11 @@ def int8(validate):
     return run
 
 
-@pytest.mark.parametrize("captures", ["", NO_CAPTURES], ids=["captures", "none"])
-def test_an_exact_board_passes_in_either_rounding(int8, captures):
-    reports = [int8(f"{captures}rounded = {name}", "--json").json for name in ("once", "twice")]
+@pytest.mark.parametrize("change", ["", NO_CAPTURES], ids=["captures", "none"])
+def test_an_exact_board_passes_in_either_rounding(int8, change):
+    reports = [int8(f"{change}rounded = {name}", "--json").json for name in ("once", "twice")]
     assert [report["passed"] for report in reports] == [True, True]
+    assert any(report["advice"] for report in reports) == bool(change)
     assert max(report["error"]["max_steps"] for report in reports) >= 1  # one of them is not the reference's
 
 
