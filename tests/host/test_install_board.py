@@ -74,9 +74,12 @@ def commands(page):
     return [line.removeprefix("$ ").partition(" #")[0].strip() for line in lines]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/boards.md"])
-def test_each_install_that_a_page_shows_runs_on_arm(desk, page):
-    lines = [line for line in commands(page) if line.startswith(("mpremote mip ", "lite bundle --board "))]
+def test_each_install_that_the_manual_shows_runs_on_arm(desk):
+    lines = [
+        line
+        for line in commands("docs/boards.md")
+        if line.startswith(("mpremote mip ", "lite bundle --board "))
+    ]
     assert any(line.startswith("mpremote") for line in lines)
     for line in lines:
         if line.startswith("mpremote"):

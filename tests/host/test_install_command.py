@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from lite.host._common import boards
-from lite.host.bundle import _build
+from lite.host.bundle import _build, _romfs
 from lite.host.cli import main
 from lite.host.install import _firmware, _plan, _proof
 from tests.harness.flash import Flash
@@ -71,9 +71,34 @@ def test_a_small_flash_takes_the_defaults_twice_over_beside_a_program(tmp_path, 
     flash = Flash(tmp_path, boards.load(name))
     flash.put({"main.py": bytes(8000)})
     for _ in range(2):
-        status, said, _ = install(flash, boot=f"pose({pose})\ntry: import lite.log\nexcept ImportError: pass")
+        boot = f"pose({pose})\ntry: import lite.log\nexcept ImportError: pass"
+        status, said, _ = install(flash, boot=boot)
         assert (status, said["profile"]) == (0, name) and said["proof"].endswith(proof)
     assert files(flash)["main.py"] == bytes(8000)
+
+
+AT_THE_ROOT = """
+import vfs
+os.chdir("/")
+vfs.umount(MOUNT), vfs.umount("/")
+vfs.mount(vfs.VfsLfs2(disk), "/")
+vfs.mount(vfs.VfsRom(%r), "/rom")
+os.chdir("/")
+sys.path[:] = ["", ".frozen", "/rom", "/rom/lib", "/lib"]
+try: import lite
+except ImportError: pass
+"""
+
+
+def test_flash_at_the_root_as_on_a_pico_beside_a_romfs(tmp_path, install):
+    flash = Flash(tmp_path, NRF)
+    flash.put({"main.py": bytes(8000)})
+    boot = AT_THE_ROOT % _romfs.image({"model": bytes(50_000)})
+    for _ in range(2):
+        status, said, _ = install(flash, "--features", "log", "--bytecode", boot=boot)
+        assert status == 0 and " in /lib/lite" in said["installed"] and "of 10 free blocks" in said["flash"]
+    status, _, error = install(flash, boot=AT_THE_ROOT % _romfs.image({"lite/__init__.py": b""}))
+    assert status == 2 and "/rom/lite on the board would hide" in error and "deploy a ROMFS" in error
 
 
 def test_fat_and_a_profile_of_the_users(tmp_path, install):
@@ -213,12 +238,12 @@ def test_ctrl_c_leaves_the_board_as_it_was(flash, install):
 
 @pytest.mark.parametrize(
     "text, count, words",
-    [(b"w(b", 4, "the earlier lite is untouched"), (b"os.rename", 2, "one whole lite, or none")],
+    [(b"w(b", 4, "the earlier lite is untouched"), (b"os.rename", 1, "one whole lite, or none")],
 )
 def test_the_install_after_a_pulled_cable_clears_up(flash, install, text, count, words):
     status, _, error = install(flash, *QUICK, fault=lambda board: board.when(text, board.unplug, count))
     assert status == 2 and "cable was pulled" in error and words in error
-    assert "lib/lite-install-new" in flash.tree()
+    assert [path for path in flash.tree() if "-install-" in path]
     assert install(flash, *QUICK)[0] == 0
     assert files(flash) == USERS | bundle("unix", "log_small")
 

@@ -1,6 +1,7 @@
 """`pip install`, into an environment that has nothing else, gives a command that works anywhere."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -77,3 +78,15 @@ def test_the_installed_command_works_outside_the_checkout(origin, wheel, clone, 
     (tmp_path / "extra/mpy_cross").symlink_to(Path(mpy_cross.__file__).parent)
     run(lite, "bundle", "--board", "esp8266", "--out", "out", cwd=tmp_path, PYTHONPATH="extra")
     assert (tmp_path / "out/lite/log/__init__.mpy").exists()
+
+
+def test_nothing_tells_people_to_fetch_lite_by_name():
+    """lite is in no registry, and cmd.exe does not know single quotes."""
+    files = [
+        ROOT / "README.md",
+        *ROOT.glob("docs/*.md"),
+        *ROOT.glob("examples/*/*.md"),
+        *ROOT.glob("lite/**/*.py"),
+    ]
+    wrong = re.compile(r"pip install ('|.*micropython.lite)")
+    assert [str(file) for file in files if wrong.search(file.read_text("utf-8"))] == []

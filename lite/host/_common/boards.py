@@ -15,8 +15,9 @@ from typing import Any
 
 from lite.host._common.encoding import as_text
 
+# In the order of their numbers in a `.mpy` header, from 1.
 ARCHITECTURES = (
-    "armv6 armv6m armv7m armv7em armv7emsp armv7emdp rv32imc rv64imc x64 x86 xtensa xtensawin".split()
+    "x86 x64 armv6 armv6m armv7m armv7em armv7emsp armv7emdp xtensa xtensawin rv32imc rv64imc".split()
 )
 LEVELS = {"TRACE": 0, "DEBUG": 10, "INFO": 20, "WARNING": 30, "ERROR": 40}
 

@@ -5,17 +5,12 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
+from lite.host._common.boards import ARCHITECTURES
 from lite.host._common.link import Link
 from lite.host.bundle._build import mpy_version
 
 _OLDEST = (1, 23)
-
-# In the order of their numbers in `sys.implementation._mpy`, from 1.
-_ARCHITECTURES = dict(
-    enumerate(
-        "x86 x64 armv6 armv6m armv7m armv7em armv7emsp armv7emdp xtensa xtensawin rv32imc rv64imc".split(), 1
-    )
-)
+_ARCHITECTURES = dict(enumerate(ARCHITECTURES, 1))
 
 # Patterns of "PORT: BOARD with PROCESSOR".
 _PROFILES = {

@@ -32,6 +32,7 @@ def _sum(path):
             total += sum(data)
 """
 
+_RENAME = "import os\nfor _move in %r: os.rename(*_move)"  # one command, which a lost link cannot part
 _SYNC = "import os\nif hasattr(os, 'sync'): os.sync()"  # a pyboard keeps a sector in RAM for seconds
 
 _NO_LITE = "the board has no lite"
@@ -86,9 +87,8 @@ def replace(board: Link, place: Place, plan: Plan) -> str:
         prove(board, posixpath.basename(place.new), plan)
 
         left = _UNSURE
-        if board.exists(place.home):
-            board.rename(place.home, place.old)
-        board.rename(place.new, place.home)
+        moves = [(place.home, place.old)] * board.exists(place.home) + [(place.new, place.home)]
+        board.run(_RENAME % moves)
         left = "the new lite is in place"
         if board.exists(place.old):
             board.remove(place.old)
