@@ -12,6 +12,7 @@ from tests.harness import targets
 from tests.harness.flash import Flash
 
 NRF = boards.load("nrf52840")
+PACKED = ("--board", "nrf52840", "--features", "core,ring")
 PROGRAM = 8000  # bytes
 
 CORE_AND_RING = """
@@ -89,8 +90,8 @@ def test_a_model_is_counted_in_blocks(tmp_path, capsys):
 
 @pytest.mark.parametrize("path", ["/flash/lib", "lib"])
 def test_a_packed_bundle_loads_each_module_when_it_is_imported(tmp_path, path):
-    flash = Flash(tmp_path, NRF)
-    flash.put(as_mip_installs(targets.bundle("--board", "nrf52840")))
+    flash = Flash(tmp_path, NRF, blocks=32)
+    flash.put(as_mip_installs(targets.bundle(*PACKED)))
     assert sorted(flash.tree()) == ["lib", "lib/lite", "lib/lite/__init__.mpy"]
     assert flash.run(f"sys.path[:] = [{path!r}]" + CORE_AND_RING) == "[app][INFO] -0.12 2\n"
     with pytest.raises(AssertionError, match="ImportError: no module named 'lite.tensor'"):
@@ -98,7 +99,7 @@ def test_a_packed_bundle_loads_each_module_when_it_is_imported(tmp_path, path):
 
 
 def test_a_packed_bundle_freezes_as_modules_and_gives_way_to_the_next(tmp_path):
-    assert main(["bundle", "--board", "nrf52840", "--out", str(tmp_path)]) == 0
+    assert main(["bundle", *PACKED, "--out", str(tmp_path)]) == 0
     frozen = {}
     runpy.run_path(tmp_path / "manifest.py", {"freeze_mpy": frozen.__setitem__})
     ((folder, paths),) = frozen.items()
@@ -108,10 +109,10 @@ def test_a_packed_bundle_freezes_as_modules_and_gives_way_to_the_next(tmp_path):
 
 
 def test_a_romfs_image_runs(tmp_path, capsys):
-    assert main(["bundle", "--board", "nrf52840", "--romfs", "--out", str(tmp_path / "out")]) == 0
+    assert main(["bundle", *PACKED, "--romfs", "--out", str(tmp_path / "out")]) == 0
     image = tmp_path / "out/lite.romfs"
     assert f" {image.stat().st_size:,}  bytes, for mpremote romfs deploy" in capsys.readouterr().out
     mount = f"import vfs\nvfs.mount(vfs.VfsRom({image.read_bytes()!r}), '/rom')\nsys.path[:] = ['/rom']"
     assert Flash(tmp_path, NRF).run(mount + CORE_AND_RING) == "[app][INFO] -0.12 2\n"
-    assert main(["bundle", "--board", "nrf52840", "--out", str(tmp_path / "out")]) == 0
+    assert main(["bundle", *PACKED, "--out", str(tmp_path / "out")]) == 0
     assert not image.exists()

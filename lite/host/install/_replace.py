@@ -85,6 +85,7 @@ def replace(board: Link, place: Place, plan: Plan) -> str:
             board.remove(place.old)
         _copy(board, place.new, plan.files)
         prove(board, posixpath.basename(place.new), plan)
+        board.reset()  # the proof may have filled a small heap
 
         left = _UNSURE
         moves = [(place.home, place.old)] * board.exists(place.home) + [(place.new, place.home)]
