@@ -116,7 +116,7 @@ def _compare(args: argparse.Namespace) -> Comparison:
     from lite.host.diff import _comparison, _files, _model, _recorded
     from lite.host.diff._tolerance import Options
 
-    options = Options(dict(args.atol), dict(args.rtol), dict(args.steps), args.number, args.strict)
+    options = Options(dict(args.atol), dict(args.rtol), dict(args.steps), args.number)
     capture = _files.read(args.capture)
     runs = capture.runs
     if args.number is not None and args.number not in runs:
@@ -137,7 +137,7 @@ def _compare(args: argparse.Namespace) -> Comparison:
     except ValueError as error:  # a crash may be why there is nothing to compare
         raise ValueError("; ".join([str(error), *gaps[:1]])) from None
     comparison.losses, comparison.gaps = losses, gaps + comparison.gaps
-    if options.strict and comparison.only_in_reference:
+    if args.strict and comparison.only_in_reference:
         comparison.gaps.append(f"never captured: {listing(comparison.only_in_reference)}")
     return comparison
 

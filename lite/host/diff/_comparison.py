@@ -26,8 +26,8 @@ class TopClass:
     """Whether a model's output picks the class that the model picks when it is run on the input alone."""
 
     name: str
-    runs: int = 0
-    changed: list[int] = field(default_factory=list)
+    runs: int
+    changed: list[int]  # the runs in which it does not
 
 
 @dataclass

@@ -134,6 +134,14 @@ class Evidence:
         precision = (len(counts) - fitted) * min(_BITS_PER_VALUE, math.log2(max(1.0, spread / resolution)))
         return max(pattern, precision) >= _BITS + math.log2(choices)
 
+    def nearer(self, got: Array, want: Array) -> bool:
+        """Whether these are well nearer each other than the two sides: a wide tolerance lets much agree."""
+        positions = measure.sample_positions(want.size)
+        errors = np.subtract(got.flat[positions], want.flat[positions], dtype=np.float64)
+        after = np.square(errors[np.isfinite(errors)])
+        before = np.square(self.got_sample - self.want_sample)
+        return not (before.any() and after.any()) or bool(2 * after.mean() <= before.mean())
+
     def explains_error(self, undone: Array, scale: float, fitted: int) -> bool:
         """Whether a fit that turns the sample into `undone` removes more error than noise would yield."""
         before, after = (np.square(each - self.want_sample).sum() for each in (self.got_sample, undone))

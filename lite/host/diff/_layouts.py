@@ -107,7 +107,8 @@ def _holding(evidence: Evidence, layouts: Iterator[Layout]) -> Iterator[Cause]:
     if evidence.telling(1):
         for layout in layouts:
             moved = layout.apply(evidence.want)
-            if evidence.agrees(evidence.got.reshape(moved.shape), moved, evidence.floor.max()):
+            got = evidence.got.reshape(moved.shape)
+            if evidence.agrees(got, moved, evidence.floor.max()) and evidence.nearer(got, moved):
                 yield from layout.causes
 
 
@@ -181,7 +182,8 @@ def shifted(evidence: Evidence) -> Iterator[Cause]:
             late, early = np.s_[:, :, abs(lag) :], np.s_[:, :, : -abs(lag)]
             kept, source = (got[late], want[early]) if lag > 0 else (got[early], want[late])
             sample = source.flat[measure.sample_positions(source.size)]
-            if evidence.agrees(kept, source, evidence.floor.max()) and evidence.telling(1, view[2], sample):
+            holds = evidence.agrees(kept, source, evidence.floor.max()) and evidence.nearer(kept, source)
+            if holds and evidence.telling(1, view[2], sample):
                 text = f"a shift: the capture is {abs(lag)} sample{'s' * (abs(lag) > 1)} "
                 text += "late" if lag > 0 else "early"
                 if len(axes) > 1:

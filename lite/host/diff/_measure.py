@@ -116,7 +116,7 @@ def measure(got: Array, want: Array, atol: ArrayLike, rtol: float, step: Array |
     if finite_count:
         total, squares, product, got_squares, want_squares = map(float, sums)
         errors.max_abs, errors.max_rel = float(largest[0]), float(largest[1])
-        errors.max_steps = None if step is None else float(largest[2])
+        errors.max_steps = None if step is None else round(float(largest[2]), 4)  # float32 has no more
         errors.rmse = unit * math.sqrt(squares / finite_count)
         errors.mean = unit * (total / finite_count)
         if got_squares and want_squares:

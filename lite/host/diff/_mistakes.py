@@ -13,7 +13,7 @@ import numpy as np
 from lite.host._models.engines.network import Alteration, Anatomy, Array, CannotRun, Operator, Padding, Values
 from lite.host.diff import _measure as measure
 from lite.host.diff._evidence import Cause
-from lite.host.diff._rounding import Rounding, quantized_result, rounding_of
+from lite.host.diff._rounding import MARGIN, Rounding, quantized_result, rounding_of
 from lite.host.diff._span import Apply, Span
 from lite.host.diff._steps import Step
 from lite.host.diff._values import Value
@@ -35,6 +35,7 @@ class _Suspect:
     cause: Cause
     operator: Operator
     apply: Apply  # in place of that operator
+    fitted: bool = False  # a number in it was searched for, so another that fits as well is likelier
 
 
 class _Scene:
@@ -72,8 +73,12 @@ class _Scene:
         """In bits: one for a value that is just at the tolerance, and next to none for one well within it."""
         return float(np.minimum(np.log2(1 + self.squares(want)), _BITS_PER_VALUE).sum())
 
-    def agrees(self, want: Array) -> bool:
-        return measure.agree(self.got, want, self.tolerance.floor(), self.tolerance.rtol)
+    def agrees(self, want: Array, fitted: bool) -> bool:
+        """A number that was searched for finds its way into a wide tolerance, so it gets no margin."""
+        tolerance = self.tolerance
+        if fitted and tolerance.steps:
+            tolerance = replace(tolerance, steps=max(1.0, tolerance.steps / MARGIN))
+        return measure.agree(self.got, want, tolerance.floor(), tolerance.rtol)
 
 
 def _pairs(padding: Sequence[Padding]) -> str:
@@ -115,7 +120,8 @@ _ROUNDINGS: dict[str, Callable[[Array, Array], Array]] = {
 
 
 def _misrounded(rounding: Rounding, way: str) -> Array:
-    return _ROUNDINGS[way](rounding.exact, rounding.result.zero_point)
+    exact = np.round(rounding.exact, 3)  # so that float32 leaves no whole number just below itself
+    return _ROUNDINGS[way](exact, rounding.result.zero_point)
 
 
 def _moved(rounding: Rounding, by: int, with_limits: bool) -> Array:
@@ -170,7 +176,7 @@ class _Suspects:
                 last = best
                 best = min(best, max(lowest, best - stride), min(highest, best + stride), key=cost)
         if best:
-            yield make(best)
+            yield replace(make(best), fitted=True)
 
     def _input_zero_point(self, right: int, by: int) -> _Suspect:
         used = right + by
@@ -196,7 +202,7 @@ class _Suspects:
 
     def _in_output(self) -> Iterator[_Suspect]:
         result = quantized_result(self._network, self._operator, self._values)
-        if result is None or result.scale is None:
+        if result is None or result.scale is None or self._named.moves:
             return
         if not (result.scale.ndim or result.zero_point.ndim):
             for with_limits in True, False:
@@ -237,15 +243,17 @@ def reproduced(steps: Sequence[Step]) -> list[Cause]:
     before, left = 0.0, dict.fromkeys(range(len(suspects)), 0.0)
     for scene in itertools.chain(few, map(_Scene, steps[len(few) :])):
         before += scene.surprise(scene.want(None))
-        wants = {index: scene.want(suspects[index]) for index in left}
-        left = {
-            index: left[index] + scene.surprise(want) for index, want in wants.items() if scene.agrees(want)
-        }
+        for index in list(left):
+            want = scene.want(suspects[index])
+            if scene.agrees(want, suspects[index].fitted):
+                left[index] += scene.surprise(want)
+            else:
+                del left[index]
         if not left:
             return []
     least = min(left.values())
     causes: dict[tuple[str, object], Cause] = {}
-    for index in sorted(left, key=left.__getitem__):
+    for index in sorted(left, key=lambda index: left[index] + suspects[index].fitted):
         if left[index] <= min(_LEFT * before, before - _BITS, 2 * least + 2):
             cause = suspects[index].cause
             causes.setdefault((cause.kind, cause.values["operator"]), cause)

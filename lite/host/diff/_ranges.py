@@ -128,7 +128,7 @@ def _limits(evidence: Evidence, clipped: Array, free: Array, natural: Sequence[f
     for name, limit, sign in (("low", float(clipped.min()), -1), ("high", float(clipped.max()), 1)):
         beyond = sign * (free - limit) > allowed + evidence.rtol * abs(limit)
         known = any(math.isclose(abs(limit), abs(each), rel_tol=1e-6) for each in natural)
-        if beyond.any() and (known or np.count_nonzero(beyond & (clipped == limit)) > _BY_CHANCE):
+        if beyond.any() and (known or len(np.unique(free[beyond & (clipped == limit)])) > _BY_CHANCE):
             limits[name] = limit
     # Noise a little past the tolerance can lie all on one side of a limit, but is as large within it.
     left = np.abs(_clip(free, limits) - clipped).max()

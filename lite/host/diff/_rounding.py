@@ -21,8 +21,10 @@ from lite.host.diff._values import Value
 _MOST_SLACK = 0.25  # how far a kernel that rounds twice can be off before its second rounding
 _FLOAT_SLACK = 0.01  # and the engine's floats, that stand for the exact sums
 
-_TRIALS = 4  # each is run twice, with opposite errors, so that any one tie goes both ways
-_MARGIN = 1.5  # on the worst of the trials
+_TRIALS = 8  # each is run twice, with opposite errors, so that any one tie goes both ways
+_OFTENER = 4  # than a kernel, a trial rounds a value near a tie the other way
+MARGIN = 2  # on the worst of the trials
+_LEAN_MARGIN = 1.25  # and on their typical error, for the mean
 _BITS = 16  # errors count as one-sided if chance would make them so less than once in 2**_BITS
 
 
@@ -58,12 +60,17 @@ def rounding_of(network: Network, operator: Operator, values: Values) -> Roundin
 
 
 class _OtherBoard:
-    """Runs a span as a right board might. In trial 0 all ties go one way; in the others, each its own."""
+    """Runs a span as a right board might.
+
+    In trial 0 all ties go one way. In the others each goes its own, but for those of the last operator that
+    computes: no later one magnifies them, and the tolerance has room for them already.
+    """
 
     def __init__(self, span: Span, precision: float, trial: int, sign: int) -> None:
         self._span, self._network, self._precision = span, span.network, precision
         self._trial, self._sign = trial, sign
         self._random = np.random.default_rng(trial)
+        self._last = max((each.index for each in span.shown if not each.moves), default=0)
 
     def _noise(self, like: Array, size: float) -> Array:
         return np.asarray(self._random.uniform(-1, 1, like.shape) * size * self._sign)
@@ -80,17 +87,20 @@ class _OtherBoard:
         else:  # any value may have been near a tie, unless it was clipped
             exact = stored + self._noise(stored, 0.5) * ~np.isin(stored, result.limits())
             slack = _MOST_SLACK / 2
-        nudge = self._noise(exact, _MOST_SLACK) if self._trial else self._sign * slack
+        if self._precision:  # a board that rounds to other integers, or to none, is held to no tie
+            slack = _MOST_SLACK
+        nudge = self._noise(exact, min(_OFTENER * slack, _MOST_SLACK + _FLOAT_SLACK))
+        nudge = nudge if self._trial else np.asarray(self._sign * slack)
         return result.nearest(np.clip(exact + nudge, stored - 1, stored + 1))
 
     def _apply(self, operator: Operator, values: Values) -> dict[str, Array]:
-        if operator.sums:  # rounding each term matters where they cancel
+        if operator.sums and self._precision:  # rounding each term matters where they cancel
             values = {
                 **values,
                 **{key: self._blurred(values[key]) for key in operator.inputs if key in values},
             }
         results = self._network.apply(operator, values)
-        if operator.moves:
+        if operator.moves or (self._trial and operator.index >= self._last):
             return results
         values = {**values, **results}
         if result := quantized_result(self._network, operator, values):
@@ -109,12 +119,14 @@ class _OtherBoard:
 
 
 def widenings(span: Span, reference: Value, tolerance: Tolerance, precision: float) -> Iterator[Tolerance]:
-    """`tolerance`, widened by each trial in turn. Floats are off by the share `precision`."""
+    """`tolerance`, widened by each trial in turn.
+
+    The board's floats are off by the share `precision`. That is 0 if it computes in the model's own integers.
+    """
     want = reference.real()
     counted = unmasked(reference, want) & np.isfinite(want)
-    # The last rounding is in the tolerance already, and is never more than a step.
-    last = (
-        float(np.abs(reference.scale).min()) if reference.quantized and reference.scale is not None else 0.0
+    step = (
+        float(np.abs(reference.scale).max()) if reference.quantized and reference.scale is not None else 0.0
     )
     worst = lean = 0.0
     for trial in range(_TRIALS):
@@ -122,13 +134,14 @@ def widenings(span: Span, reference: Value, tolerance: Tolerance, precision: flo
             stored = _OtherBoard(span, precision, trial, sign).run()
             if stored.size != want.size:
                 continue
-            errors = np.subtract(
-                replace(reference, stored=stored.reshape(want.shape)).real(), want, dtype=float
-            )
+            got = replace(reference, stored=stored.reshape(want.shape)).real()
+            errors = np.subtract(got, want, dtype=np.float64)
             errors = errors[counted & np.isfinite(errors)]
-            if errors.size:
-                worst, lean = max(worst, np.abs(errors).max()), max(lean, abs(errors.mean()))
-        yield tolerance.widened(float(_MARGIN * worst - (_MARGIN - 1) * last), float(_MARGIN * lean), want)
+            if errors.size and trial:  # one early error reaches many values, so all may lean with it
+                worst, lean = max(worst, np.abs(errors).max()), max(lean, np.sqrt(np.square(errors).mean()))
+            elif errors.size:
+                worst, lean = max(worst, np.abs(errors).max() - step), max(lean, abs(errors.mean()))
+        yield tolerance.widened(float(MARGIN * worst), float(_LEAN_MARGIN * lean), want)
 
 
 @dataclass(frozen=True)

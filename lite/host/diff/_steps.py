@@ -10,6 +10,7 @@ from lite.host.diff._tolerance import Tolerance
 from lite.host.diff._values import Absent, Value, common_shape, shape_text
 
 if TYPE_CHECKING:
+    from lite.host.diff._rounding import Misrounded
     from lite.host.diff._span import Span
 
 INCOMPLETE = ("damaged", "missing", "unchecked")
@@ -31,9 +32,11 @@ class Step:
     misshapen: bool = False
     tolerance: Tolerance | None = None
     errors: Errors | None = None  # None unless the shapes match
-    # With a model: what computed the reference, and the errors against the model run on its input alone.
-    span: Span | None = None
-    drift: Errors | None = None
+    # With a model:
+    span: Span | None = None  # what computed the reference
+    misrounded: Misrounded | None = None
+    drift: Errors | None = None  # against the model run on its input alone
+    top_changed: bool | None = None  # whether a vector's largest value is elsewhere than in that run
 
 
 def _share_quantization(capture: Value, reference: Value) -> tuple[Value, Value]:

@@ -65,7 +65,6 @@ class Options:
     rtol: Mapping[str | None, float] = field(default_factory=dict)
     steps: Mapping[str | None, float] = field(default_factory=dict)
     run: int | None = None
-    strict: bool = False
 
     def of(self, name: str) -> Settings:
         return Settings(*(each.get(name, each.get(None)) for each in (self.atol, self.rtol, self.steps)))
@@ -89,7 +88,7 @@ class Tolerance:
         """The part that does not depend on the reference's value."""
         if self.step is None or self.steps is None:
             return np.asarray(self.atol)
-        return np.asarray(np.maximum(self.atol, self.steps * self.step))
+        return np.asarray(np.maximum(self.atol, self.steps * self.step * (1 + _DEQUANTIZING)))
 
     def widened(self, error: float, mean: float, want: Array) -> Tolerance:
         """With room for rounding from elsewhere. It scatters, so it adds less to the mean than to a value."""
@@ -147,6 +146,14 @@ def _for_quantized(floats: Tolerance, sides: list[Value], largest: float) -> Tol
     return replace(floats, atol=atol, steps=steps, step=step, coarse=True)
 
 
+def _within_a_step(tolerance: Tolerance, sides: list[Value], settings: Settings) -> Tolerance:
+    scales = [np.abs(side.scale) for side in sides if side.scale is not None]
+    typed = float(np.abs(scales[0] / scales[-1] - 1).max())  # a board's scale may have fewer digits
+    rtol = tolerance.rtol + typed * (settings.rtol is None)
+    mean = float(scales[-1].max()) * (_LEAN + 2 / math.sqrt(sides[0].stored.size))
+    return replace(tolerance, atol=0.0, rtol=rtol, steps=1.0, mean=mean)
+
+
 def choose(capture: Value, reference: Value, settings: Settings, same_integers: bool = False) -> Tolerance:
     """The tolerance of one step. With `same_integers`, the board did the very sums that the reference did."""
     want = reference.real()
@@ -163,10 +170,6 @@ def choose(capture: Value, reference: Value, settings: Settings, same_integers: 
             tolerance = replace(tolerance, rtol=rtol or _DEQUANTIZING)
         if settings.steps is not None:
             tolerance = replace(tolerance, atol=0.0, steps=settings.steps)
-        elif same_integers and want.size and not settings.fixed and tolerance.step is not None:
-            step = float(tolerance.step.max())
-            mean = step * (_LEAN + 2 / math.sqrt(want.size))
-            tolerance = replace(tolerance, atol=0.0, steps=1.0, mean=mean)
-            if settings.rtol is None:  # float32 rounds both sides, even where one of them is 0
-                tolerance = replace(tolerance, atol=step + _DEQUANTIZING * largest)
+        elif same_integers and want.size and not settings.fixed:
+            tolerance = _within_a_step(tolerance, sides, settings)
     return tolerance if settings.atol is None else replace(tolerance, atol=settings.atol)

@@ -61,6 +61,9 @@ CAUSES = {
     "range too small": (quantized(IMAGE, 0.004), IMAGE, {"low": -0.512, "high": 0.508}, "saturation"),
     "no ReLU": (IMAGE, IMAGE.clip(0), {"kind": "not_clipped", "low": 0}, "ReLU is missing"),
     "overflow": (AUDIO.astype(np.int8), AUDIO, {"kind": "overflow"}, "range of int8"),
+    "int()": (np.trunc(IMAGE * 9), IMAGE * 9, {"kind": "truncated"}, "cut to integers"),
+    "an array of ints": (np.int16(IMAGE * 90), IMAGE * 90, {"kind": "truncated"}, "cut to integers"),
+    "floored": (np.floor(IMAGE * 9), IMAGE * 9, {"kind": "truncated"}, "rounded down"),
     "rolled": (np.roll(AUDIO, 3), AUDIO, {"kind": "shift", "shift": 3}, "3 samples late"),
     "padded": (np.r_[AUDIO[2:], 0, 0], AUDIO, {"kind": "shift", "shift": -2}, "2 samples early"),
     "a row down": (np.roll(IMAGE, 1, 2), IMAGE, {"shift": 1, "axis": 2}, "along axis 2"),
@@ -88,6 +91,38 @@ def test_no_cause_if_undoing_it_leaves_one_element_wrong(diff, name):
     middle = want.reshape(-1)[want.size // 4 : want.size * 3 // 4 + 1]
     middle[middle.argmax()] = float(want.min()) * 0.55 + float(want.max()) * 0.45
     result = diff.one(got, want)
+    assert (result["first"], result["cause"]) == ("x", None)
+
+
+@pytest.mark.parametrize(
+    "got, want, kinds",
+    [
+        (IMAGE[:, ::-1], NHWC, ["transposed", "reversed"]),
+        (IMAGE[:, ::-1].ravel(), NHWC, ["transposed", "reversed"]),
+        (IMAGE[:, ::-1].ravel(), NHWC.ravel(), ["transposed", "reversed"]),
+        (BYTES[:, ::-1], UNIT, ["reversed", "scale"]),
+        (NHWC * 0.5 + 0.5, IMAGE, ["transposed", "scale_and_offset"]),
+        (BYTES[:, ::-1].transpose(0, 2, 3, 1), UNIT, ["transposed", "reversed", "scale"]),
+        (quantized(IMAGE[:, ::-1], 0.01), quantized(NHWC, 0.01), ["transposed", "reversed"]),
+    ],
+)
+def test_a_layout_is_found_together_with_another_fault(diff, got, want, kinds):
+    result = diff.one(got, want)
+    assert result["kinds"] == kinds
+    assert result["cause"] == "; and ".join(cause["text"] for cause in result["causes"])
+
+
+def test_two_faults_are_found_in_a_picture_whose_channels_are_alike(diff):
+    picture = np.float32(np.sin(np.arange(48.0) / 9).reshape(8, 6, 1) + UNIT[0].transpose(1, 2, 0) / 20)
+    assert diff.one(picture[..., ::-1] * 255, picture)["kinds"] == ["reversed", "scale"]
+
+
+@pytest.mark.parametrize("zeroed", [-128, 0])
+@pytest.mark.parametrize("values", [UNIT.ravel(), np.r_[UNIT.flat[:72], np.ones(72)]])
+def test_a_half_zeroed_tensor_is_no_overflow(diff, values, zeroed):
+    stored = np.int8(np.round(values * 255) - 128)
+    stored[72:] = zeroed
+    result = diff.one(tensor(stored, scale=1 / 255, zero_point=-128), np.float32(values))
     assert (result["first"], result["cause"]) == ("x", None)
 
 

@@ -57,6 +57,49 @@ def test_a_huge_mask_does_not_hide_the_other_values(diff):
     assert not diff.one(changed(want, 50, 0.01), want)["passed"]
 
 
+def test_a_mask_hides_nothing_even_where_it_is_most_of_the_tensor(diff):
+    want = np.where(np.arange(60) < 50, np.float32(-1e9), WAVE)
+    assert not diff.one(changed(want, 55, 0.01), want)["passed"]
+
+
+@pytest.mark.parametrize("part", [np.asarray, np.abs, np.imag])
+def test_a_right_float32_fft_agrees_and_does_not_hide_the_fault_after_it(diff, part):
+    sine = np.sin(2 * np.pi * 5 * np.arange(256) / 256)
+    got, want = part(np.fft.fft(np.float32(sine))), part(np.fft.fft(sine))
+    assert got.real.dtype == np.float32 and np.abs(got - want).max() > 1e-7
+    assert diff({"fft": got, "next": WAVE * 2}, {"fft": want, "next": WAVE})["first"] == "next"
+    assert not diff.one(changed(got, 40, 0.01), want)["passed"]
+
+
+@pytest.mark.parametrize("scale", [1 / 256, 5e-5])
+def test_small_probabilities_are_held_to_their_own_size(diff, scale):
+    weights = np.exp(np.random.default_rng(0).normal(size=1000))
+    want = np.float32(weights / weights.sum()).clip(0, 255 * scale)
+    assert diff.one(quantized(want, scale, -128), want)["passed"]
+    assert not diff.one(quantized(want * 0, scale, -128), want)["passed"]
+
+
+def test_probabilities_backwards_differ_after_a_quantized_step_too(diff):
+    want = {"logits": WAVE, "classes": np.linspace(0.06, 0.14, 10)}
+    for classes in want["classes"][::-1], quantized(want["classes"][::-1], 1 / 256, -128):
+        assert diff([{"logits": quantized(WAVE, 0.1), "classes": classes}], want)["first"] == "classes"
+
+
+def test_a_step_off_in_one_value_excuses_no_offset_after_it(diff):
+    got = {"a": quantized(changed(WAVE, 3, 0.2), 0.1), "b": quantized(WAVE * 9 + 0.3, 0.1)}
+    result = diff([got], [{"a": quantized(WAVE, 0.1), "b": quantized(WAVE * 9, 0.1)}])
+    assert (result["first"], result["kinds"]) == ("b", ["offset"])
+
+
+def test_tolerances_can_be_set_by_name(diff):
+    sides = {"a": WAVE + 0.01, "b=c": WAVE + 0.1}, {"a": WAVE, "b=c": WAVE}
+    assert diff(*sides, "--atol", "a=0.02")["first"] == "b=c"
+    assert diff(*sides, "--atol", "b=c=0.2")["first"] == "a"
+    assert diff(*sides, "--atol", "b=c=0.2", "--atol", 0.02)["passed"]
+    assert diff({"a": WAVE * 1.1}, {"a": WAVE}, "--rtol", "a=0.2")["passed"]
+    assert "set for d, but the capture has a, b=c" in diff.refusal(*sides, "--rtol", "d=1")
+
+
 def test_tolerances_can_be_set(diff):
     assert diff.one(WAVE + 0.01, WAVE, "--atol", 0.011)["passed"]
     assert not diff.one(WAVE + 0.01, WAVE, "--atol", 0.009)["passed"]

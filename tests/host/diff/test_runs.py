@@ -1,9 +1,13 @@
 """Several runs, names on one side only, and captures that did not arrive whole."""
 
+import io
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from lite.host import cli
+from tests.harness import targets
 from tests.host.diff.conftest import quantized, tensor
 
 WAVES = np.float32(np.sin(np.arange(600.0))).reshape(3, 200)
@@ -17,6 +21,67 @@ def test_runs_pair_with_runs_or_with_the_rows_of_a_batch(diff, reference):
     result = diff([RUNS[0], RUNS[2], RUNS[2]], reference)
     assert (result["first"], result["run"]) == ("a", 1)
     assert diff([RUNS[0], RUNS[2], RUNS[2]], reference, "--run", 2)["passed"]
+
+
+@pytest.mark.parametrize(
+    "runs, rows, words",
+    [
+        (2, 3, "the capture has 2 runs and the reference 3: the capture lacks run 2"),
+        (1, 3, "the capture has 1 run and the reference 3: the capture lacks run 1, 2"),
+        (3, 2, "the capture has 3 runs and the reference 2: the reference lacks run 2"),
+    ],
+)
+def test_runs_and_rows_that_are_not_as_many_are_compared_as_far_as_they_go(diff, runs, rows, words):
+    batch = {name: array[:rows] for name, array in BATCH.items()}
+    result = diff(RUNS[:runs], batch)
+    assert (result["first"], result["incomplete"]) == (None, words)
+    assert sum(status == "ok" for *_, status in result["statuses"]) == 2 * min(runs, rows)
+    assert diff([RUNS[1], *RUNS[1:runs]], batch)["first"] == "a"
+    assert diff(RUNS[:runs], batch, "--run", 0)["passed"]
+
+
+def test_strict_wants_every_name_of_the_reference(diff):
+    assert diff(RUNS, {**BATCH, "c": WAVES}, "--strict")["incomplete"] == "never captured: c"
+    assert diff(RUNS, BATCH, "--strict")["passed"]
+
+
+TRACEBACK = (
+    b'Traceback (most recent call last):\n  File "main.py", line 4, in <module>\nMemoryError: no room\n'
+)
+RAISED = "the board raised MemoryError: no room (main.py, line 4)"
+
+
+@pytest.mark.parametrize("stamp", [b"", b"[12:34:56.789] "])
+@pytest.mark.parametrize("end", [b"\n", b"\r\n"])
+def test_a_traceback_makes_the_comparison_incomplete(diff, stamp, end):
+    lines = (diff.file([{"a": WAVES[0]}]).read_bytes() + TRACEBACK).splitlines()
+    status, out, error = diff.text(b"".join(stamp + line + end for line in lines), RUNS[0])
+    assert status == 2 and RAISED in out and RAISED in error
+
+
+def test_a_traceback_is_quoted_wherever_it_matters(diff):
+    crashed = diff.file(RUNS).read_bytes() + TRACEBACK
+    assert RAISED in diff.refusal(TRACEBACK, BATCH) and RAISED in diff.refusal(crashed, {"c": WAVES})
+    assert "in the reference, line" in diff(RUNS, crashed)["incomplete"]
+    assert [diff(crashed, BATCH, "--run", run)["passed"] for run in range(3)] == [True, True, False]
+    assert diff(crashed, {"a": WAVES + 1})["first"] == "a"
+
+
+@pytest.mark.parametrize("target", ["cpython", "x86-bundle"])
+@pytest.mark.parametrize("log", ["console", "ring"])
+def test_a_step_that_the_tracer_skipped_makes_the_comparison_incomplete(diff, target, log):
+    printed = targets.run(target, Path(__file__).with_name("skipping.py"), log).stdout
+    result = diff(printed, {"a": np.float32([1, 2, np.inf]), "b": np.float32([1, 2])})
+    assert result["statuses"] == [(0, "a", "ok")]
+    (gap,) = result["gaps"]  # and none for the warning about inf
+    assert "the tracer skipped b: TypeError(" in gap
+
+
+def test_a_side_can_come_from_stdin(diff, monkeypatch):
+    for place, side in enumerate((RUNS, BATCH)):
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(diff.file(side).read_bytes())))
+        assert diff(*[("-", BATCH), (RUNS, "-")][place])["passed"]
+    assert "only one side" in diff.refusal("-", "-")
 
 
 def test_one_reference_serves_every_run(diff):

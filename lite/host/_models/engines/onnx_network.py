@@ -247,7 +247,7 @@ class OnnxNetwork(Network):
             node = self._makers.get(node.input[0])
         if node is None or node.op_type in _POOLS:
             return 0.0
-        if node.op_type not in _PRODUCTS:
+        if node.op_type not in ("Conv", "Gemm"):  # a board may not round a MatMul until it has added a bias
             return math.inf
         scales = (self._rounded(operand, values).scale for operand in node.input[:_BIAS])
         return math.prod(float(np.max(scale or math.inf)) for scale in scales)
