@@ -4,61 +4,87 @@ from __future__ import annotations
 
 import contextlib
 import math
+import mmap
 import re
 import shutil
 import tempfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import IO, BinaryIO
 
 from lite._base.dtypes import byte_size
 from lite.host._common import tensors
 from lite.host._common.progress import Progress
 from lite.host._common.terminal import printable
+from lite.tensor._npy_header import read_header
 from lite.tensor.npy import View
 from lite.tensor.stats import Stats
 
 _SUFFIX = ".npy"
-# The header of an array of text, such as a data set's labels. No Tensor holds one.
 _TEXT = re.compile(
-    rb"\x93NUMPY(?:\x01...|[\x02\x03].....)"
-    rb"{'descr': '(<U|>U|\|S)(\d+)', 'fortran_order': (True|False), 'shape': \(([\d, ]*)\),? ?} *\n",
-    re.DOTALL,
-)
-_ENCODINGS = {b"<U": "utf-32-le", b">U": "utf-32-be"}
+    r"(<U|>U|\|S)(\d+)"
+)  # the type of an array such as a data set's labels. No Tensor holds one
+_ENCODINGS = {"<U": "utf-32-le", ">U": "utf-32-be"}
 _MAX_TEXTS = 200
 _EDGE = 3
 
 
-def _print_text(file: IO[bytes], header: re.Match[bytes], out: BinaryIO, heading: str, full: bool) -> None:
-    """One string to a line, in row-major order, quoted and escaped as Python does."""
-    encoding = _ENCODINGS.get(header[1])
-    width = int(header[2]) * (4 if encoding else 1)
-    shape = [int(length) for length in re.findall(rb"\d+", header[4])]
-    count = math.prod(shape)
-    if file.seek(0, 2) < header.end() + count * max(width, 1):
+def _fortran_place(index: int, shape: Sequence[int]) -> int:
+    """Where an array whose first axis changes fastest keeps the row-major element `index`."""
+    place = 0
+    for length in reversed(shape):
+        index, place = index // length, place * length + index % length
+    return place
+
+
+def _texts(
+    file: IO[bytes], kind: re.Match[str], fortran: bool, shape: list[int], full: bool
+) -> Iterator[str]:
+    """The type, then each string in row-major order, quoted and escaped as Python does."""
+    encoding = _ENCODINGS.get(kind[1])
+    width = int(kind[2]) * (4 if encoding else 1)
+    start, count = file.tell(), math.prod(shape)
+    if min(shape, default=0) < 0 or file.seek(0, 2) < start + count * max(width, 1):
         raise ValueError("expected a whole .npy file, got one cut short")
-    out.write(f"{heading}{'str' if encoding else 'bytes'}[{','.join(map(str, shape))}]\n".encode())
+    yield f"{'str' if encoding else 'bytes'}[{','.join(map(str, shape))}]"
     whole = full or count <= _MAX_TEXTS
     for index in range(count) if whole else (*range(_EDGE), *range(count - _EDGE, count)):
         if not whole and index == count - _EDGE:
-            out.write(b"...\n")
-        if header[3] == b"True":
-            rest, index = index, 0
-            for length in reversed(shape):
-                rest, index = rest // length, index * length + rest % length
-        file.seek(header.end() + index * width)
+            yield "..."
+        file.seek(start + (_fortran_place(index, shape) if fortran else index) * width)
         data = file.read(width)
-        text = data.decode(encoding, "replace").rstrip("\0") if encoding else data.rstrip(b"\0")
-        out.write(f"{text!r}\n".encode())
+        yield repr(data.decode(encoding, "replace").rstrip("\0") if encoding else data.rstrip(b"\0"))
 
 
 class _Watched(View):
-    """An array that shows how far into it the reading is."""
+    """An array that shows how far into it the reading is.
+
+    One in Fortran's order is read from a map of its file, since a board's way takes a seek for each element.
+    """
 
     def __init__(self, file: IO[bytes], progress: Progress) -> None:
         super().__init__(file)
         self._progress = progress
+        self._columns = None
+        if self._fortran and self.shape and self.size:
+            mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            self._columns, self._fortran = memoryview(mapped)[file.tell() :], False
+
+    def _get(self, start: int, size: int) -> bytes:
+        if self._columns is None:
+            return super()._get(start, size)
+        width, (*outer, length) = byte_size(self._code, 1), self.shape
+        stride = math.prod(outer) * width  # between the elements of a row
+        index, skipped = divmod(start, width)  # a read may start between the parts of a complex number
+        data = bytearray()
+        while len(data) < skipped + size:
+            count = min(length - index % length, math.ceil((skipped + size - len(data)) / width))
+            at, row = _fortran_place(index, self.shape) * width, bytearray(count * width)
+            for byte in range(width):
+                row[byte::width] = self._columns[at + byte : at + count * stride : stride].tobytes()
+            data += row
+            index += count
+        return bytes(data[skipped : skipped + size])
 
     def _bytes(self, start: int, count: int) -> bytes:
         self._progress.update(start * self._bits // 8, byte_size(self._code, self.size))
@@ -70,9 +96,13 @@ def _print(
 ) -> None:
     """Print `heading` and the array in a .npy file, or raise ValueError having printed nothing."""
     file.seek(0)
-    if header := _TEXT.match(file.read(4096)):
+    descr, fortran, shape = read_header(file)
+    if kind := _TEXT.fullmatch(descr):
         progress.stage("")
-        return _print_text(file, header, out, heading, full)
+        lines = _texts(file, kind, fortran, shape, full)
+        out.write(f"{heading}{next(lines)}\n".encode())
+        out.writelines(f"{line}\n".encode() for line in lines)
+        return
     file.seek(0)
     tensor = _Watched(file, progress)
     progress.stage("measuring")
