@@ -12,6 +12,7 @@ from lite.host._common.terminal import printable
 from lite.onnx import Model, ModelError
 from lite.onnx._message import Message
 
+_SHOWN = 3  # names in a message
 _STANDARD = "ai.onnx"  # the empty domain's other name
 # ONNX Runtime supplies its own opsets, and its quantizer has saved whole models without them.
 _IMPLIED = "com.microsoft"
@@ -19,8 +20,8 @@ _EXPORTED = "pkg."  # PyTorch and ONNX Script give their functions such domains
 
 
 def _listed(names: set[str]) -> str:
-    more = f" and {len(names) - 3} more" * (len(names) > 3)
-    return ", ".join(map(repr, sorted(names)[:3])) + more
+    more = f" and {len(names) - _SHOWN} more" * (len(names) > _SHOWN)
+    return ", ".join(map(repr, sorted(names)[:_SHOWN])) + more
 
 
 class Needs:
@@ -43,7 +44,7 @@ class Needs:
             if any(start <= at <= stop for start, stop in self._graph):  # a function has its own opsets
                 self._domains.add(name)
         is_call = (
-            node.has("overload") and node.overload or domain in self._local or name.startswith(_EXPORTED)
+            (node.has("overload") and node.overload) or domain in self._local or name.startswith(_EXPORTED)
         )
         if is_call and (domain, node.op_type, node.overload) not in self._functions:
             self._undefined.add(f"{name}.{node.op_type}")

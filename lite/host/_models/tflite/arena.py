@@ -8,7 +8,6 @@ from lite.host._models.tflite.graph import Graph, Model, Operator, Tensor
 
 _ALIGNMENT = 16  # of each buffer
 _DEEPEST = 64  # graphs that run one inside another
-_SPARE = 3  # its planner and its kernels' scratch buffers have been seen to take a third more
 
 # What it keeps for itself, fitted to the arenas that its 64-bit build reports. Pointers are much of
 # the first three, so a board needs somewhat less.
@@ -26,7 +25,7 @@ def _aligned(size: int | None) -> int:
 def _channels(operator: Operator) -> int:
     """For how many channels an operator keeps a scale."""
     weights = operator.inputs[1] if operator.inputs[1:] else None
-    if weights is None or not weights.shape or not weights.scales:
+    if weights is None or not weights.shape:
         return 0
     if operator.kind in _CONVOLUTIONS:
         return weights.shape[_CONVOLUTIONS[operator.kind]]
@@ -91,5 +90,6 @@ def measure(model: Model, weights: int) -> Memory:
     memory = Memory(weights, model.size, activations, node, list(planner.unknown))
     memory.variables = _variables(model)
     memory.overhead = _FIXED + sum(map(_overhead, model.graphs))
-    memory.margin = memory.total // _SPARE
+    # Its planner leaves gaps, and some kernels add scratch buffers and tables of their own.
+    memory.margin = activations // 2 + memory.overhead // 3
     return memory
