@@ -224,13 +224,15 @@ class _Suspects:
 
 def _as_on_a_board(span: Span, operator: Operator) -> Operator:
     """A board rounds inside the operator whose result a QDQ graph rounds in a node of its own."""
-    makers = (each for each in span.shown if operator.converts and operator.inputs[0] in each.outputs)
-    return next(makers, operator)
+    for each in reversed(span.operators):
+        if operator.converts and operator.inputs[0] in each.outputs:
+            operator = each
+    return operator
 
 
 def _suspected(span: Span) -> list[Operator]:
     named = span.shown[-_MOST_OPERATORS:]
-    return [each for each in span.operators if _as_on_a_board(span, each) in named]
+    return [each for each in span.operators if each in named or _as_on_a_board(span, each) in named]
 
 
 def reproduced(steps: Sequence[Step]) -> list[Cause]:

@@ -1,6 +1,6 @@
 """Random small networks, and a board that runs them in NumPy, rightly or with one fault.
 
-The board shares no code with lite or with the engines. Its int8 kernels work in integers, as TFLite Micro's do.
+The board shares no code with lite or the engines. Its int8 kernels work in integers, as TFLite Micro's do.
 """
 
 import math

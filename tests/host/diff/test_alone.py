@@ -152,7 +152,7 @@ def test_the_last_zero_point_is_checked_with_only_the_ends_captured(diff):
 
 
 def test_strict_wants_every_operator(diff):
-    assert judged(diff, spotter(sweep.FORMS[0]), "--strict")["passed"]
+    assert all(judged(diff, spotter(form), "--strict")["passed"] for form in sweep.FORMS[:3])
     result = judged(diff, spotter(sweep.FORMS[0], captured=[0, 1, 2, 3, 6]), "--strict")
     assert result["incomplete"] == "never captured: op4, op5"
 
@@ -199,6 +199,16 @@ def test_a_custom_operator_is_named_and_the_rest_is_checked(diff):
     status, out, error = diff.text([{"input": X, "op0": -X, "op1": (-X).clip(0)}], net.build([z]))
     assert status == 2 and "cannot run operator 0 (Unheard)" in error and out.splitlines()[3].endswith("ok")
     assert diff([{"input": X, "op0": -X, "op1": -X}], net.build([z]))["first"] == "op1"
+
+
+@pytest.mark.parametrize(
+    "beta, scale, words", [(-1.0, 0.5, "beta is -1"), (1.0, -0.5, "scale of t0 is -0.5")]
+)
+def test_numbers_that_would_abort_the_engine_are_refused(diff, beta, scale, words):
+    net = Net()
+    x, y = net.input("x", "int8", [1, 8], scale), net.tensor("y", "int8", [1, 8], 1 / 256, -128)
+    net.operator("SOFTMAX", [x], [y], beta=beta)
+    assert words in diff([{"x": np.int8(X), "y": np.int8(X)}], net.build([y]))["incomplete"]
 
 
 def test_a_second_input_and_output(diff):

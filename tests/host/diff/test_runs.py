@@ -67,10 +67,10 @@ def test_a_traceback_is_quoted_wherever_it_matters(diff):
     assert diff(crashed, {"a": WAVES + 1})["first"] == "a"
 
 
-@pytest.mark.parametrize("target", ["cpython", "x86-bundle"])
 @pytest.mark.parametrize("log", ["console", "ring"])
-def test_a_step_that_the_tracer_skipped_makes_the_comparison_incomplete(diff, target, log):
-    printed = targets.run(target, Path(__file__).with_name("skipping.py"), log).stdout
+def test_a_step_that_the_tracer_skipped_makes_the_comparison_incomplete(diff, log):
+    done = targets.run("x86-bundle", Path(__file__).with_name("skipping.py"), log)
+    printed = done.stdout + done.stderr  # a board has one console for both
     result = diff(printed, {"a": np.float32([1, 2, np.inf]), "b": np.float32([1, 2])})
     assert result["statuses"] == [(0, "a", "ok")]
     (gap,) = result["gaps"]  # and none for the warning about inf

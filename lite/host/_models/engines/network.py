@@ -58,7 +58,7 @@ class Operator:
     state: tuple[str, ...] = ()  # inputs that it also writes, and so keeps from one run to the next
     moves: bool = False  # it only moves or picks values, so it rounds nothing
     sums: bool = False  # it adds up many terms, which may cancel
-    converts: bool = False  # it only marks where a QDQ graph rounds: a board has no such step
+    converts: bool = False  # it only marks where a QDQ graph clips or rounds: a board has no such step
 
     def __str__(self) -> str:
         return f"operator {self.index} ({self.kind})"

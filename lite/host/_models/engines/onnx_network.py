@@ -6,7 +6,7 @@ A QDQ graph computes in floats, so a mistake in the integers is made by altering
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 import onnx
@@ -55,11 +55,12 @@ def _reads(node: onnx.NodeProto) -> Iterator[str]:
             yield from (name for each in graph.node for name in _reads(each) if name not in inner)
 
 
-def _operator(index: int, node: onnx.NodeProto) -> Operator:
+def _operator(index: int, node: onnx.NodeProto, fused: Collection[str]) -> Operator:
     inputs, outputs = tuple(dict.fromkeys(_reads(node))), tuple(filter(None, node.output))
     kind = node.op_type
+    converts = kind in _CONVERTERS or (kind in _FUSED and any(name in fused for name in inputs))
     return Operator(
-        index, kind, inputs, outputs, moves=kind in _MOVERS, sums=kind in _SUMS, converts=kind in _CONVERTERS
+        index, kind, inputs, outputs, moves=kind in _MOVERS, sums=kind in _SUMS, converts=converts
     )
 
 
@@ -114,7 +115,16 @@ class OnnxNetwork(Network):
         self._quantizations = quantizations(graph)
         self._forms = rounded_forms(graph, self._quantizations)
         self._sessions: dict[object, Session] = {}
-        super().__init__((each.name for each in inputs), (_operator(*each) for each in enumerate(graph.node)))
+        # The sums that a QDQ graph clips and then rounds. A board does all that in one operator.
+        self._fused = {
+            name
+            for node in graph.node
+            if node.op_type in _FUSED and self._forms.keys() & node.output
+            for name in node.input[:1]
+            if name in self._makers and name not in self._forms
+        }
+        operators = (_operator(index, node, self._fused) for index, node in enumerate(graph.node))
+        super().__init__((each.name for each in inputs), operators)
         self.inputs = [self.port(each.name, {}) for each in inputs]
         self.outputs = [self.port(each.name, {}) for each in graph.output]
 
@@ -131,6 +141,9 @@ class OnnxNetwork(Network):
     def find(self, name: str) -> str | None:
         known = name in self._types or name in self._makers
         return self._forms.get(name, name) if known else None
+
+    def names(self) -> list[str]:
+        return [name for name in super().names() if name not in self._fused]
 
     def stands_for_floats(self, name: str) -> bool:
         return name in self._forms

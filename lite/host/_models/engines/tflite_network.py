@@ -43,6 +43,7 @@ _WEIGHTS = 1  # the place among an operator's inputs
 _BIASES = {**dict.fromkeys((*_CONVOLUTIONS, "FULLY_CONNECTED"), 2), "TRANSPOSE_CONV": 3}
 _SUMS = frozenset((*_BIASES, "AVERAGE_POOL_2D", "BATCH_MATMUL", "MEAN", "SUM"))
 _LIMITS = {"NONE": (), "RELU": (0.0, math.inf), "RELU6": (0.0, 6.0), "RELU_N1_TO_1": (-1.0, 1.0)}
+_POSITIVE = ("stride_", "filter_", "dilation_", "beta")  # how the names of such options start
 _SPATIAL = (1, 2)  # the axes of NHWC
 _OMITTED = -1  # in place of an optional input's index
 
@@ -91,6 +92,19 @@ def _weight(tensor: graph.Tensor) -> Array:
 def _bias(operator: graph.Operator) -> graph.Tensor | None:
     place = _BIASES.get(operator.kind, len(operator.inputs))
     return operator.inputs[place] if place < len(operator.inputs) else None
+
+
+def _refuse_nonsense(operator: graph.Operator) -> None:
+    """LiteRT ends the process over some numbers that only a damaged file has."""
+    numbers = {name: value for name, value in operator.options.items() if name.startswith(_POSITIVE)}
+    for tensor in filter(None, (*operator.inputs, *operator.outputs)):
+        if tensor.scales and "int" in tensor.dtype and not (tensor.is_weight or tensor.variable):
+            numbers[f"the scale of {tensor.id}"] = min(tensor.scales)
+    for name, value in numbers.items():
+        if isinstance(value, (int, float)) and not 0 < value < math.inf:
+            raise CannotRun(
+                f"LiteRT cannot run operator {operator.index} ({operator.kind}): {name} is {value}"
+            )
 
 
 def _unit(operator: graph.Operator) -> float:
@@ -246,6 +260,8 @@ class TfliteNetwork(Network):
 
     def run(self, *inputs: Array) -> list[Array]:
         feeds = {tensor.index: array for tensor, array in zip(self._graph.inputs, inputs)}
+        for operator in () if self._whole else self._graph.operators:
+            _refuse_nonsense(operator)
         with blamed("LiteRT cannot run the model"):
             self._whole = self._whole or _start(self._model.schema)
             return _invoke(self._whole, feeds, [tensor.index for tensor in self._graph.outputs])
@@ -266,6 +282,7 @@ class TfliteNetwork(Network):
     def _excerpt(self, operator: Operator, change: Alteration | None) -> _Excerpt:
         if (operator.index, change) not in self._excerpts:
             source = self._graph.operators[operator.index]
+            _refuse_nonsense(source)
             excerpt = _Excerpt(self._model.schema, source)
             if source.custom:
                 raise CannotRun(f"LiteRT cannot run {operator}: it is a custom operator")
