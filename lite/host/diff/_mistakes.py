@@ -181,7 +181,11 @@ class _Suspects:
     def _input_zero_point(self, right: int, by: int) -> _Suspect:
         used = right + by
         text = f"takes its input's zero point for {used}" if used else "ignores its input's zero point"
-        text += f": subtract {right} from each input value"
+        text += (
+            f": add {-right} to each input value"
+            if right < 0
+            else f": subtract {right} from each input value"
+        )
         cause = Cause("input_zero_point", text, {"used": used, "right": right})
         return self._altered(Alteration(zero_point=used), cause)
 

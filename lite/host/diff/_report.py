@@ -87,7 +87,8 @@ def _whole_model(comparison: Comparison) -> Iterator[str]:
     drift, top = _drift(runs), comparison.top_class
     tolerance = next((step.tolerance for step in runs if step.tolerance), None)
     if drift and drift.max_abs is not None and tolerance:
-        text = f"Whole model: {runs[0].name} drifts by up to {amount(drift.max_abs, tolerance)}"
+        text = f"drifts by up to {amount(drift.max_abs, tolerance)}" if drift.max_abs else "does not drift"
+        text = f"Whole model: {runs[0].name} {text}"
         if top and top.changed:
             text += "; the top class changed" + f" in {len(top.changed)} of {top.runs} runs" * (top.runs > 1)
         elif top:

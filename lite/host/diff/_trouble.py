@@ -22,7 +22,8 @@ def _lines(others: Iterable[Text | Frame]) -> list[Text]:
     records: list[tuple[int, Record]] = []
     for item in others:
         if isinstance(item, Text):
-            lines.append(item._replace(text=item.text[after_terminal_time(item.text) :]))
+            text = item.text.replace("\xa0", " ")  # as a web page or a chat gives it back
+            lines.append(Text(item.line, text[after_terminal_time(text) :]))
         else:  # a record has its text only once its format has come
             records += [(item.line, each) for each in reader.feed(item) if isinstance(each, Record)]
     return lines + [Text(line, text) for line, record in records for text in record.text.splitlines()]

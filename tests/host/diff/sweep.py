@@ -44,7 +44,7 @@ class Case:
     def capture(self):
         network, stream = self.network, io.BytesIO()
         values = network.run(self.x, self.fault)
-        for run in range(RUNS):
+        for run in range(len(self.x)):
             for index in -1, *self.captured:
                 array = values[index + 1][run : run + 1]
                 array = formats.planar(array) if self.onnx else array

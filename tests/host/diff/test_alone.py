@@ -70,7 +70,7 @@ def test_both_roundings_pass_whatever_is_captured(diff, form, rounding, captured
         ((5, "offset", 8), "which is 8 off"),
         ((2, "per_tensor_scale"), "uses the first of its 16 weight scales"),
         ((1, "missing_bias"), "leaves out its bias"),
-        ((2, "input_zero_point", 2), "ignores its input's zero point: subtract -128"),
+        ((2, "input_zero_point", 2), "ignores its input's zero point: add 128 to each"),
         ((2, "input_zero_point", 3), "takes its input's zero point for -125"),
     ],
 )

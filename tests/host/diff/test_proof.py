@@ -1,6 +1,10 @@
 """Faults planted in programs that run on 32-bit MicroPython, and found from what it prints."""
 
 import functools
+import os
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +13,7 @@ import pytest
 from onnxruntime import quantization
 
 from tests.harness import targets
+from tests.harness.toolchain import ROOT
 from tests.host.diff import camera
 
 HERE = Path(__file__).parent
@@ -64,6 +69,17 @@ def test_correct_int8_digits_pass_against_the_float_and_the_quantized_model(diff
         assert result["passed"]
         assert [status for _, _, status in result["statuses"]] == (["input"] + ["ok"] * 4) * 10
         assert any(step["max_steps"] for step in result["steps"])
+
+
+def test_the_int8_digits_of_the_manual(diff, tmp_path):
+    folder = shutil.copytree("examples/digits", tmp_path / "digits")
+    subprocess.run(
+        [sys.executable, "quantize.py"], cwd=folder, env={**os.environ, "PYTHONPATH": str(ROOT)}, check=True
+    )
+    right, wrong = (output("digits_int8.py", folder, zero) for zero in ("-128", "0"))
+    assert diff(right, folder / "digits.tflite", "--strict")["passed"]
+    result = diff(wrong, folder / "digits.tflite")
+    assert (result["first"], result["kinds"]) == ("op1", ["input_zero_point"])
 
 
 FRAME = np.random.default_rng(0).integers(0, 1 << 16, (camera.HEIGHT, camera.WIDTH)).astype(">u2")

@@ -78,7 +78,8 @@ class _Walk:
         codes, counts = {}, {}
         for value in (*graph.value_info, *graph.outputs, *graph.inputs):
             name = text_of(value.name)
-            if BITS[code := NAMES.index(value.dtype)]:
+            code = NAMES.index(value.dtype)
+            if BITS[code]:
                 codes[name] = code
             if (count := self.count(value)) is not None:
                 counts[name] = count
