@@ -1,6 +1,7 @@
 """`lite show` and `lite info` beside onnx as whole processes, in a board's heap, and as models grow."""
 
 import hashlib
+import importlib.util
 import shutil
 import subprocess
 import sys
@@ -16,6 +17,8 @@ from tests.harness.toolchain import ROOT
 MODELS = ROOT / ".tools/models"
 URL = "https://huggingface.co/Xenova/all-MiniLM-L6-v2/resolve/main/onnx/"
 BOARD_SCRIPT = Path(__file__).parent / "micro/onnx_heap.py"
+COST_SCRIPT = Path(__file__).parent / "micro/onnx_cost.py"
+PARTS = {"printer": "show", "summary": "info"}  # and the command that gives the same text
 
 # A child's peak memory starts from its parent's, so a bare interpreter starts each process.
 LAUNCHER = """
@@ -112,7 +115,7 @@ def beside_onnx(paths):
 
 def on_a_board(path):
     rows = []
-    for part, job in [("printer", "show"), ("summary", "info")]:
+    for part, job in PARTS.items():
         for target, heap in [("arm-bundle", "48K"), ("arm-bytecode", "48K"), ("arm", "96K")]:
             start = time.perf_counter()
             done = targets.run(target, BOARD_SCRIPT, path, part, heap=heap, check=False)
@@ -120,6 +123,34 @@ def on_a_board(path):
             same = hashlib.sha256(done.stdout).digest() == lite(job, path)[3]
             rows.append([f"{part}, {target}", heap, "yes" if same else "NO", f"{seconds:.1f}"])
     report.table(["90 MB model on emulated 32-bit ARM", "Heap", "Same text as the command", "s"], rows)
+
+
+def light_models():
+    """The models in onnx's own package. They have many nodes, and each weight is an input too."""
+    benched = targets.benched()
+    folder = Path(importlib.util.find_spec("onnx").origin).parent / "backend/test/data/light"
+    rows = []
+    for path in sorted(folder.glob("*.onnx")):
+        # A firmware with a large heap is slow here: each collection scans the ballast that fills it.
+        done = targets.run(
+            benched.native, BOARD_SCRIPT, path, "summary", heap="48K", timeout=3600, check=False
+        )
+        same = hashlib.sha256(done.stdout).digest() == lite("info", path)[3]
+        rows.append([path.stem, "yes" if same else "NO"])
+    report.table([f"Summary in 48K, {benched.title}", "Same text as the command"], rows)
+
+
+def nesting():
+    benched = targets.benched()
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "model.onnx")
+        for levels in (0, 8, 32):
+            path.write_bytes(protos.nested(levels, chain(20)))
+            runs = [targets.run(benched.native, COST_SCRIPT, path, part, heap="225K") for part in PARTS]
+            rows.append([str(levels), *(f"{int(size):,}" for done in runs for size in done.stdout.split())])
+    columns = [f"{part}'s {memory}" for part in PARTS for memory in ("heap", "stack")]
+    report.table([f"Subgraphs deep; bytes beside the imports, {benched.title}", *columns], rows)
 
 
 def chain(count):
@@ -170,4 +201,6 @@ def main():
     else:
         beside_onnx(paths)
         on_a_board(paths[0])
+    light_models()
+    nesting()
     growth()

@@ -2,7 +2,7 @@ import json
 from array import array
 
 import pytest
-from support import MICROPYTHON, no_heap
+from support import MICROPYTHON, need, no_heap
 
 from lite.string import String, to_string
 from lite.vector import Vector
@@ -354,10 +354,8 @@ class Interrupts:
             self.schedule(self.callback, None)
 
 
-@pytest.mark.skipif(not MICROPYTHON, reason="needs micropython.schedule")
 def test_an_interrupt_may_change_another_string_at_any_point():
-    from micropython import schedule
-
+    schedule = need("micropython", "schedule").schedule
     text = String(limit=40)
     interrupts = Interrupts(schedule)
     with no_heap:

@@ -2,7 +2,7 @@ import struct
 from array import array
 
 import pytest
-from support import MICROPYTHON, no_heap
+from support import MICROPYTHON, need, no_heap
 
 from lite.tensor import Tensor
 from lite.vector import Vector
@@ -171,8 +171,7 @@ class Sensor:
     """Pushes the next numbers at jumps in the bytecode: `burst` of them, at each from `first` to `last`."""
 
     def __init__(self, window, burst, first, last):
-        from micropython import schedule
-
+        schedule = need("micropython", "schedule").schedule
         self.schedule, self.window, self.burst, self.first, self.last = schedule, window, burst, first, last
         self.callback = self.run  # a bound method allocates
         self.jumps = 0
