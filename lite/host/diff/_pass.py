@@ -78,6 +78,7 @@ class Pass:
             self._check_tensor(key)
         for port in self._network.inputs:
             self._feed(port)
+        for port in self._network.inputs:  # only now, since one may be another's scale
             self._check_tensor(port.name)
         for operator in self._network.operators:
             if self._waiting or self._states:

@@ -26,10 +26,17 @@ def _reread(evidence: Evidence, stored: Array) -> bool:
     return evidence.agrees(replace(evidence.capture, stored=stored).real()) and evidence.telling(0)
 
 
+def _zeroed(evidence: Evidence) -> bool:
+    """Whether what differs was just wiped: 0 is also where the top of a range lands when it wraps round."""
+    positions = evidence.probes
+    wiped = (not each.flat[positions].any() for each in (evidence.capture.stored, evidence.got))
+    return len(np.unique(positions)) > _BY_CHANCE and any(wiped)
+
+
 def misread_sign(evidence: Evidence) -> Iterator[Cause]:
     """The values on one side of a threshold have all jumped by the type's range, in whatever units."""
     got, want, bad = evidence.got_sample, evidence.want_sample, evidence.bad_sample
-    if not bad.any():
+    if not bad.any() or _zeroed(evidence):
         return
     step = evidence.common_step() or 1.0
     found = float(np.median((got - want)[bad]))
@@ -85,10 +92,7 @@ def overflowed(evidence: Evidence) -> Iterator[Cause]:
         turns = np.round((evidence.want - evidence.got.astype(np.float32)) / period)
         # Any value is near enough to some multiple of the period if the tolerance is a large part of it.
         floor = np.minimum(evidence.floor, period / 32)
-        # Values that were lost all read the same, and so may seem a turn away from ones that were clipped.
-        wrapped = evidence.got[turns != 0]
-        lost = wrapped.size > _BY_CHANCE and np.ptp(wrapped.astype(float)) <= floor.max()
-        if not lost and evidence.agrees(evidence.got + turns * period, floor=floor):
+        if not _zeroed(evidence) and evidence.agrees(evidence.got + turns * period, floor=floor):
             if evidence.telling(0, want=evidence.got_sample):
                 yield Cause("overflow", f"overflow: values past the range of {capture.dtype} wrapped round")
 

@@ -126,6 +126,12 @@ def test_a_half_zeroed_tensor_is_no_overflow(diff, values, zeroed):
     assert (result["first"], result["cause"]) == ("x", None)
 
 
+def test_a_bright_half_that_was_zeroed_is_no_misread_sign(diff):
+    want = np.r_[BYTES.flat[:72], 255 - BYTES.flat[72:] % 3].astype(np.uint8)
+    got = np.where(np.arange(144) < 72, want, 0).astype(np.uint8)
+    assert diff.one(tensor(got, scale=1 / 255), np.float32(want / 255))["cause"] is None
+
+
 def test_a_cause_is_checked_on_every_element_not_on_a_sample(diff):
     got = LONG * 255
     got[-1] += 1

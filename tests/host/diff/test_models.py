@@ -145,6 +145,11 @@ def test_a_quantized_input_is_fed_as_the_model_takes_it(diff):
     assert result["steps"][1]["max_steps"] < 0.01
 
 
+def test_a_scale_may_be_an_input(diff):
+    reference = model("(int8[2,6] x, float scale) => (float[2,6] y) { y = DequantizeLinear(x, scale) }")
+    assert diff([{"x": RAW, "scale": np.float32(0.5), "y": np.float32(RAW / 2)}], reference)["passed"]
+
+
 def test_per_channel_and_dynamic_quantization(diff):
     text = """(float[2,6] x) => (int8[2,6] q, uint8[2,6] d) {
         q = QuantizeLinear<axis=0>(x, scale, zero)
