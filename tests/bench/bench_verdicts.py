@@ -7,7 +7,7 @@ from pathlib import Path
 from tests.harness.report import table
 from tests.host.diff.sweep import FORMS, MISJUDGED, Case
 
-SEEDS = range(10_000, 10_300)
+SEEDS = range(20_000, 20_300)
 OUTCOMES = ("right", "named", "found", "too small", *MISJUDGED)
 
 

@@ -244,6 +244,8 @@ def reproduced(steps: Sequence[Step]) -> list[Cause]:
     first = steps[0]
     assert first.span and first.errors
     few = [_Scene(step) for step in steps[: min(_MOST_RUNS, math.ceil(_ENOUGH / first.errors.count))]]
+    if not np.ptp([scene.got.astype(np.float64) for scene in few]):  # a constant has too many ways to come
+        return []
     suspects = [each for operator in _suspected(first.span) for each in _Suspects(few, operator)]
 
     before, left = 0.0, dict.fromkeys(range(len(suspects)), 0.0)

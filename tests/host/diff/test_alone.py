@@ -253,6 +253,12 @@ def test_a_bias_that_an_add_puts_on_a_product(diff):
     assert diff([{"x": X, "y": X @ weights}], model(text, w=weights, b=bias))["kinds"] == ["missing_bias"]
 
 
+def test_zeros_get_no_cause_even_where_a_mistake_would_give_them(diff):
+    reference = model("(float[1,8] x) => (float[1,8] y) { y = Gemm(x, w, b) }", w=X.T @ X, b=X[0] + 2)
+    result = diff([{"x": X * 0, "y": X * 0}], reference)
+    assert (result["first"], result["cause"]) == ("y", None)
+
+
 def test_check_gives_what_the_command_does(diff):
     case = spotter(sweep.FORMS[1], (1, "padding_value"))
     capture, path = diff.file(case.capture()), diff.file(case.model())
