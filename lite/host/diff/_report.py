@@ -96,6 +96,18 @@ def _whole_model(comparison: Comparison) -> Iterator[str]:
         yield text
 
 
+def _excused(comparison: Comparison) -> Iterator[str]:
+    """The steps that passed only because several operators round in them."""
+    for name in comparison.by_name:
+        step = worst(comparison, name)
+        steps = step.errors and step.errors.max_steps
+        if step.status == "ok" and step.span and step.span.shown[1:] and steps and round(steps) > 1:
+            yield (
+                f"Note: {name} is up to {steps:.0f} steps off. Rounding in operators {step.span.numbers()} "
+                "can do that, and so can a small fault: capture the values between them to tell"
+            )
+
+
 def _notes(comparison: Comparison) -> Iterator[str]:
     grouped: dict[tuple[str, str, str], list[str]] = {}
     for step in comparison.steps:
@@ -105,6 +117,7 @@ def _notes(comparison: Comparison) -> Iterator[str]:
     for (name, status, note), runs in grouped.items():
         where = f" (run {listing(runs)})" * _several_runs(comparison)
         notes.append(f"{'Note' if status == 'ok' else status.capitalize()}: {name}{where}: {note}")
+    notes += _excused(comparison)
     yield from notes[:_MOST_NOTES]
     if len(notes) > _MOST_NOTES:
         yield f"And {len(notes) - _MOST_NOTES} more such, which --json lists"

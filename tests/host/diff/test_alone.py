@@ -151,6 +151,19 @@ def test_the_last_zero_point_is_checked_with_only_the_ends_captured(diff):
     assert (result["first"], result["kinds"]) == ("op5", ["offset"])
 
 
+def test_a_pass_that_rests_on_the_rounding_of_several_operators_says_so(diff):
+    case = spotter(sweep.FORMS[0], captured=[5])
+    x = case.network.run(case.x)[0]
+    reference = open_network(str(diff.file(case.model())))
+    values = {"input": x[:1]}
+    for operator in reference.operators:
+        values.update(reference.apply(operator, values))
+    logits = values["op5"] + np.int8([2, -2, *[0] * 10])
+    status, out, _ = diff.text([{"input": x[:1], "op5": logits}], case.model())
+    assert status == 0 and "op5 is up to 2 steps off. Rounding in operators 0-5 can do that" in out
+    assert diff([{"op4": values["op4"], "op5": logits}], case.model())["first"] == "op5"
+
+
 def test_strict_wants_every_operator(diff):
     assert all(judged(diff, spotter(form), "--strict")["passed"] for form in sweep.FORMS[:3])
     result = judged(diff, spotter(sweep.FORMS[0], captured=[0, 1, 2, 3, 6]), "--strict")
