@@ -9,4 +9,4 @@ FULL = True  # False in the small logger: no floats, no short cuts, and rarer th
 
 # For tests alone: a board's conditions, on an interpreter that has double floats and threads.
 SINGLE_FLOATS = False
-NO_THREADS = False
+NO_THREADS = False  # and so no operating system

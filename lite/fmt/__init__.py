@@ -1,17 +1,16 @@
 """C's printf into a buffer that the caller owns, with no heap."""
 
-from lite._base.compat import const
+from lite._base.buffers import holds_bytes
+from lite._base.integers import as_int
 from lite._base.missing import MISSING
-from lite.fmt._printer import BAD_FORMAT, borrow
-
-_TYPE_CHECKING = const(False)
-if _TYPE_CHECKING:
-    from typing import Any
+from lite.fmt._printer import borrow
+from lite.fmt._printf import BAD_FORMAT, put_format
+from lite.fmt._text import NOTHING, cut
 
 
 def format_into(
     buffer: "bytearray | memoryview",
-    fmt: "Any",
+    fmt: object,
     a: object = MISSING,
     b: object = MISSING,
     c: object = MISSING,
@@ -29,20 +28,21 @@ def format_into(
     where the whole text would end, as from C's `snprintf`.
     A bad format is a ValueError, and values that do not suit it are a TypeError.
     """
-    if end is None or end > len(buffer):
-        end = len(buffer)
+    start = as_int(start, "start")
+    if type(buffer) is not bytearray and not holds_bytes(buffer, start):
+        raise TypeError("buffer must hold unsigned bytes, unlike this %s" % type(buffer).__name__)
+    end = len(buffer) if end is None else min(as_int(end, "end"), len(buffer))
     if not 0 <= start <= end:
         raise IndexError("start out of range")
-    if start < end:
-        buffer[start] |= 0  # viper would write even to bytes: let Python refuse them first
-    printer = borrow(buffer, start, end, 0)
+    printer = borrow(buffer, end, NOTHING)  # type: ignore[arg-type]
     try:
-        printer.format(fmt, a, b, c, d, e, f, rest)
+        pos = put_format(printer, start, fmt, a, b, c, d, e, f, rest)
         problem = printer.problem
-        if type(problem) is str:
+        if isinstance(problem, str):
             problem = (ValueError if problem is BAD_FORMAT else TypeError)("%s in %r" % (problem, fmt))
         if problem:
             raise problem
-        return printer.finish(start) if mark else printer.pos
+        return cut(printer, start) if mark and pos > end else pos
     finally:
-        printer.release()
+        printer.data, printer.problem = printer.work, None  # let go of the caller's
+        printer.lock.release()

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import inspect
 import logging
-import re
+from typing import TYPE_CHECKING
 
-_LINE = re.compile(r"[^[]*\[(?P<name>.*?)\]\[(?:[A-Z]+|-?\d+)\](?:\[(?P<rank>-?\d+)\])? ?(?P<text>.*)", re.S)
+from lite.log._parts import message_of, name_of
+
+if TYPE_CHECKING:
+    from lite.log._channel import Line
+
 _TRACE = 5  # `logging` never emits level 0, which is lite's TRACE
 
 
@@ -29,11 +33,9 @@ class Forward:
             raise ValueError("lite is installed as `logging`, so there is nothing to forward to")
         self._prefix = prefix
 
-    def _put_line(self, level: int, line: bytearray, end: int) -> bool:
-        text = line[: end - 1].decode(errors="backslashreplace")
-        parts = _LINE.fullmatch(text)
-        name, rank, text = parts.groups() if parts else ("lite", None, text)  # cut inside its prefix
-        logging.getLogger(self._prefix + name).log(
-            max(level, _TRACE), text, extra={"rank": int(rank) if rank else None}, stacklevel=_caller_depth()
+    def _put_line(self, line: Line) -> bool:
+        rank = line.rank if isinstance(line.rank, int) else None
+        logging.getLogger(self._prefix + name_of(line)).log(
+            max(line.level, _TRACE), message_of(line), extra={"rank": rank}, stacklevel=_caller_depth()
         )
         return True

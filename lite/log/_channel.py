@@ -1,79 +1,118 @@
 """Let one caller at a time reach a sink, without making the others wait.
 
-A caller takes a free lane, turns its record into bytes there, and marks the lane ready. Whoever gets
-the `owner` lock delivers the ready lanes, so a caller that does not (an interrupt, the other core) can
-leave its record behind and go. Lanes are delivered lowest first, and a caller takes none below a ready
-one, so each caller's records keep their order.
+The caller that gets the owner's lock turns its record into bytes and delivers it. One that does not (an
+interrupt, the other core) leaves its bytes in a lane and goes, and the owner delivers them before it
+returns. Lanes are delivered lowest first, and a caller takes none below a ready one, so each caller's
+records keep their order.
 """
 
 from lite._base.compat import MICROPYTHON, const
-from lite._base.config import FULL, NATIVE
-from lite._base.lock import Lock
-from lite.log._clock import sleep_us, ticks_ms
-from lite.log._lines import deliver, render
+from lite._base.config import FULL, NO_THREADS
+from lite._base.lock import RELEASE_IF, Lock
 
 if FULL:
     import os
-if FULL and NATIVE:
-    from lite.log._quick import submit_line
-elif FULL and MICROPYTHON:
-    from lite.log._shortcut import submit_line
+
+    from lite._base.clock import sleep_us
+    from lite._base.lock import THREADS
+if FULL and MICROPYTHON:
+    from micropython import heap_lock, heap_unlock
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
-LANES = 4 if FULL else 2
-HOSTED = FULL and hasattr(os, "getenv")  # whether there is an operating system
+    from lite.log import Logger
 
-_TICKS = const((1 << 30) - 1)  # where `ticks_ms` wraps on a board
-_TRIES = const(32)  # for a lane, before a record is counted as lost
+if FULL:
+    HOSTED = not NO_THREADS and hasattr(os, "getenv")  # whether there is an operating system
+LANES = (4 if THREADS else 3) if FULL else 1
+CELLS = const(4)  # of a count of losses
+
+_TRIES = const(32)  # of a thread for a lane, before its record is counted as lost
+_PAUSE = const(400)  # us between them where an operating system may have set the owner aside
 _ROUNDS = const(100)  # a sink that logs would otherwise keep its caller here for ever
+_READY = const(b"\1")
+_NONE_READY = bytes(LANES)
+
+if FULL:
+    _cell_locks = Lock(), Lock(), Lock()  # for all cells but the last
+
+    def count_loss(cells: "list[int]") -> None:
+        """Add one to `sum(cells)`. `+=` is not atomic, so use whichever cell is free, or else the last."""
+        for i in range(_ROUNDS):
+            cell = i % (CELLS - 1)
+            held = False
+            try:
+                held = _cell_locks[cell].acquire(0)
+                cells[cell] += held
+            finally:
+                RELEASE_IF[held](_cell_locks[cell])
+            if held:
+                return
+        cells[-1] += 1
+
+    def heap_is_locked() -> bool:
+        """True in a hard interrupt, for one."""
+        if not MICROPYTHON:
+            return False
+        heap_lock()
+        return heap_unlock() > 0
+
+
+class Line:
+    """A record as bytes, which are `data[:size]`. In a line of text, the message starts at `start`."""
+
+    log: "Logger"
+    level: int
+    rank: object
+    data: bytearray
+    size: int
+    start: int
+
+    def __init__(self, _blank: "Any" = None) -> None:
+        self.lock: Lock = Lock()
+        # Adding an attribute allocates, so all exist from the start.
+        self.log = self.level = self.rank = self.data = self.size = self.start = _blank
+        self.buffer = bytearray()  # the next record's `data`
 
 
 class Channel:
-    """The way from loggers to text sinks. A Ring replaces `_fill` and `_deliver`, to keep records instead.
-
-    Loggers call `_submit(log, level, ...)`, which is `_send` or a short cut to the same end.
-    """
-
-    _fill: "Any" = render  # turns a record into bytes
-    _deliver: "Any" = deliver  # takes them where they go
-    _spare = 2 if FULL else 1  # buffers, for `_traceback` and `_stream`
+    """The way from loggers to text sinks, or into a ring. Each has its own `_fill` and `_deliver`."""
 
     def __init__(self) -> None:
-        self._owner: "Any" = Lock()
-        # Chosen by index, not by `if`: KeyboardInterrupt strikes at jumps, and must not skip a release.
-        self._release = (int, self._owner.release)
-        self._tries = _TRIES
+        self._lanes = list(map(Line, [None] * (LANES + 1)))
+        self._line = self._lanes[LANES]  # not a lane: its lock makes a caller the owner
         self._ready = bytearray(LANES)
-        self._lanes: "Any" = []  # [lock, a record's logger, level, buffer, size, lock of a cell of `_lost`]
-        self._buffer: "Any" = ""  # the owner's own
+        if FULL:
+            self._tries = _TRIES
+
+    if _TYPE_CHECKING:
+        _fill: "Callable[..., None]"  # turns the arguments of `_submit` into bytes, in a line
+
+        def _deliver(self, line: Line) -> None:
+            """Take a line where it goes."""
+
+        def _defer(self) -> None:
+            """Have `_flush` called once this hard interrupt is over."""
 
     def _reserve(self, size: int) -> None:
-        """Have lanes, and buffers of `size` bytes: the lanes', the spare ones, and the owner's."""
-        while len(self._lanes) < LANES:
-            self._lanes.append([Lock(), 0, 0, 0, 0, Lock()])
-        if size > len(self._buffer):
-            self._buffers = tuple(map(bytearray, [size] * (LANES + self._spare)))
-            self._buffer = bytearray(size)
+        """Have buffers of `size` bytes."""
+        for line in self._lanes:
+            if size > len(line.buffer):
+                line.buffer = bytearray(size)
 
-    def _lose(self, log: "Any") -> None:
-        """Add one to `sum(log._lost)`. `+=` is not atomic on two cores, so use whichever cell is free.
+    def _lose(self, log: "Logger") -> None:
+        if FULL:
+            count_loss(log._lost)
+        else:
+            log._lost[0] += 1
 
-        The locks are the channel's, so all that count in one `_lost` must go through one channel.
-        """
-        for i in range(1000):
-            i %= LANES
-            lock = self._lanes[i][5]
-            if lock.acquire(0):
-                log._lost[i] += 1
-                lock.release()
-                return
-
-    def _send(
+    # @micropython.native
+    def _submit(
         self,
-        log: "Any",
+        log: "Logger",
         level: int,
         rank: object,
         fmt: object,
@@ -83,62 +122,99 @@ class Channel:
         d: object,
         e: object,
         f: object,
-        rest: object,
+        rest: "tuple[object, ...]",
     ) -> None:
         """Deliver this record, leave it in a lane, or count it."""
-        for _ in range(self._tries):
-            for i in range(self._ready.rfind(b"\1") + 1, LANES):
-                lane = self._lanes[i]
+        ready, line = self._ready, self._line
+        own = False
+        try:
+            if ready == _NONE_READY and not (FULL and log._console_channel is self and heap_is_locked()):
+                own = line.lock.acquire(0)
+            if own:
+                self._fill(line, log, level, rank, fmt, a, b, c, d, e, f, rest)
+                self._deliver(line)
+            else:
+                self._leave(log, level, rank, fmt, a, b, c, d, e, f, rest)
+        except Exception:  # no stack, or no heap for what needs it
+            self._lose(log)
+        finally:
+            RELEASE_IF[own](line.lock)
+        if ready != _NONE_READY:
+            self._flush()
+
+    def _leave(
+        self,
+        log: "Logger",
+        level: int,
+        rank: object,
+        fmt: object,
+        a: object,
+        b: object,
+        c: object,
+        d: object,
+        e: object,
+        f: object,
+        rest: "tuple[object, ...]",
+    ) -> None:
+        """Put a record in a lane, or count it. Only a thread tries again: an interrupt stops the owner."""
+        ready = self._ready
+        for _ in range(self._tries if FULL else 1):
+            self._flush()
+            for i in range(ready.rfind(_READY) + 1, LANES):
+                line = self._lanes[i]
                 held = False
                 try:
-                    held = lane[0].acquire(0)
-                    if held:
-                        lane[1], lane[2] = log, level
-                        lane[3] = self._buffers[i]
-                        time = ticks_ms() & _TICKS  # type: ignore[operator]
-                        if not log.timestamp:
-                            time = ~time
-                        lane[4] = self._fill(
-                            lane[3], log._size, time, log.name, level, rank, fmt, a, b, c, d, e, f, rest
-                        )
-                        held = False  # whoever delivers the lane releases it
-                        self._ready[i] = 1
-                        return self._flush()
-                except Exception:  # such as no memory for one more Printer
-                    return self._lose(log)
+                    held = line.lock.acquire(0)
+                    if held and not ready[i]:
+                        self._fill(line, log, level, rank, fmt, a, b, c, d, e, f, rest)
+                        ready[i] = 1
+                        return
                 finally:
-                    if held:
-                        lane[0].release()
-            sleep_us(400 if HOSTED else 10)  # an operating system may set the owner aside for milliseconds
-            self._flush()
-        self._tries = 1  # the owner is stuck in a sink, or we interrupted it: until it moves, give up at once
+                    RELEASE_IF[held](line.lock)
+            if not (FULL and THREADS and not heap_is_locked()):
+                break
+            if FULL and HOSTED:
+                sleep_us(_PAUSE)
+        else:
+            if FULL:
+                self._tries = 1  # the owner is stuck in a sink: until it moves, give up at once
         self._lose(log)
 
-    _submit = submit_line if FULL and MICROPYTHON else _send
+    def _flush(self, force: bool = False) -> None:
+        """Deliver the ready lanes, unless another caller is the owner: that one will, before it returns.
 
-    def _flush(self) -> None:
-        """Deliver the ready lanes, unless another caller is the owner: that one will, before it returns."""
-        ready = self._ready
+        `force` is for a caller that is known not to be a hard interrupt.
+        """
         for _ in range(_ROUNDS):
-            own = False
+            if self._ready == _NONE_READY:
+                return
+            own = moved = False
             try:
-                own = b"\1" in ready and self._owner.acquire(0)
-                if not own:
-                    return
-                # Look downwards: if a later record of some caller is seen, its earlier one will be too.
-                lowest = LANES
-                while (lower := ready.rfind(b"\1", 0, lowest)) >= 0:
-                    lowest = lower
-                if lowest < LANES:
-                    lock, log, level, buffer, size, _ = self._lanes[lowest]
-                    try:
-                        self._deliver(log, level, buffer, size)
-                    finally:
-                        ready[lowest] = 0
-                        self._tries = _TRIES
-                        lock.release()
+                own = self._line.lock.acquire(0)
+                moved = own and self._deliver_lowest(force)
             finally:
-                self._release[own]()
+                RELEASE_IF[own](self._line.lock)
+            if not moved:
+                if FULL and own:
+                    self._defer()
+                return
 
-
-lines = Channel()  # one serves all text sinks, since any two loggers may share a stream
+    def _deliver_lowest(self, force: bool) -> bool:
+        """False if the lane must wait, as its line is for the console and this may be a hard interrupt."""
+        # Look downwards: if a later record of some caller is seen, its earlier one will be too.
+        lowest = LANES
+        while (lower := self._ready.rfind(_READY, 0, lowest)) >= 0:
+            lowest = lower
+        if lowest < LANES:
+            line = self._lanes[lowest]
+            if FULL and not force and line.log._console_channel is self and heap_is_locked():
+                return False
+            try:
+                self._deliver(line)
+            except Exception:  # no stack
+                self._lose(line.log)
+            finally:
+                self._ready[lowest] = 0
+            if FULL:
+                self._tries = _TRIES
+        return True

@@ -1,80 +1,76 @@
-"""Turn records into lines of text and hand them to a logger's text sinks."""
+"""The channel to text sinks. One serves them all, since any two loggers may share a stream."""
 
 import sys
 
-from lite._base.compat import const
-from lite._base.missing import MISSING
-from lite.fmt._printer import borrow
+from lite._base.compat import MICROPYTHON, const
+from lite._base.config import FULL
+from lite._base.streams import exact
+from lite.log._channel import Channel
+from lite.log._render import render
+
+if FULL:
+    from lite.log._channel import HOSTED
+if FULL and MICROPYTHON:
+    import micropython
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
-    from typing import Any
-
-LEVELS = {0: "TRACE", 10: "DEBUG", 20: "INFO", 30: "WARNING", 40: "ERROR"}
-
-_BRACKETS: "Any" = b"][] "  # as bytes, which are quicker to write than a str
-_WARNING = const(30)
+    from lite.log._channel import Line
 
 
-def ensure_sink(sink: object) -> None:
-    if not (sink is None or hasattr(sink, "write") or hasattr(sink, "_put_line") or hasattr(sink, "_join")):
-        raise TypeError("a sink needs a write method")
+class _Lines(Channel):
+    _fill = render
 
+    if FULL:
 
-def render(
-    channel: object,
-    line: bytearray,
-    size: int,
-    time: int,
-    name: object,
-    level: int,
-    rank: object,
-    fmt: object,
-    a: object,
-    b: object,
-    c: object,
-    d: object,
-    e: object,
-    f: object,
-    rest: object,
-) -> int:
-    """Write one escaped line of at most `size` bytes, newline included. A negative `time` is left out."""
-    printer = borrow(line, 0, size - 1, 1)
-    try:
-        if time >= 0:
-            no = MISSING
-            printer.format("%d.%03d ", time // 1000, time % 1000, no, no, no, no, ())
-        printer.write(_BRACKETS, 1, 2)
-        printer.put(name)
-        printer.write(_BRACKETS, 0, 2)
-        printer.put(LEVELS.get(level, level))
-        if rank is not None:
-            printer.write(_BRACKETS, 0, 2)
-            printer.put(rank)
-        printer.write(_BRACKETS, 2, 4)
-        if a is MISSING:
-            printer.put(fmt)
-        else:
-            printer.format(fmt, a, b, c, d, e, f, rest)
-        size = printer.finish(0)
-    finally:
-        printer.release()
-    line[size] = 10
-    return size + 1
+        def __init__(self) -> None:
+            Channel.__init__(self)
+            self._scheduled = False
+            self._spare = bytearray()  # for a line of a traceback
 
+    def _reserve(self, size: int, _longest: int = 0) -> None:
+        """`_longest` is for lines that never wait in a lane, as a drain's do not."""
+        if FULL and size > len(self._spare):
+            self._spare = bytearray(size)
+        Channel._reserve(self, size)
+        line = self._line
+        if FULL and _longest > len(line.buffer):
+            line.buffer = bytearray(_longest)
+        exact.extend(bytes(len(line.buffer) - len(exact)))  # trimming keeps this capacity
 
-# @micropython.native
-def deliver(channel: "Any", log: "Any", level: int, line: bytearray, size: int) -> None:
-    for sink, floor, put_line in log._sinks:
-        if level >= floor:
+    # @micropython.native
+    def _deliver(self, line: "Line") -> None:
+        for sink, floor, write in line.log._sinks:
             try:
-                if put_line:
-                    if put_line(sink, level, line, size):
-                        continue
-                else:
-                    sink = sink or (sys.stderr if level >= _WARNING else sys.stdout)
-                    if sink.write(line, 0, size) == size:  # type: ignore[call-overload]
-                        continue
+                if line.level < floor or write(sink, line):
+                    continue
             except Exception:
                 pass
-            channel._lose(log)
+            self._lose(line.log)
+
+    if FULL:
+
+        def _defer(self) -> None:
+            """Outside an interrupt, the jump that ends the `try` runs the callback at once."""
+            if not self._scheduled:
+                try:
+                    self._scheduled = True
+                    micropython.schedule(_catch_up, self)
+                except Exception:  # the queue is full: the lines wait for the next log call
+                    self._scheduled = False
+
+
+if FULL:
+
+    def _catch_up(channel: _Lines) -> None:
+        channel._scheduled = False
+        channel._flush(True)
+
+    def is_console(sink: object) -> bool:
+        """Whether `sink` is a board's console, where a hard interrupt may wait for the code it stopped."""
+        if not MICROPYTHON or HOSTED or not hasattr(micropython, "schedule"):
+            return False
+        return sink is None or type(sink) is type(sys.stdout) or sink is getattr(sys.stdout, "buffer", None)
+
+
+lines = _Lines()

@@ -1,15 +1,10 @@
 """The loggers behind `get_logger`. Changes to the root are pushed to them, so a log call looks nothing up."""
 
-from lite._base.compat import const
-from lite.log import Logger
-from lite.log._channel import lines
-from lite.log._lines import ensure_sink
-
-_TYPE_CHECKING = const(False)
-if _TYPE_CHECKING:
-    from typing import Any
-
-_TRACE = const(0)
+from lite._base.levels import TRACE
+from lite.log._lines import lines
+from lite.log._logger import Logger
+from lite.log._render import level_number
+from lite.log._sinks import ensure_sink
 
 _loggers: "dict[str | None, _Shared]" = {}
 
@@ -19,8 +14,8 @@ class _Shared(Logger):
     _own_sinks = True  # the root's are. `get` says otherwise for the rest
 
     @Logger.level.setter  # type: ignore[attr-defined, untyped-decorator]
-    def level(self, level: int) -> None:
-        self._level = level | 0
+    def level(self, level: "int | str") -> None:
+        self._level = level_number(level)
         self._own_level = True
         _follow()
 
@@ -34,11 +29,13 @@ class _Shared(Logger):
         for sink, level in sinks:
             self.add_sink(sink, level)
 
-    def add_sink(self, sink: "Any", level: int = _TRACE) -> None:
+    def add_sink(self, sink: object, level: "int | str" = TRACE) -> None:
         ensure_sink(sink)  # before the root's go
+        level = level_number(level)
         if not self._own_sinks:
             self._own_sinks = True
-            self._sinks, self._route, self._added = (), lines, []
+            self._added = []
+            self._sinks, self._route, self._console_channel = (), lines, None
         Logger.add_sink(self, sink, level)
         self._added.append((sink, level))
         _follow()
@@ -50,7 +47,7 @@ def _follow() -> None:
         if not log._own_level:
             log._level = _root._level
         if not log._own_sinks:
-            log._sinks, log._route = _root._sinks, _root._route
+            log._sinks, log._route, log._console_channel = _root._sinks, _root._route, _root._console_channel
 
 
 def get(name: "str | None") -> _Shared:

@@ -1,55 +1,64 @@
-"""Give a line to any kind of sink, with no heap. Loaded for sinks that are not native streams."""
+"""Give a line to a stream that is written in Python, or to any on CPython, with no heap on a board."""
 
 import sys
 
 from lite._base.compat import MICROPYTHON, const
-from lite.log._channel import lines
+from lite._base.config import FULL
+from lite._base.levels import WARNING
+from lite._base.streams import exact, reports_none
+
+if FULL:
+    from lite._base.streams import settle, torn
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from typing import Any
 
-_WARNING = const(30)
+    from lite.log._channel import Line
 
 
 class _Slices:
-    def __getitem__(self, key: slice) -> slice:
+    def __getitem__(self, key: "tuple[slice, ...]") -> "tuple[slice, ...]":
         return key
 
 
 # A `write` in Python takes no length, so it needs a buffer of the line's exact size. Slices made in
 # advance refill and trim a spare one without allocating.
-_slices = _Slices()
-_ALL = _slices[:]
-_TRIMS = (32, _slices[-32:]), (6, _slices[-6:]), (1, _slices[-1:])
+_MANY = const(12)
+_ALL, _LAST_MANY, _LAST = _Slices()[:, -_MANY:, -1:]
+del _Slices
 
 
-def put_line(sink: "Any", level: int, line: bytearray, size: int) -> bool:
-    """Write `line[:size]` to `sink` in one call, and return whether it took it all.
-
-    The caller holds the owner lock of `lines`.
-    """
-    console = sink is None
-    if console:
-        sink = sys.stderr if level >= _WARNING else sys.stdout
-    kind = type(sink)  # ask the class: a mock or a proxy claims every attribute
-    if hasattr(kind, "_put_line"):
-        return sink._put_line(level, line, size) is not False
-    if not MICROPYTHON:
-        data: "Any" = bytes(line[:size])
-    elif hasattr(kind, "__module__"):
-        data = lines._buffers[-1]
-        data[_ALL] = line
-        for step, tail in _TRIMS:
-            while len(data) - step >= size:
-                data[tail] = b""
+def to_python(stream: "Any", line: "Line") -> bool:
+    if not MICROPYTHON and stream is None:
+        stream = sys.stderr if line.level >= WARNING else sys.stdout
+        taken = to_python(stream, line)
+        stream.flush()
+        return taken
+    if FULL and stream in torn:
+        if not _write(stream, b"\n"):
+            return False
+        torn.remove(stream)
+    if MICROPYTHON:
+        data: "bytes | bytearray" = exact
+        exact[_ALL] = line.data
+        while len(exact) > line.size:
+            exact[_LAST_MANY if len(exact) - _MANY >= line.size else _LAST] = b""
     else:
-        return sink.write(line, 0, size) == size  # type: ignore[no-any-return]
+        data = bytes(line.data[: line.size])
+    count = _write(stream, data)
+    return count >= line.size or (FULL and settle(stream, count))
+
+
+def _write(stream: "Any", data: "bytes | bytearray") -> int:
+    """Write to a binary or text stream, and return how many bytes it took."""
     try:
-        count = sink.write(data)
-    except TypeError:  # a text stream
-        data = str(data, "utf-8")
-        count = sink.write(data)
-    if console:
-        sink.flush()
-    return type(count) is not int or count >= len(data)
+        count = stream.write(data)
+    except TypeError:  # a text stream, which counts characters
+        text = str(data, "utf-8")
+        count = stream.write(text)
+        if count == len(text):
+            return len(data)
+    if not MICROPYTHON and count is None and reports_none(stream):
+        return 0
+    return count if type(count) is int else len(data)

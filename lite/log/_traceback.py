@@ -3,13 +3,18 @@
 import sys
 from io import IOBase
 
+from lite._base.ascii import NEWLINE
 from lite._base.compat import MICROPYTHON, const
-from lite._base.lock import Lock
-from lite.log._channel import lines
+from lite._base.lock import RELEASE_IF, Lock
+from lite.log._lines import lines
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
-    from typing import Any
+    from lite.log import Logger
+
+
+def if_error(value: object) -> "BaseException | None":
+    return value if isinstance(value, BaseException) else None
 
 
 class _Splitter(IOBase):
@@ -21,13 +26,13 @@ class _Splitter(IOBase):
 
     def __init__(self) -> None:
         self.lock = Lock()
-        self.log: "Any" = None
-        self._data: "Any" = None
+        self.log: "Logger | None" = None
+        self._data = lines._spare
         self._size = self.level = 0
 
-    def write(self, data: "Any") -> int:
+    def write(self, data: bytes) -> int:
         for byte in data:
-            if byte == 10:
+            if byte == NEWLINE and self.log:
                 self.log.log(self.level, self)
                 self._size = 0
             elif self._size < len(self._data):
@@ -39,14 +44,14 @@ class _Splitter(IOBase):
 _splitter = _Splitter()
 
 
-def log_traceback(log: "Any", level: int, error: "Any") -> None:
+def log_traceback(log: "Logger", level: int, error: BaseException) -> None:
     out = _splitter
     own = False
     try:
         own = out.lock.acquire(0)
         if not own:
-            out = type(out)()  # not by name: a bundle then needs no global for the class
-        out._data = lines._buffers[-2] if own else bytearray(log._size)
+            out = _Splitter()
+        out._data = lines._spare if own else bytearray(log._size)
         out.log, out.level, out._size = log, level, 0
         if MICROPYTHON:
             sys.print_exception(error, out)
@@ -55,8 +60,7 @@ def log_traceback(log: "Any", level: int, error: "Any") -> None:
 
             text = "".join(format_exception(None, error, error.__traceback__))
             out.write(text.encode("utf-8", "backslashreplace"))
-    except Exception:  # not an exception at all, or no memory for a second splitter
+    except Exception:  # no memory for a second splitter
         log.log(level, error)
     finally:
-        if own:
-            out.lock.release()
+        RELEASE_IF[own](out.lock)

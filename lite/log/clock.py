@@ -2,9 +2,9 @@
 
 import time
 
+from lite._base.clock import ticks_ms
 from lite._base.compat import const
 from lite.log._anchor import clocks
-from lite.log._clock import ticks_ms
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
@@ -25,7 +25,7 @@ _UNIX_2100 = 4102444800
 
 
 def _uptime() -> int:
-    return ticks_ms() & _TICKS  # type: ignore[operator]
+    return ticks_ms() & _TICKS
 
 
 def _seconds(ms: int) -> str:

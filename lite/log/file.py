@@ -22,6 +22,7 @@ if _TYPE_CHECKING:
     from array import array
     from typing import BinaryIO, Union
 
+    from lite.log._channel import Line
     from lite.string import String
 
     _Bytes = Union[bytes, bytearray, memoryview]
@@ -98,8 +99,8 @@ class RotatingFile:
         except MemoryError:
             return 0
 
-    def _put_line(self, level: int, line: bytearray, end: int) -> bool:
-        return self._add(level, line, end)
+    def _put_line(self, line: "Line") -> bool:
+        return self._add(line.level, line.data, line.size)
 
     def _add(self, level: int, data: "_Bytes", size: int) -> bool:
         """Add `data[:size]` to the batch, all or nothing."""

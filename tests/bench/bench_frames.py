@@ -26,7 +26,7 @@ def sent(move, count, batch):
     """What `Ring.drain` or `Ring.export` writes for the mix, at 50 records a second from 100 s after boot."""
     ring, stream = Ring(bytearray(1 << 14)), io.BytesIO()
     log = Logger("app", 0, ring, timestamp=True)
-    with mock.patch("lite.log._channel.ticks_ms", iter(range(100_000, 1 << 30, 20)).__next__):
+    with mock.patch("lite.log._logger.ticks_ms", iter(range(100_000, 1 << 30, 20)).__next__):
         for i in range(count):
             log_mix(log, i)
             if i % batch == batch - 1:

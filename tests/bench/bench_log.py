@@ -1,43 +1,74 @@
-"""Log calls, as ratios to a bare `print` with `%`; and the soak.
+"""A mix of log calls, as ratios to a bare `print` with `%`; and the soak.
 
-Set LOGGING to a copy of micropython-lib's `logging.py`, or its folder, to time that too.
+Set LOGGING to a copy of micropython-lib's `logging.py` to time that too.
 """
 
 import json
 import os
 import platform
 from pathlib import Path
+from statistics import geometric_mean
 
+from tests.bench.micro.log_mix import OTHERS, WITH_VALUES
 from tests.harness import report, targets
 
 MICRO = Path(__file__).parent / "micro"
-TARGETS = ["current-bundle", "arm-bundle", "x86-bundle", "current", "arm", "x86"]
-CASES = {
-    "line": "Text line (target: 1.6 bundle, 5 source)",
-    "ring": "Ring record (target: 1.2 bundle)",
-    "off": "Below the level (target: 0.25 bundle)",
-    "float": "Text line with `%.2f`",
-    "general": "Text line with `%-4d` and `%+#8x`",
-    "peer": "micropython-lib's logging: text line",
-    "peer off": "micropython-lib's logging: below the level",
+HOLES = 500
+FORMATTED = slice(len(WITH_VALUES))
+ROWS = {
+    "text": "Text line (target: 2 / 4 native, else 8 / 15)",
+    "ring": "Ring record (the same)",
+    "off": "Level off (0.2)",
+    "adds": "A timestamp adds (0.7 native, else 3)",
+    "drain": "Draining a record to text (5 native, else 20)",
+    "peer": "micropython-lib: text line",
+    "peer off": "micropython-lib: level off",
 }
 
 
-def speed():
+def measure(target, holes=0):
+    """{way: [the time of each call of the mix]}"""
     peer = [Path(path).resolve() for path in [os.environ.get("LOGGING")] if path]
-    peer = [path.parent if path.is_file() else path for path in peer]
-    results = [json.loads(targets.run(target, MICRO / "log.py", *peer).stdout) for target in TARGETS]
+    calls = 20 if targets.benched().counts_instructions else 200
+    times = json.loads(targets.run(target, MICRO / "log.py", calls, holes, *peer).stdout)
+    times["adds"] = [dated - plain for dated, plain in zip(times["timestamp"], times["text"])]
+    return times
+
+
+def summary(times, way, base, calls=FORMATTED):
+    """The geometric mean and the worst of the ratios of `times[way]` to `base`."""
+    ratios = [max(time / each, 0.01) for time, each in zip(times[way][calls], base[calls])]
+    return f"{geometric_mean(ratios):.2f} / {max(ratios):.2f}"
+
+
+def speed():
+    native, bytecode, title, _ = targets.benched()
+    builds = {"Native": native, "Bytecode": bytecode, "Source": bytecode.replace("-bytecode", "-source")}
+    builds = {name: target for name, target in builds.items() if target in targets.TARGETS}
+    runs = [measure(target) for target in builds.values()]
     rows = [
-        [title, *(f"{one[case]:.2f}" for one in results)]
-        for case, title in CASES.items()
-        if case in results[0]
+        [text, *(summary(run, way, run["print"]) for run in runs)]
+        for way, text in ROWS.items()
+        if way in runs[0]
     ]
-    report.table(["Time / bare print", *TARGETS], rows)
+    report.table([f"Times a bare print on {title}: mean / worst", *builds], rows)
+
+    broken = [measure(target, HOLES) for target in builds.values()]
+    rows = [
+        [f"{text} with {HOLES} holes in the heap, to without"]
+        + [summary(holed, way, run[way]) for holed, run in zip(broken, runs)]
+        for way, text in (("text", "Text line"), ("ring", "Ring record"))
+    ]
+    if "peer" in runs[0]:
+        everything = slice(len(WITH_VALUES + OTHERS))
+        ratios = [summary(run, "text", run["peer"], everything) for run in runs]
+        rows.append(["Text line to micropython-lib's, the other calls too", *ratios])
+    report.table(["Mean / worst", *builds], rows)
 
 
 def soak(target, way, calls):
-    """The calls that a 32 kB heap lasts for, the heap that they take, and the bytes that they write."""
-    return json.loads(targets.run(target, MICRO / "soak.py", way, calls, heap="32000", timeout=900).stdout)
+    """The calls that a 40 kB heap lasts for, the heap that they take, and the bytes that they write."""
+    return json.loads(targets.run(target, MICRO / "soak.py", way, calls, heap="40000", timeout=900).stdout)
 
 
 def main():

@@ -3,7 +3,7 @@ import random
 
 import pytest
 from streams import Relay, drained, lines_in, roomy
-from support import SMALL_LOG, no_heap
+from support import SMALL_LOG, choice, no_heap, randint
 
 from lite.log import DEBUG, ERROR, INFO, TRACE, WARNING, Logger, get_logger
 
@@ -82,9 +82,32 @@ def test_the_level_filters_and_set_level_announces():
         log.warning("hidden")
     assert lines_in(stream) == ["[app][INFO] level set to DEBUG"]
     assert (log.level, log.enabled(ERROR), log.enabled(WARNING)) == (ERROR, True, False)
+
+
+def test_a_level_may_be_given_by_name():
+    log, stream = logger("warning")
+    log.add_sink(stream, "ERROR")
+    log.info("hidden")
+    log.set_level("INFO")
+    log.error("twice")
+    assert lines_in(stream) == ["[app][INFO] level set to INFO"] + ["[app][ERROR] twice"] * 2
+
+
+@pytest.mark.parametrize("level, error", [("LOUD", ValueError), (20.0, TypeError), (b"INFO", TypeError)])
+def test_a_bad_level_is_refused_by_name(level, error):
+    log, stream = logger(ERROR)
+    for use in log.set_level, logger, lambda level: log.add_sink(stream, level):
+        with pytest.raises(error, match="level"):
+            use(level)
+    log.error("once")
+    assert (log.level, lines_in(stream)) == (ERROR, ["[app][ERROR] once"])
+
+
+def test_a_level_method_takes_no_level():
+    log, stream = logger()
     with pytest.raises(TypeError):
-        log.set_level("INFO")
-    assert log.level == ERROR
+        log.debug("x", level=ERROR)
+    assert lines_in(stream) == []
 
 
 def test_all_ranks_but_the_first_can_be_silenced():
@@ -286,7 +309,7 @@ def test_lines_logged_during_a_write_follow_it_and_the_excess_is_counted():
         log.info("outer")
     kept = 5 - log.dropped
     assert [line[12:] for line in lines_in(relay.stream)] == ["outer"] + ["inner %d" % i for i in range(kept)]
-    assert kept in either((3, 4), (1,))  # the outer line takes one of the lanes, unless it took a short cut
+    assert kept in either((3, 4), (1,))  # the lanes: one more where there are threads
 
 
 def test_a_sink_that_logs_at_every_write_does_not_hang():
@@ -328,8 +351,7 @@ def test_a_size_out_of_range_is_refused(size):
 
 
 @whole_logger
-def test_short_cuts_and_the_ring_give_the_formatters_text():
-    """Builds have their own ways for common calls, so try calls on both sides of their limits."""
+def test_a_line_and_a_record_give_the_formatters_text():
     random.seed(1)
     numbers = [0, 7, -7, 239, 240, 16388, 16389, 99999, 2**27, 2**30 - 2, 2**30 - 1, -(2**30), 2**31, True]
     fields = [(spec, numbers) for spec in "%d %d %d %d %5d %05d %x %08X %.3d %-4d %i %s".split()]
@@ -342,11 +364,11 @@ def test_short_cuts_and_the_ring_give_the_formatters_text():
     log.add_sink(ring)
     for _ in range(600):
         fmt, values = "", []
-        for _ in range(random.randint(1, 7)):
-            spec, choices = random.choice(fields[: random.choice([4, len(fields)])])
-            fmt += random.choice(["", " ", " a=", "#!", "%%", "é", "z" * 30]) + spec
-            values.append(random.choice(choices))
-        fmt += random.choice(["", " us"])
+        for _ in range(randint(1, 7)):
+            spec, choices = choice(fields[: choice([4, len(fields)])])
+            fmt += choice(["", " ", " a=", "#!", "%%", "é", "z" * 30]) + spec
+            values.append(choice(choices))
+        fmt += choice(["", " us"])
         log.info(fmt, *values)
         end = format_into(buffer, "[app][INFO] " + fmt, *values, end=127)
         assert lines_in(stream) == drained(ring) == [str(buffer[:end], "utf-8")], (fmt, values)
@@ -354,7 +376,7 @@ def test_short_cuts_and_the_ring_give_the_formatters_text():
 
 @whole_logger
 @pytest.mark.parametrize("size", [16, 79, 80, 128])
-def test_the_short_cut_finds_the_true_end_of_a_format(size):
+def test_a_message_is_read_to_its_true_end(size):
     log, stream = logger(size=size)
     buffer = bytearray(size - 1)
     for fmt in "", "a\0b", "a\0", "aé", "z" * 66, "z" * 67, "z" * 79, "z" * 80, "z" * 81:
@@ -431,5 +453,84 @@ def test_a_sink_that_claims_every_attribute_gets_its_lines():
 
 
 def test_a_size_must_be_an_int():
-    with pytest.raises(TypeError):
+    with pytest.raises(TypeError, match="size"):
         Logger("app", size=8.5)
+
+
+def test_exception_takes_a_message_with_the_error():
+    log, stream = logger()
+    log.exception("read failed: %s", KeyError(7))
+    assert lines_in(stream) == ["[app][ERROR] read failed: 7", "[app][ERROR] KeyError: 7"]
+
+
+@whole_logger
+def test_exception_takes_a_message_and_its_values():
+    log, stream = logger()
+    try:
+        fail()
+    except OSError as error:
+        log.exception("read of %s failed: %r", "x", error, level=WARNING)
+        log.exception("%d%d%d%d%d%d %s", 1, 2, 3, 4, 5, 6, error)
+        log.exception("no error among %d", 1)
+        lines = lines_in(stream)
+        assert lines[:2] == [
+            "[app][WARNING] read of x failed: %r" % error,
+            "[app][WARNING] Traceback (most recent call last):",
+        ]
+        assert lines[lines.index("[app][ERROR] 123456 %s" % error) + 1].startswith("[app][ERROR] Traceback")
+    assert lines[-2].startswith("[app][ERROR] OSError") and lines[-1] == "[app][ERROR] no error among 1"
+
+
+class Cramped:
+    """Takes `room` more bytes."""
+
+    def __init__(self, room):
+        self.room, self.stream = room, roomy()
+
+    def write(self, data):
+        count = self.stream.write(data[: self.room])
+        self.room -= count
+        return count
+
+
+@whole_logger
+def test_after_a_short_write_the_next_line_does_not_join_the_fragment():
+    sink = Cramped(7)
+    log = Logger("app", INFO, sink)
+    log.info("cut")
+    log.info("refused")
+    sink.room = 100
+    log.info("whole")
+    log.info("next")
+    assert (lines_in(sink.stream), log.dropped) == (["[app][I", "[app][INFO] whole", "[app][INFO] next"], 2)
+
+
+def overflow(log, count):
+    """Log on the way down until the stack runs out. `count[0]` is how many calls got into lite."""
+    log.info("%d %s", count[0], "x")
+    count[0] += 1
+    overflow(log, count)
+
+
+def padded(frames, log, count):
+    """Reach `overflow` through frames of another size, so that the stack ends at other points of a call."""
+    if frames:
+        return list(map(padded, [frames - 1], [log], [count]))
+    return overflow(log, count)
+
+
+@pytest.mark.parametrize("to_ring", [False, True])
+def test_wherever_the_stack_runs_out_the_record_is_counted_and_the_logger_works_afterwards(to_ring):
+    if to_ring and SMALL_LOG:
+        pytest.skip("the small logger has no ring")
+    for frames in range(6):
+        sink = Ring(bytearray(60000)) if to_ring else roomy(40000)
+        log, count = Logger("app", INFO, sink), [0]
+        try:
+            padded(frames, log, count)
+        except RuntimeError as error:
+            lost = log.dropped
+            log.info("after: %s", type(error).__name__)
+        lines = drained(sink) if to_ring else lines_in(sink)
+        assert lines.pop().startswith("[app][INFO] after: R") and log.dropped == lost > 0
+        assert len([line for line in lines if line.startswith("[app]")]) + lost == count[0]

@@ -120,7 +120,7 @@ def test_any_name_keeps_its_record(stream):
     logging.basicConfig(stream=stream, format="%(name)s|%(message)s", force=True)
     logging.getLogger("bus[1] a").info("x][y] z")
     logging.getLogger("n" * 200).info("cut off")
-    assert lines(stream) == ["bus[1] a|x][y] z", "[" + "n" * 123 + "..."]
+    assert lines(stream) == ["bus[1] a|x][y] z", "n" * 200 + "|[" + "n" * 123 + "..."]
 
 
 @configured

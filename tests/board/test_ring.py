@@ -3,7 +3,7 @@ from array import array
 
 import pytest
 from streams import Relay, drained, lines_in, roomy
-from support import case_path, no_heap, read_file
+from support import MICROPYTHON, case_path, choice, need, no_heap, randint, read_file
 
 from lite.log import INFO, Logger
 from lite.log.ring import Ring
@@ -94,8 +94,8 @@ def test_every_record_comes_in_order_or_is_counted_in_its_place(drop):
     log, ring = ring_logger(333, drop)
     stream = roomy()
     for i in range(400):
-        log.info("%d %s", i, "x" * random.randint(0, 70))
-        ring.drain(stream, random.choice([0, 0, 0, 1, 2]))
+        log.info("%d %s", i, "x" * randint(0, 70))
+        ring.drain(stream, choice([0, 0, 0, 1, 2]))
         if i % 20 == 0:
             kept = [line for line in drained(Ring.recover(bytearray(ring.buffer))) if "dropped" not in line]
             assert len(kept) == len(ring)
@@ -144,15 +144,14 @@ def test_logging_goes_on_while_a_slow_stream_is_drained_to():
 
 
 def test_the_asyncio_task_drains_in_steps_that_let_others_run():
-    import asyncio
-
+    asyncio = need("asyncio")
     log, ring = ring_logger(2048)
     stream = roomy()
     log_steps(log, 0, 10)
     seen = []
 
     async def main():
-        task = asyncio.create_task(ring.drain_forever(stream, 4, 0.001))
+        task = asyncio.create_task(ring.drain_forever(stream, 4, 0.001, turn=60))
         while len(ring):
             await asyncio.sleep(0)
             seen.append(len(ring))
@@ -164,6 +163,23 @@ def test_the_asyncio_task_drains_in_steps_that_let_others_run():
     asyncio.run(main())
     assert 6 in seen and 2 in seen
     assert lines_in(stream) == steps(0, 11)
+
+
+def test_the_asyncio_task_lets_others_run_after_each_slow_write():
+    asyncio, time = need("asyncio"), need("time")
+    log, ring = ring_logger()
+    log_steps(log, 0, 4)
+    relay, seen = Relay(lambda: time.sleep(0.005)), set()
+
+    async def main():
+        task = asyncio.create_task(ring.drain_forever(relay))
+        while len(ring):
+            await asyncio.sleep(0)
+            seen.add(len(ring))
+        task.cancel()
+
+    asyncio.run(main())
+    assert seen >= {0, 1, 2, 3} and lines_in(relay.stream) == steps(0, 4)
 
 
 def test_bad_arguments_are_refused():
@@ -331,8 +347,7 @@ def test_read_only_memory_is_refused_even_when_records_fill_it():
 
 
 def test_the_drain_task_takes_no_limit():
-    import asyncio
-
+    asyncio = need("asyncio")
     log, ring = ring_logger()
     stream = roomy()
 
@@ -347,3 +362,59 @@ def test_the_drain_task_takes_no_limit():
 
     asyncio.run(main())
     assert lines_in(stream) == steps(0, 2)
+
+
+@pytest.mark.parametrize("way", ["drain", "export", "overwrite"])
+@pytest.mark.parametrize("records", [1, 5])
+def test_a_flipped_bit_in_a_live_ring_costs_only_counted_records(records, way):
+    log, ring = ring_logger(120)  # three records, so five have wrapped
+    stream, sent = roomy(), 0
+    for bit in range(0, len(ring.buffer) * 8, 13 if MICROPYTHON else 1):  # CPython checks every index
+        log_steps(log, 0, records)
+        stored, dropped = len(ring), ring.dropped
+        ring.buffer[bit >> 3] ^= 1 << (bit & 7)
+        extra = 4 if way == "overwrite" else 0
+        log_steps(log, records, records + extra)
+        if way == "export":
+            moved = ring.export(stream)
+            stream.seek(0)
+            assert stored - 1 <= moved <= stored + 2 and ring.dropped - dropped <= 1
+        else:
+            lines = [line for line in drained(ring) if not line.startswith("[lite]")]
+            expected = steps(0, records + extra)
+            assert lines == [line for line in expected if line in lines]
+            assert len(lines) + ring.dropped - dropped == stored + extra
+            assert len(lines) >= (1 if extra else stored - 1)
+        assert not len(ring)
+        sent += ring.dropped > dropped
+    assert sent > 15  # of the flips hit a record
+
+
+@pytest.mark.parametrize("way", ["drain", "export"])
+def test_recovering_a_buffer_that_is_in_use_costs_only_counted_records(way):
+    log, ring = ring_logger(200)
+    for turn in range(40):
+        log_steps(log, 0, 3)
+        other = Ring.recover(ring.buffer)
+        for _ in range(turn % 7):
+            Logger("b", INFO, other).info("%s", "x" * turn)
+        if turn % 3:
+            other.drain(roomy())
+        getattr(ring, way)(roomy())
+        dropped = ring.dropped
+        log_steps(log, 7, 9)
+        assert (drained(ring), ring.dropped) == (steps(7, 9), dropped)
+    assert dropped
+
+
+def test_a_record_with_a_good_checksum_and_bad_fields_is_not_recovered():
+    log, ring = ring_logger(64)
+    log.info("ab")
+    size = ring.buffer[2]
+    ring.buffer[size - 4] = 200  # the length of the format
+    low, high = 0x6C69, size
+    for byte in ring.buffer[8:size]:
+        low += byte
+        high += low
+    ring.buffer[4:8] = ((low & 0xFFFF) | ((high & 0xFFFF) << 16)).to_bytes(4, "little")
+    assert not len(Ring.recover(ring.buffer))

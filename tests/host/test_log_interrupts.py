@@ -1,49 +1,24 @@
 """Interrupt the logger at every bytecode boundary, with CPython's opcode tracing."""
 
+import contextlib
+import dis
 import itertools
 import sys
 
 import pytest
 from streams import Relay, drained, lines_in, roomy
 
-from lite.fmt import format_into
-from lite.log import INFO, Logger
+from lite.fmt import _printer, format_into
+from lite.log import INFO, Logger, _channel
 from lite.log.ring import Ring
-from tests.harness.toolchain import ROOT
+from tests.harness import interrupts
+from tests.harness.interrupts import traced
 
 BIG = 2e16  # a float with a short way to its digits, as the work grows with the square of the way
-PACKAGE = str(ROOT / "lite")
-
-
-def traced(work, at_opcode):
-    """Run `work`, calling `at_opcode()` before each opcode that it runs in lite."""
-
-    def trace(frame, event, _):
-        if not frame.f_code.co_filename.startswith(PACKAGE):
-            return None
-        frame.f_trace_opcodes = True
-        if event == "opcode":
-            at_opcode()
-        return trace
-
-    sys._getframe().f_trace_opcodes = True  # 3.12 and later turn opcode events on only after this
-    sys.settrace(trace)
-    try:
-        work()
-    finally:
-        sys.settrace(None)
 
 
 def at_every_boundary(prepare):
-    """For each boundary, call `prepare() -> (work, interrupt, check)` afresh and interrupt there."""
-    for boundary in itertools.count():
-        work, interrupt, check = prepare()
-        left = itertools.count(boundary, -1)
-        traced(work, lambda: next(left) or (interrupt(), sys.settrace(None)))  # noqa: B023
-        if next(left) >= 0:
-            assert boundary > 500, "tracing saw too few opcodes"
-            return
-        check()
+    assert interrupts.at_every_boundary(prepare) > 500, "tracing saw too few opcodes"
 
 
 def test_an_interrupt_inside_a_line_keeps_both():
@@ -136,3 +111,56 @@ def test_a_reset_at_any_boundary_costs_only_the_new_record_and_the_one_it_replac
     traced(lambda: log.info("%d", 3), lambda: images.setdefault(bytes(ring.buffer)))
     found = ["".join(line[-1] for line in drained(Ring.recover(bytearray(image)))) for image in images]
     assert list(dict.fromkeys(found)) == ["012", "12", "123"]
+
+
+def with_ctrl_c(work, jump):
+    """Run `work`, with a KeyboardInterrupt at that jump of lite's, as on a board. Return whether it came."""
+    left = itertools.count(jump, -1)
+
+    def press():
+        frame = sys._getframe(2)
+        opcode = dis.opname[frame.f_code.co_code[frame.f_lasti]]
+        # CPython leaves a `try` by a plain forward jump, which MicroPython has inside it.
+        if ("JUMP" in opcode or opcode == "FOR_ITER") and opcode != "JUMP_FORWARD" and not next(left):
+            raise KeyboardInterrupt
+
+    with contextlib.suppress(KeyboardInterrupt):
+        traced(work, press)
+    return next(left) < 0
+
+
+@pytest.mark.parametrize("work", ["line", "collision", "drain", "exception", "format_into"])
+def test_after_ctrl_c_at_any_jump_everything_works(work):
+    printers = len(_printer._pool)
+    for jump in itertools.count():
+        relay, ring = Relay(), Ring(bytearray(100))
+        log = Logger("a", INFO, relay)
+        log.add_sink(ring)
+        for i in range(3):
+            log.info("%d", i)
+        if work == "collision":
+            relay.before = lambda: relay.writes == 4 and log.info("%d", 1)  # noqa: B023
+        works = {
+            "line": lambda: log.info("%*r", 2, ""),  # noqa: B023
+            "collision": lambda: log.info("x"),  # noqa: B023
+            "drain": lambda: ring.drain(relay, 1),  # noqa: B023
+            "exception": lambda: log.exception(KeyError()),  # noqa: B023
+            "format_into": lambda: format_into(bytearray(4), "%d %.1f", 1, 2.5),
+        }
+        if not with_ctrl_c(works[work], jump):
+            break
+        relay.before = int
+        log.exception(KeyError("%d"))
+        log.info("%d %s", 5, "b")
+        assert lines_in(relay.stream)[-2:] == ["[a][ERROR] KeyError: '%d'", "[a][INFO] 5 b"]
+        assert drained(ring)[-1] == "[a][INFO] 5 b" and not len(ring)
+        assert len(_printer._pool) == printers and not any(each.lock.locked() for each in _printer._pool)
+    assert jump > 40
+
+
+def test_a_collision_never_sleeps_while_a_lane_is_free(monkeypatch):
+    monkeypatch.setattr(_channel, "sleep_us", lambda us: pytest.fail("it slept"))
+    relay = Relay(lambda: relay.writes == 1 and [log.info("%d", i) for i in range(_channel.LANES)])
+    log = Logger("a", INFO, relay)
+    log.info("outer")
+    assert (len(lines_in(relay.stream)), log.dropped) == (1 + _channel.LANES, 0)

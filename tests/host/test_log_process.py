@@ -108,3 +108,56 @@ def test_logging_with_the_collector_off_leaves_the_heap_as_it_was(target):
     )
     assert soak(target, "lite", 2000) == [2000, 0, steps + 250 * (len(others) + 128)]
     assert soak(target, "print", 2000)[0] < 2000
+
+
+HARD_INTERRUPT = """
+import micropython, sys
+from lite.log import Logger
+log = Logger("a", 0, %s)
+def handler(_):  # as in a hard interrupt, the heap and the scheduler are locked
+    micropython.heap_lock()
+    for i in range(5):
+        log.info("irq %%d", i)
+    micropython.heap_unlock()
+    print("handled")
+micropython.schedule(handler, None)
+for _ in range(100):
+    pass
+print("dropped", log.dropped)
+micropython.heap_lock()
+log.info("not an interrupt")
+micropython.heap_unlock()
+print("end")
+"""
+
+
+@pytest.mark.parametrize("sink", ["None", "sys.stdout", "sys.stdout.buffer"])
+@pytest.mark.parametrize("target", ["x86-board", "firmware"])
+def test_a_hard_interrupt_leaves_its_console_lines_for_the_scheduler(target, sink):
+    if target == "firmware" and not os.environ.get("FIRMWARE"):
+        pytest.skip("FIRMWARE is not given")
+    if (
+        sink.endswith("buffer")
+        and run(target, "import sys; print(hasattr(sys.stdout, 'buffer'))")[0] != "True\n"
+    ):
+        pytest.skip("this build has no sys.stdout.buffer")
+    irq = "".join(f"[a][INFO] irq {i}\n" for i in range(3))
+    assert run(target, HARD_INTERRUPT % sink) == (
+        f"handled\n{irq}dropped 2\n[a][INFO] not an interrupt\nend\n",
+        "",
+    )
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_the_logging_front_names_level_50_for_its_own_loggers_alone(target):
+    script = """
+import sys
+from lite.log import Logger, get_logger, logging
+from lite.log.ring import Ring
+ring = Ring(bytearray(200))
+get_logger().set_sink(ring)
+logging.getLogger("front").critical("x")
+ring.drain(sys.stdout)
+Logger("a", 0, sys.stdout).log(50, "y")
+"""
+    assert run(target, script) == ("[front][CRITICAL] x\n[a][50] y\n", "")

@@ -290,7 +290,7 @@ def test_the_standard_levels_filter_too_and_a_ring_can_drain_there(caplog):
 
 def test_a_line_cut_inside_its_prefix_is_still_forwarded(caplog):
     Logger("a long name", sink=Forward(), size=10).error("x")
-    assert caplog.record_tuples == [("lite", logging.ERROR, "[a lon...")]
+    assert caplog.record_tuples == [("a long name", logging.ERROR, "[a lon...")]
 
 
 def test_forwarding_to_the_front_is_refused(monkeypatch):

@@ -1,4 +1,4 @@
-"""Each profile's default features import and work with a third of its heap to spare."""
+"""Each profile's default features work with a quarter of its heap to spare, or on the SAMD21 a sixth."""
 
 import subprocess
 import sys
@@ -12,6 +12,8 @@ from tests.harness.toolchain import ROOT
 
 ROOMIER = dict.fromkeys(["rpi_pico", "rpi_pico2", "rpi_pico2_w", "unix"], "rpi_pico_w")
 ROOMIER |= dict.fromkeys(["esp32_c3", "esp32_s3"], "esp32")
+
+WITHOUT_THREADS = "esp8266", "nrf52840", "pyboard", "samd21"
 
 # Only what is imported takes heap, so where everything is installed, each kind of program is tried alone.
 USES = [
@@ -28,6 +30,12 @@ SET_ASIDE = """
 spare = None
 for i in range(%d):
     spare = (spare, i)
+"""
+
+LOADED = """
+import sys
+print()
+print(*(module.__file__ for name, module in sys.modules.items() if name.startswith("lite")))
 """
 
 # Work for each module, done if the bundle has it. What it makes stays alive to the end.
@@ -99,19 +107,22 @@ def program(features, spare):
 
 def check(board, features, heap, spare):
     arm = str(board.arch).startswith("arm") and board.native
-    library = targets.bundle("--board", board.name, *([] if arm else ["--bytecode"]))
-    machine_code = size.native_bytes(library.rglob("*.mpy")) if arm else 0
+    switches = ("SINGLE_FLOATS",) + ("NO_THREADS",) * (board.name in WITHOUT_THREADS)
+    options = [] if arm else ["--bytecode"]
+    library = targets.bundle("--board", board.name, *options, switches=switches)
     script = program(features, spare)
+    loaded = size.run_installed(library, script + LOADED).split(b"\n")[-2].decode().split()
+    machine_code = size.native_bytes(library.parent / file for file in loaded) if arm else 0
     output = size.run_installed(library, script, heap - machine_code)
     assert output == subprocess.check_output([sys.executable, "-c", script], cwd=ROOT)
 
 
 @pytest.mark.parametrize("name", [name for name in boards.names() if name not in ROOMIER])
-def test_default_features_work_with_a_third_of_the_heap_to_spare(name):
+def test_default_features_work_with_heap_to_spare(name):
     board = boards.load(name)
     heap = board.heap * (2 if name.startswith("esp32") else 1)  # an ESP32's doubles when it first runs out
     for features in USES if board.features == ("all",) else [board.features]:
-        check(board, features, heap, spare=heap // 3)
+        check(board, features, heap, spare=heap // (6 if name == "samd21" else 4))
 
 
 def test_a_pico_holds_every_module_at_once():

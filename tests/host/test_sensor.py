@@ -13,7 +13,8 @@ from tests.harness.toolchain import ROOT
 
 TRACEBACK = re.compile(
     r"^(\S+)Z \[sensor\]\[ERROR\] Traceback.*\n(?:\S+Z .*File.*\n)*"
-    r"\S+Z .*main\.py.* in read_sensor\n\S+Z \[sensor\]\[ERROR\] MemoryError: memory allocation.*\n",
+    r"\S+Z .*main\.py.* in (?:read_sensor|measure)\n"
+    r"\S+Z \[sensor\]\[ERROR\] MemoryError: memory allocation.*\n",
     re.MULTILINE,
 )
 

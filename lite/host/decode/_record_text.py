@@ -9,9 +9,10 @@ from typing import Any
 
 from lite._base.missing import MISSING
 from lite.host.decode._logged import Logged
-from lite.log import logging  # noqa: F401  # the front names level 50, as it does on a board
-from lite.log._lines import LEVELS, render
-from lite.log.ring import _record
+from lite.log._channel import Line
+from lite.log._parts import message_of
+from lite.log.logging._levels import IN_LINES as LEVELS
+from lite.log.ring._unpack import Origin, Span, render_fields, unpack
 
 LEVEL_NUMBERS = {name: number for number, name in LEVELS.items()}
 
@@ -35,38 +36,39 @@ class Record(Logged):
     name: str = ""
     abandoned: bool = False  # its definition can no longer come
     overtaken: bool = False  # what came after it has been shown
+    _message: str = ""
     _stored: bytes = b""  # all its fields, as a ring stores them
 
     def define(self, size: int, timestamp: bool, fields: bytes) -> None:
         """Take the line's size, whether it shows the time, and the stored level, name, rank and format."""
         self._stored = fields + self.values
-        level, name, rank, fmt, a, b, c, d, e, f = _unpack(self._stored)
-        self.level, self.name = int(_plain(level)), str(_plain(name))
-        line = bytearray(max(size, _SHORTEST_LINE))
-        time = self.time if timestamp else -1
-        end = render(None, line, len(line), time, name, level, rank, fmt, a, b, c, d, e, f, ())
-        self.text = line[: end - 1].decode("utf-8", "surrogateescape")
+        found = _unpack(self._stored)
+        self.level, self.name = int(_plain(found[0])), str(_plain(found[1]))
+        line, origin = Line(), Origin(max(size, _SHORTEST_LINE))
+        line.buffer, origin._levels = bytearray(origin._size), LEVELS
+        origin.timestamp, origin.time = timestamp, self.time
+        render_fields(line, origin, found)
+        self.text = line.data[: line.size - 1].decode("utf-8", "surrogateescape")
+        self._message = message_of(line)
 
     def fields(self) -> dict[str, Any]:
         found = _unpack(self._stored)
         rank, fmt, *values = [_plain(each) for each in found[2:] if each is not MISSING]
-        level = level_name(self.level)
-        end_of_prefix = f"][{level}] " if rank is None else f"][{level}][{rank}] "
         return {
             "number": self.number,
             "time": self.time / 1000,
             "name": self.name,
-            "level": level,
+            "level": level_name(self.level),
             "levelno": self.level,
             "rank": rank,
-            "message": _valid(self.text.encode("utf-8", "surrogateescape")).split(end_of_prefix, 1)[-1],
+            "message": self._message,
             "format": fmt,
             "values": values,
         }
 
 
 def _unpack(fields: bytes) -> list[Any]:
-    return _record.unpack(bytearray(fields), 0, len(fields))
+    return unpack(bytearray(fields), 0, len(fields))
 
 
 def _valid(text: bytes | bytearray) -> str:
@@ -75,7 +77,7 @@ def _valid(text: bytes | bytearray) -> str:
 
 def _plain(field: Any) -> Any:
     """A field as a value that JSON has. It has no NaN or infinity, so those are their names."""
-    if not isinstance(field, _record.Span):
+    if not isinstance(field, Span):
         return field
     data = field._data[field._start : field._size]
     if field._kind is not float:

@@ -5,8 +5,10 @@ import sys
 import time
 from builtins import divmod, getattr, str  # a global is found ten times sooner than a built-in
 
+from lite._base.clock import ticks_ms
 from lite._base.compat import MICROPYTHON, const
-from lite.log._clock import ticks_ms
+from lite.log._channel import Line
+from lite.log._parts import message_of, name_of
 from lite.log.logging._levels import NOTSET, getLevelName, names
 from lite.log.logging._output import Output
 
@@ -31,7 +33,7 @@ def _now() -> "tuple[int, int]":
         return divmod(time.time_ns() // _NS_IN_MS, _MS)
     if _HAS_SECONDS:
         return int(time.time()), 0
-    return divmod(ticks_ms(), _MS)  # type: ignore[operator]
+    return divmod(ticks_ms(), _MS)
 
 
 class LogRecord:
@@ -156,17 +158,17 @@ class FormattedOutput(Output):
 
     _record = LogRecord()  # one will do: lite lets one caller at a time reach its sinks
 
-    def _put_line(self, level: int, line: bytearray, end: int) -> bool:
+    def _put_line(self, line: Line) -> bool:
         if self.formatter:
             try:
-                head, rest = str(line[: end - 1], "utf-8").split("][", 1)
                 record = self._record
-                record.set(head.split("[", 1)[-1], level, rest[rest.find("] ") + 2 :])
-                line = bytearray((self.formatter.format(record) + "\n").encode())
-                end = len(line)
-            except Exception:  # neither a bad format nor a line cut inside its name may cost the record
+                record.set(name_of(line), line.level, message_of(line))
+                data = bytearray((self.formatter.format(record) + "\n").encode())
+                line = Line()
+                line.data, line.size, line.level, line.start = data, len(data), record.levelno, 0
+            except Exception:  # a bad format must not cost the record
                 pass
-        return Output._put_line(self, level, line, end)
+        return Output._put_line(self, line)
 
 
 CLASSES: "dict[str, type]" = {"Formatter": Formatter, "LogRecord": LogRecord}

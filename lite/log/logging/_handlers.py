@@ -4,6 +4,8 @@ import sys
 
 from lite._base.compat import MICROPYTHON, const
 from lite._base.output import write_all
+from lite.log._channel import Line
+from lite.log._parts import name_of
 from lite.log.logging._formatter import FormattedOutput, Formatter, LogRecord
 from lite.log.logging._levels import ERROR, NOTSET, WARNING, as_number
 from lite.log.logging._logger import loggers, root
@@ -137,11 +139,11 @@ class _OutputHandler(FormattedOutput, StreamHandler):
     def _serves(self, logger: "Logger") -> bool:
         return self in root._handlers or not (self._configured or logger.hasHandlers())
 
-    def _put_line(self, level: int, line: bytearray, end: int) -> bool:
-        logger = loggers.get(str(line[:end], "utf-8").split("][", 1)[0].split("[", 1)[-1])
-        if level < self.level or (logger and not self._serves(logger)):
+    def _put_line(self, line: Line) -> bool:
+        logger = loggers.get(name_of(line))
+        if line.level < self.level or (logger and not self._serves(logger)):
             return True
-        return FormattedOutput._put_line(self, level, line, end)
+        return FormattedOutput._put_line(self, line)
 
     def emit(self, record: LogRecord) -> None:
         """For a program that hands it records itself, or adds it to another logger."""

@@ -4,15 +4,16 @@ from lite.log import DEBUG as DEBUG
 from lite.log import ERROR as ERROR
 from lite.log import INFO as INFO
 from lite.log import WARNING as WARNING
-from lite.log._lines import LEVELS
+from lite.log._render import LEVELS
 
 NOTSET = 0
 CRITICAL = 50
 
-LEVELS[CRITICAL] = "CRITICAL"
+IN_LINES = dict(LEVELS)  # of the front's loggers alone
+IN_LINES[CRITICAL] = "CRITICAL"
 
 # The front's own. In lite's lines a new level stays a number, which `lite decode` can filter.
-names = dict(LEVELS)
+names = dict(IN_LINES)
 names[NOTSET] = "NOTSET"
 _numbers = {name: level for level, name in names.items()}
 

@@ -5,7 +5,7 @@ from builtins import dict, isinstance  # a global is found ten times sooner than
 
 from lite._base.compat import const
 from lite.log import get_logger
-from lite.log.logging._levels import CRITICAL, DEBUG, ERROR, INFO, NOTSET, WARNING, as_number
+from lite.log.logging._levels import CRITICAL, DEBUG, ERROR, IN_LINES, INFO, NOTSET, WARNING, as_number
 
 _KNOWS_HANDLED = hasattr(sys, "exc_info")
 if _KNOWS_HANDLED:
@@ -116,6 +116,7 @@ class Logger:
         target = self._target
         if target is None:
             target = self._target = get_logger(self.name)
+            target._levels = IN_LINES
         if not target.enabled(level):
             target.level = level
         if args and isinstance(args[-1], dict):

@@ -3,12 +3,13 @@
 from lite._base.compat import const
 from lite.log import ERROR, TRACE
 from lite.log._shared import get
-from lite.log._stream import put_line
+from lite.log._sinks import writer_for
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from collections.abc import Callable
 
+    from lite.log._channel import Line
     from lite.log.logging._formatter import Formatter
 
 
@@ -51,9 +52,9 @@ class Output:
         Output.current = self
         return self
 
-    def _put_line(self, level: int, line: bytearray, end: int) -> bool:
-        taken = put_line(self.stream, level, line, end)
-        if level >= ERROR:
+    def _put_line(self, line: "Line") -> bool:
+        taken = writer_for(self.stream)(self.stream, line)
+        if line.level >= ERROR:
             self.flush()
         return taken
 

@@ -1,43 +1,60 @@
 """A sink that stores records in the caller's buffer and formats them later."""
 
+from builtins import sum  # noqa: UP029 (see `lite.fmt._text`)
 from struct import pack_into
 
-from lite._base.compat import MICROPYTHON, const
-from lite._base.config import FULL, LINE_SIZE, NATIVE
-from lite._base.loops import copy
-from lite.log._channel import Channel, lines
-from lite.log._clock import sleep_us, ticks_ms
-from lite.log._lines import ensure_sink
-from lite.log._stream import put_line
-from lite.log.ring._export import put_frame, reserve
-from lite.log.ring._record import (
+from lite._base.buffers import holds_bytes
+from lite._base.clock import sleep_us, ticks_ms
+from lite._base.compat import const
+from lite._base.config import LINE_SIZE, NATIVE
+from lite._base.levels import TICKS_MASK, TRACE
+from lite._base.lock import RELEASE_IF, THREADS
+from lite.log._channel import CELLS, Channel, count_loss
+from lite.log._lines import lines
+from lite.log._sinks import ensure_sink, writer_for
+from lite.log.ring._export import exporter
+from lite.log.ring._pack import INT, SLACK, pack, write_int
+from lite.log.ring._store import (
+    COUNT,
+    END,
+    EVICTED,
     HEADER,
+    MASK,
+    NUMBER,
     SEQUENCE,
-    SIZE,
-    SLACK,
+    START,
     TIME,
-    pack,
-    pack_notice,
+    TIMESTAMPED,
+    append,
+    fetch,
+    make_way,
+    oldest_size,
     read_int,
-    read_size,
-    unpack,
+    remove,
+    size_at,
 )
-from lite.log.ring._store import COUNT, END, EVICTED, MAGIC, MASK, NUMBER, START, append, make_way
+from lite.log.ring._unpack import Origin, is_well_formed, render_fields, unpack
 
 if NATIVE:
     from array import array
-if FULL and NATIVE:
-    from lite.log.ring._quick_record import TOOLS, submit_record
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from typing import Any
+
+    from lite.log import Logger
+    from lite.log._channel import Line
 
 _BEHIND = const(1 << 29)  # the sign bit of a difference of sequence numbers
 _MIN_BUFFER = const(64)
 _OVERHEAD = const(32)  # of a record beyond its line: the header, tags and lengths
 _MAX_RECORD = const(4096 + _OVERHEAD)
 _TRIES = const(20)  # to get the locks for one record, before `drain` leaves the rest for its next call
+_PAUSE = const(50)  # us between them
+
+# The fields of a notice, but for its value: level 30, the name, no rank, the format.
+_NOTICE = const(b"\x1e\xf4\x04\x00lite\xf1\xf4\x12\x00%d records dropped")
+_NOTICE_SIZE = const(30)
 
 
 class _Fork(tuple):  # type: ignore[type-arg]
@@ -45,7 +62,7 @@ class _Fork(tuple):  # type: ignore[type-arg]
 
     def _submit(
         self,
-        log: "Any",
+        log: "Logger",
         level: int,
         rank: object,
         fmt: object,
@@ -55,7 +72,7 @@ class _Fork(tuple):  # type: ignore[type-arg]
         d: object,
         e: object,
         f: object,
-        rest: object,
+        rest: "tuple[object, ...]",
     ) -> None:
         first, second, floor = self
         if level >= floor:
@@ -67,36 +84,28 @@ class _Fork(tuple):  # type: ignore[type-arg]
 class Ring(Channel):
     """Keeps whole records in `buffer`, which it empties. When full, it drops the `"oldest"` or `"newest"`."""
 
-    _spare = 0
-    _fill = pack
-    _submit = submit_record if FULL and NATIVE else Channel._send
-
     def __init__(self, buffer: "Any", drop: str = "oldest", _keep: bool = False) -> None:
         if drop not in ["oldest", "newest"]:
             raise ValueError("drop must be 'oldest' or 'newest'")
         room = len(buffer)
-        usable = room >= _MIN_BUFFER and len(bytes(memoryview(buffer)[:1])) == 1
-        if not MICROPYTHON:
-            usable = usable and memoryview(buffer).format.endswith("B")
-        if usable:
-            # Only a write shows that a board's bytes are signed, or read-only, which viper would not notice.
-            buffer[0] |= 128  # a record that starts here has this bit already
-        if not usable or buffer[0] < 0:
-            raise ValueError("a ring needs 64 single bytes or more, unsigned")
+        if room < _MIN_BUFFER or not holds_bytes(buffer, 0):
+            raise ValueError("a ring's buffer needs 64 single bytes or more, unsigned")
+        Channel.__init__(self)
         self.buffer = buffer
         self._state: "array[int]" = [0, 0, 0, 0, 0, room, drop == "newest"]  # type: ignore[assignment]
-        self._lost = [0] * 4  # records that were never stored. Each leaves a gap in the numbers
         if NATIVE:  # viper reads arrays
-            self._state, self._lost = array("i", self._state), array("i", self._lost)  # type: ignore[assignment]
+            self._state = array("i", self._state)
+        self._lost = [0] * CELLS  # records that were never stored. Each leaves a gap in the numbers
         self._seen = -1  # the last sequence number that has left, as a record or in a notice
         self._held = 0  # size of the record that left the buffer for `_record`, and waits for a stream
-        self._size = 0  # of a line
         self._record = bytearray()
-        Channel.__init__(self)
+        self._longest = 0  # of a new record
+        self._origin = Origin(0)
+        writer_for(self)  # loads the writer for streams in Python, so that a drain needs no heap
         self._widen(LINE_SIZE, _OVERHEAD)
         at = 0
         while at < room:  # clear all that is not a record to keep
-            if size := _keep and buffer[at] == MAGIC and _adopt(self, at, room - at):
+            if size := _keep and self._adopt(at):
                 at += size
             else:
                 buffer[at] = 0
@@ -121,143 +130,170 @@ class Ring(Channel):
 
         If the stream fails, this stops and the record waits for the next call.
         """
-        return self._pump(_put_text, stream, limit)
+        return self._pump(stream, limit, False, TICKS_MASK)
 
     def export(self, stream: object = None, limit: "int | None" = None) -> int:
         """Like `drain`, but as frames for `lite decode`."""
-        return self._pump(put_frame, stream, limit)
+        return self._pump(stream, limit, True, TICKS_MASK)
 
     async def drain_forever(
-        self, stream: object = None, limit: int = 4, period: float = 0.05, frames: bool = False
+        self,
+        stream: object = None,
+        limit: int = 4,
+        period: float = 0.05,
+        frames: bool = False,
+        turn: float = 0.002,
     ) -> None:
-        """An asyncio task: drain, or export, `limit` records at a time; when idle, look every `period` s."""
+        """An asyncio task that drains, or exports. When idle, it looks every `period` seconds.
+
+        It lets other tasks run after `limit` records, or after the first that ends `turn` seconds or more.
+        """
         from asyncio import sleep
 
-        move = self.export if frames else self.drain
+        milliseconds = int(turn * 1000)
         while True:
-            await sleep(0 if move(stream, limit) == limit else period)
+            await sleep(0 if self._pump(stream, limit, frames, milliseconds) and len(self) else period)
 
-    def _join(self, log: "Any", level: int) -> None:
+    def _join(self, log: "Logger", level: int) -> None:
         """Add this ring to the logger's route, for records from `level` up."""
         self._widen(log._size, _OVERHEAD)
-        route = log._route
+        route: "Any" = log._route
         if isinstance(route, Ring):
-            route = lines if route is self else _Fork((lines, route, 0))
-        alone = route is lines and not log._sinks and level <= 0
-        log._route = self if alone else _Fork((route, self, level))
+            route = lines if route is self else _Fork((lines, route, TRACE))
+        alone = route is lines and not log._sinks and level <= TRACE
+        log._route = self if alone else _Fork((route, self, level))  # type: ignore[assignment]
 
     def _widen(self, size: int, overhead: int) -> None:
         """Make room for lines of `size` bytes, and records of `overhead` more."""
-        reserve(size)
+        exporter.reserve(size)
         self._reserve(size + overhead + SLACK)
-        if more := len(self._buffer) - len(self._record):
+        room = len(self._line.buffer)
+        if more := room - len(self._record):
             self._record = self._record + bytes(more)
-        self._size = max(self._size, size)
-        if FULL and NATIVE:
-            longest = min(len(self._buffer) - _OVERHEAD - SLACK, len(self.buffer))
-            parts = self._owner, self._ready, self._buffer, longest, self._state, self._lost, self.buffer
-            self._kit = TOOLS + parts
+        self._origin._size = max(self._origin._size, size)
+        self._longest = min(room - SLACK, len(self.buffer))
 
-    def _lose(self, log: "Any") -> None:
-        lines._lose(log)
-        Channel._lose(self, self)
+    def _adopt(self, at: int) -> int:
+        """If a sound record lies at `at`, count it in and return its size. Else 0."""
+        size = size_at(self.buffer, at, min(at + _MAX_RECORD, len(self.buffer)))
+        if not size:
+            return 0
+        record = bytearray(size)
+        if not (fetch(record, self.buffer, at, size) and is_well_formed(record, size)):
+            return 0
+        self._widen(size, 0)  # with an overhead, records could grow at each reset
+        state, number = self._state, read_int(record, SEQUENCE) & MASK
+        first = not state[COUNT]
+        if first or (number - 1 - self._seen) & _BEHIND:
+            state[START], self._seen = at, number - 1
+        if first or not (number - state[NUMBER]) & _BEHIND:
+            state[END], state[NUMBER] = at + size, (number + 1) | ~MASK
+        state[COUNT] += 1
+        return size
 
-    def _deliver(self, log: "Any", level: int, record: bytearray, size: int) -> None:
-        state, buffer = self._state, self.buffer
-        at = make_way(state, buffer, size)
-        if at < 0:
-            self._lose(log)
+    # The way in.
+
+    def _lose(self, log: "Logger") -> None:
+        count_loss(log._lost)
+        count_loss(self._lost)
+
+    _fill = pack
+
+    # @micropython.native
+    def _deliver(self, line: "Line") -> None:
+        state = self._state
+        if make_way(state, self.buffer, line.size) < 0:
+            self._lose(line.log)
         else:
-            pack_into("<I", record, SEQUENCE, state[NUMBER] + sum(self._lost) & MASK)
-            append(state, buffer, at, record, size)
+            write_int(line.data, SEQUENCE, (state[NUMBER] + sum(self._lost)) & MASK)
+            append(state, self.buffer, line.data, line.size)
 
-    def _pump(self, put: "Any", stream: object, limit: "int | None") -> int:
-        """Call `put(ring, stream, last)` for each record in turn, which is in `ring._record[:ring._held]`.
+    # The way out.
 
-        `put` returns whether the stream took it; if not, it comes again. It runs under the owner lock
-        of `lines`, so it may use `_record.unpack`, `lines._buffer` and `put_line`.
-        """
+    def _line_size(self) -> int:
+        return self._origin._size
+
+    def _disown(self, count: int) -> None:
+        """Report the last `count` records that left as dropped."""
+        self._seen -= count
+        self._state[EVICTED] += count
+
+    def _pump(self, stream: object, limit: "int | None", frames: bool, milliseconds: int) -> int:
+        """Move records to `stream` until `limit` have gone or the time is up, and return how many."""
         ensure_sink(stream)
         if isinstance(stream, Ring):
             raise TypeError("a ring is not a stream")
         if limit is None:  # what is here now, each with a notice: a busy logger must not keep us for ever
             limit = 2 * len(self) + 8
+        write, began = writer_for(stream), ticks_ms()
+        self._flush()
         done = 0
-        tries = _TRIES
-        while done < limit and tries:
-            writing = reading = False
+        while done < limit:
+            writing = False
             try:
-                self._flush()
-                writing = lines._owner.acquire(0)
-                try:
-                    reading = writing and not self._held and self._owner.acquire(0)
-                    if reading:
-                        _hold(self)
-                finally:
-                    self._release[reading]()
-                self._flush()
-                if writing and self._held:
-                    if not put(self, stream, done + 1 == limit):
+                for _ in range(_TRIES if THREADS else 1):
+                    writing = writing or lines._line.lock.acquire(0)
+                    if writing and (self._held or self._hold()):
                         break
-                    self._held = 0
-                    done += 1
-                    tries = _TRIES
-                elif reading and not self:
+                    if THREADS:  # another may have a lock
+                        sleep_us(_PAUSE)
+                if not (writing and self._held):
                     break
+                if frames:
+                    sent = exporter.put(self, stream, done + 1 == limit or not self._state[COUNT])
                 else:
-                    tries -= 1
-                    sleep_us(50)
+                    sent = write(stream, self._as_text())
+                if not sent:
+                    break
+                self._held = 0
+                done += 1
             except Exception:
                 break
             finally:
-                lines._release[writing]()
+                RELEASE_IF[writing](lines._line.lock)
                 lines._flush()
+            if (ticks_ms() - began) & TICKS_MASK >= milliseconds:
+                break
         return done
 
+    def _as_text(self) -> "Line":
+        record, origin = self._record, self._origin
+        origin.timestamp, origin.time = record[TIMESTAMPED], read_int(record, TIME)
+        render_fields(lines._line, origin, unpack(record, HEADER, self._held))
+        return lines._line
 
-def _adopt(ring: Ring, at: int, room: int) -> int:
-    """If a sound record lies in the `room` bytes from `at`, count it in and return its size. Else 0."""
-    buffer, state = ring.buffer, ring._state
-    size = room > HEADER and read_size(buffer, at + SIZE)
-    if not HEADER < size <= min(_MAX_RECORD, room):
-        return 0
-    found = bytes(buffer[at : at + size])
-    again, trial = bytearray(found), state[:]
-    trial[END] = at
-    append(trial, again, 0, again, size)  # gives it the checksum that a record here must have
-    if again != found:
-        return 0
-    ring._widen(size, 0)  # with an overhead, records could grow at each reset
-    number = read_int(found, SEQUENCE)
-    first = not state[COUNT]
-    if first or number - 1 - ring._seen & _BEHIND:
-        state[START], ring._seen = at, number - 1
-    if first or not number - state[NUMBER] & _BEHIND:
-        state[END], state[NUMBER] = at + size, number + 1 | ~MASK
-    state[COUNT] += 1
-    return size
+    def _hold(self) -> bool:
+        """Have the next record in `_record`, if there is one. False if a log call is using the buffer."""
+        own = False
+        try:
+            own = self._line.lock.acquire(0)
+            if own:
+                self._take_oldest()
+        finally:
+            RELEASE_IF[own](self._line.lock)
+        self._flush()
+        return own
 
-
-def _hold(ring: Ring) -> None:
-    """Move the oldest record to `ring._record`, or first a notice of those that are missing before it."""
-    state, buffer, record = ring._state, ring.buffer, ring._record
-    start = state[START]
-    if state[COUNT]:
-        size = copy(record, 0, buffer, start, start + min(read_size(buffer, start + SIZE), len(record)))
-        number = read_int(record, SEQUENCE)
-    else:
-        pack_into("<I", record, TIME, ticks_ms() & MASK)  # type: ignore[operator]
-        number = state[NUMBER] + sum(ring._lost) & MASK
-    if gap := number - 1 - ring._seen & MASK:  # the notice keeps the time of the record that follows it
-        ring._held, ring._seen = pack_notice(record, gap), number - 1
-    elif state[COUNT]:
-        make_way(state, buffer, 0)
-        ring._held, ring._seen = size, number
-
-
-def _put_text(ring: Ring, stream: object, last: bool) -> bool:
-    record, line = ring._record, lines._buffer
-    level, name, rank, fmt, a, b, c, d, e, f = unpack(record, HEADER, ring._held)
-    time = read_int(record, TIME) if record[1] else -1
-    size = lines._fill(line, ring._size, time, name, level, rank, fmt, a, b, c, d, e, f, ())
-    return put_line(stream, level, line, size)
+    def _take_oldest(self) -> None:
+        """Move the oldest sound record to `_record`, or first a notice of those missing before it."""
+        state, buffer, record = self._state, self.buffer, self._record
+        upcoming = (state[NUMBER] + sum(self._lost)) & MASK
+        unseen = (upcoming - 1 - self._seen) & MASK
+        timestamped = record[TIMESTAMPED]
+        while state[COUNT]:
+            size = oldest_size(state, buffer)
+            if 0 < size <= len(record) and fetch(record, buffer, state[START], size):
+                gap = (read_int(record, SEQUENCE) - 1 - self._seen) & MASK
+                if gap < unseen:  # or else it is from another ring on the same buffer
+                    break
+            remove(state, buffer, 0, 0)
+        else:
+            gap, record[TIMESTAMPED] = unseen, timestamped
+            write_int(record, TIME, ticks_ms() & TICKS_MASK)
+        if gap:  # the notice keeps the time of the record that follows it
+            pack_into("<30sBi", record, HEADER, _NOTICE, min(gap, INT), gap)
+            size = HEADER + _NOTICE_SIZE + (1 if gap < INT else 5)
+            self._held, self._seen = size, (upcoming - 1 - (unseen - gap)) & MASK
+        elif state[COUNT]:
+            remove(state, buffer, size, 0)
+            self._held, self._seen = size, read_int(record, SEQUENCE)

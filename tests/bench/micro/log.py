@@ -1,71 +1,104 @@
-"""Time log calls beside a bare `print`. Prints JSON: {case: ratio}. Argument: a folder with `logging.py`."""
+"""Time each call of the mix in each way. Prints JSON: {way: [microseconds a call]}.
 
+Arguments: the calls to a timing, the holes to leave in the heap, and micropython-lib's `logging.py`, if any.
+"""
+
+import gc
 import io
 import json
 import sys
+import time
 
+from log_mix import OTHERS, WITH_VALUES
 from timing import best_times
 
 from lite.log import INFO, WARNING, Logger
 from lite.log.ring import Ring
 
-CALLS = range(300)
-stream = io.BytesIO(64 * len(CALLS))
+CALLS = range(int(sys.argv[1]))
+PREFIX = "[app][INFO] "
+stream = io.BytesIO(128 * len(CALLS))
 
 
-def bare():
+def repeated(source, call, **names):
+    """A function that runs `source`, with the values of `call` spelled out as a program has them."""
+    names.update(("v%d" % i, value) for i, value in enumerate(call))
+    names.update(stream=stream, CALLS=CALLS, whole=PREFIX + call[0], print=print)
+    values = "".join("v%d, " % i for i in range(1, len(call)))
+    exec("def work():\n stream.seek(0)\n for _ in CALLS:\n  " + source.replace("VALUES", values), names)
+    return names["work"]
+
+
+def text_of(work):
+    work()
+    return stream.getvalue()[: stream.tell()]
+
+
+def check(call, works):
+    """A fast line counts only if it is the right line. A board's own `%` differs for floats and bytes."""
+    line = text_of(works["text"])
+    works["ring"]()
     stream.seek(0)
-    for i in CALLS:
-        print("[app][INFO] step %d took %d us" % (i, 1234), file=stream)
+    full.drain(stream)
+    assert stream.getvalue()[: stream.tell()].endswith(line[: len(line) // len(CALLS)]), call
+    if not any(isinstance(value, (float, bytes)) for value in call):
+        assert line == text_of(works["print"]), line[:80]
 
 
-def bare_float():
-    stream.seek(0)
-    for i in CALLS:
-        print("[app][INFO] step %d took %.2f ms" % (i, 1.234), file=stream)
+def draining(call):
+    """Fill a ring, and then fill and drain it: the difference is the drain."""
+    ring = Ring(bytearray(128 * len(CALLS)))
+    fill = repeated("log.info(v0, VALUES)", call, log=Logger("app", INFO, ring))
+
+    def both():
+        fill()
+        assert ring.drain(stream) == len(CALLS)
+
+    return both
 
 
-def logging_with(log, fmt="step %d took %d us", value=1234):
-    def work():
-        stream.seek(0)
-        for i in CALLS:
-            log.info(fmt, i, value)
+def peer_logger(path):
+    sys.path.insert(0, path.rpartition("/")[0])
+    import logging
 
-    return work
-
-
-def check(work, reference):
-    """A fast line counts only if it is the right line."""
-    texts = []
-    for each in (work, reference):
-        each()
-        texts.append(stream.getvalue()[: stream.tell()])
-    assert texts[0] == texts[1], texts[0][:80]
+    if not hasattr(time, "time"):  # which it needs
+        logging.time = type("Clock", (), {"time": time.ticks_ms})
+    logging.basicConfig(level=logging.INFO, stream=stream, format="[%(name)s][%(levelname)s] %(message)s")
+    quiet = logging.getLogger("quiet")
+    quiet.setLevel(logging.WARNING)
+    return {"peer": logging.getLogger("app"), "peer off": quiet}
 
 
-def main(peer=None):
-    text, ring = Logger("app", INFO, stream), Ring(bytearray(2048))
-    cases = {
-        "line": logging_with(text),
-        "ring": logging_with(Logger("app", INFO, ring)),
-        "off": logging_with(Logger("app", WARNING, stream)),
-        "float": logging_with(text, "step %d took %.2f ms", 1.234),
-        "general": logging_with(text, "step %-4d took %+#8x us"),
-    }
-    check(cases["line"], bare)
-    check(cases["float"], bare_float)
-    if peer:
-        sys.path.insert(0, peer)
-        import logging
-
-        logging.basicConfig(level=logging.INFO, stream=stream, format="[%(name)s][%(levelname)s] %(message)s")
-        quiet = logging.getLogger("quiet")
-        quiet.setLevel(logging.WARNING)
-        cases["peer"] = logging_with(logging.getLogger("app"))
-        cases["peer off"] = logging_with(quiet)
-    base, float_base, *times = best_times([bare, bare_float] + list(cases.values()), 40)
-    assert len(ring) and not text.dropped
-    print(json.dumps({name: t / (float_base if name == "float" else base) for name, t in zip(cases, times)}))
+def with_holes(count):
+    """Leave that many free blocks between live ones, at the start of the heap."""
+    gc.collect()
+    kept = [(i,) for i in range(2 * count)]
+    for i in range(count):
+        kept[2 * i] = None
+    return kept
 
 
-main(*sys.argv[1:])
+full = Ring(bytearray(2048))  # it makes way for each record, as a ring in the field does
+loggers = {
+    "text": Logger("app", INFO, stream),
+    "ring": Logger("app", INFO, full),
+    "off": Logger("app", WARNING, stream),
+    "timestamp": Logger("app", INFO, stream, timestamp=True),
+}
+loggers.update(peer_logger(sys.argv[3]) if len(sys.argv) > 3 else {})
+times = {}
+for call in WITH_VALUES + OTHERS:
+    works = {way: repeated("log.info(v0, VALUES)", call, log=log) for way, log in loggers.items()}
+    works["print"] = repeated("print(whole % (VALUES), file=stream)", call)
+    works["loop"] = repeated("pass", call)
+    works["drain"] = draining(call)
+    check(call, works)
+    for _ in range(64):
+        loggers["ring"].info(*call)
+    kept = with_holes(int(sys.argv[2]))
+    best = dict(zip(works, best_times(list(works.values()), 1 if sys.platform == "qemu" else 15)))
+    best["drain"] -= best["ring"] - best["loop"]
+    for way in best:
+        times.setdefault(way, []).append((best[way] - best["loop"]) / len(CALLS))
+assert not any(getattr(log, "dropped", 0) for log in loggers.values())
+print(json.dumps(times))

@@ -97,3 +97,8 @@ def split_lines(text):
 def randint(low, high):
     """`random.randint`, which small builds lack, for ranges of up to some millions."""
     return low + need("random").getrandbits(30) % (high - low + 1)
+
+
+def choice(items):
+    """`random.choice`, which small builds lack too."""
+    return items[randint(0, len(items) - 1)]

@@ -59,7 +59,7 @@ def test_json_has_the_keys_of_a_frame_s_record(decode):
 def test_what_a_logger_writes_is_read_back(decode, name, timestamp):
     stream = io.BytesIO()
     log = Logger(name, level=TRACE, sink=stream, timestamp=timestamp)
-    sent = [(0, None, ""), (20, 3, " x[0][1] °"), (40, None, "[1] ]["), (50, "left", "1.000 [b][INFO] c")]
+    sent = [(0, None, ""), (20, 3, " x[0][1] °"), (40, None, "[1] ]["), (10, "left", "1.000 [b][INFO] c")]
     for level, rank, message in sent:
         log.log(level, message, rank=rank)
     found = objects(decode(stream.getvalue(), "--json"))

@@ -11,9 +11,8 @@ from lite.host.bundle._linker.scopes import bound_by, global_nodes, is_read, nam
 
 _COMPAT, _CONFIG = "lite._base.compat", "lite._base.config"  # nothing is left of these
 
-_CASTS = ("int", "uint", "ptr8", "ptr16", "ptr32")  # in a module for viper
-_VIPER_TYPES = (*_CASTS, "bool")
-_NATIVE_MARK = "# @micropython.native"  # the decorator itself is a syntax error on some builds
+_CASTS = ("bool", "int", "uint", "ptr8", "ptr16", "ptr32")  # in a module for viper, and its only types
+_MARK = "# @micropython."  # then an emitter's name. The decorator itself is a syntax error on some builds
 _ARITHMETIC = (ast.Constant, ast.BinOp, ast.UnaryOp, ast.operator, ast.unaryop, ast.Tuple, ast.Load)
 
 
@@ -136,17 +135,22 @@ class _Folder(_Simplifier):
 
     def annotation(self, node: ast.expr | None) -> ast.expr | None:
         """Only viper reads annotations, and it rejects the types that it does not know."""
-        return node if self.viper and node and name_of(node) in _VIPER_TYPES else None
+        return node if self.viper and node and name_of(node) in _CASTS else None
 
     def visit_arg(self, node: ast.arg) -> ast.AST:
         node.annotation = self.annotation(node.annotation)
         return node
 
     def visit_FunctionDef(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> ast.AST:
+        around = self.viper
+        if any(ast.unparse(each).startswith("micropython.") for each in node.decorator_list):
+            self.viper = False  # it names its own emitter
         node.returns = self.annotation(node.returns)
-        if self.viper and "micropython.native" not in map(ast.unparse, node.decorator_list):
+        if self.viper:
             node.decorator_list.append(ast.parse("micropython.viper", mode="eval").body)
-        return self.generic_visit(node)
+        self.generic_visit(node)
+        self.viper = around
+        return node
 
     visit_AsyncFunctionDef = visit_FunctionDef
 
@@ -189,7 +193,7 @@ class Program:
             if name in self._given:
                 raise ValueError(f"a bundle has no {name}: write `from {name} import NAME`")
             module = self.modules[name]
-            source = module.source.replace(_NATIVE_MARK, _NATIVE_MARK[2:]) if self.native else module.source
+            source = module.source.replace(_MARK, _MARK[2:]) if self.native else module.source
             self._settled[name] = folded = Folded(ast.parse(source, module.path))
             folded.tree.body = list(self._top_level(module, folded, folded.tree.body))
         return self._settled[name]

@@ -13,7 +13,7 @@ from collections.abc import Collection, Mapping
 
 from lite.host.bundle._linker.scopes import FUNCTIONS, in_scope
 
-_SMALL = 150  # nodes of syntax: as bytecode, about the heap that a module takes when it is empty
+_SMALL = 100  # nodes of syntax: as bytecode, about the heap that a module takes when it is empty
 _NATIVE_WEIGHT = 4  # machine code is this many times larger
 
 
@@ -47,7 +47,7 @@ def _closure(start: str, edges: Mapping[str, set[str]]) -> set[str]:
 def _weight(tree: ast.Module) -> int:
     nodes = list(ast.walk(tree))
     decorators = (each for node in nodes if isinstance(node, FUNCTIONS) for each in node.decorator_list)
-    native = any(ast.unparse(each).startswith("micropython.") for each in decorators)
+    native = any(ast.unparse(each) in ("micropython.native", "micropython.viper") for each in decorators)
     return len(nodes) * (_NATIVE_WEIGHT if native else 1)
 
 

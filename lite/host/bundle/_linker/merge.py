@@ -33,6 +33,7 @@ class Merger:
     def _import_hidden_builtins(self, parts: list[str]) -> None:
         """One part may use the built-in that another's global is named after."""
         bound = {name for part in parts for name in self._bindings[part]}
+        bound.discard("micropython")  # in a decorator, it is a word of the compiler's
         for part in parts:
             used = bound.intersection(map(name_of, self._nodes[part]))
             for name in sorted(used - self._bindings[part].keys()):

@@ -1,0 +1,32 @@
+"""The check before viper writes to a user's buffer, which it would take for bytes whatever it is."""
+
+from io import BytesIO
+
+from lite._base.compat import MICROPYTHON, const
+
+_TYPE_CHECKING = const(False)
+if _TYPE_CHECKING:
+    from typing import Any
+
+_TOP_BIT = const(0x80)
+
+_probe = BytesIO(1 if MICROPYTHON else b"")
+
+
+def holds_bytes(buffer: "Any", at: int) -> bool:
+    """Whether `buffer` is of unsigned single bytes. A TypeError if `buffer[at]` exists and is read-only."""
+    if hasattr(type(buffer), "_is_span"):
+        return False
+    if MICROPYTHON:
+        _probe.seek(0)
+        if _probe.write(buffer, len(buffer), 1):  # it has more bytes than elements
+            return False
+    elif not memoryview(buffer).format.endswith("B"):
+        return False
+    if not 0 <= at < len(buffer):
+        return True
+    byte = buffer[at]
+    buffer[at] = byte | _TOP_BIT  # only a write shows that a board's bytes are signed, or read-only
+    unsigned: bool = buffer[at] > 0
+    buffer[at] = byte
+    return unsigned

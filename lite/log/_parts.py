@@ -1,0 +1,25 @@
+"""The parts of a line as text, for sinks that lay it out anew. These use the heap."""
+
+from lite._base.compat import const
+
+_TYPE_CHECKING = const(False)
+if _TYPE_CHECKING:
+    from typing import Any
+
+    from lite.log._channel import Line
+
+
+def name_of(line: "Line") -> str:
+    """The name of its logger. A line of an export has none, and is lite's own."""
+    if not line.start:
+        return "lite"
+    name: "Any" = line.log.name
+    if hasattr(type(name), "_is_span"):  # from a ring
+        return str(name._data[name._start : name._size], "utf-8")
+    return str(name)
+
+
+def message_of(line: "Line") -> str:
+    """What follows its prefix, escaped and cut as the line is. If the cut came sooner, the whole line."""
+    stop = line.size - 1
+    return str(line.data[line.start if line.start <= stop else 0 : stop], "utf-8")
