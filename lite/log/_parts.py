@@ -1,5 +1,7 @@
 """The parts of a line as text, for sinks that lay it out anew. These use the heap."""
 
+from builtins import hasattr, str, type  # a global is found ten times sooner than a built-in
+
 from lite._base.compat import const
 
 _TYPE_CHECKING = const(False)

@@ -4,6 +4,7 @@ import time
 
 from lite._base.clock import ticks_ms
 from lite._base.compat import const
+from lite._base.levels import INFO, TICKS_MASK
 from lite.log._anchor import clocks
 
 _TYPE_CHECKING = const(False)
@@ -14,8 +15,6 @@ STARTED = "clock: started"
 SAVED = "clock: log saved"
 ANCHOR = "clock: uptime %s, unix %s"
 
-_INFO = const(20)
-_TICKS = const((1 << 30) - 1)  # where `ticks_ms` wraps
 _MS = const(1000)  # in a second
 _NS_IN_MS = const(1000000)
 _LATER_EPOCH = const(2000)  # the year from which some boards count
@@ -25,7 +24,7 @@ _UNIX_2100 = 4102444800
 
 
 def _uptime() -> int:
-    return ticks_ms() & _TICKS
+    return ticks_ms() & TICKS_MASK
 
 
 def _seconds(ms: int) -> str:
@@ -38,7 +37,7 @@ class Clock:
     Its records go to `log` at `level`, or at the logger's own level if that is higher.
     """
 
-    def __init__(self, log: "Logger", level: int = _INFO) -> None:
+    def __init__(self, log: "Logger", level: int = INFO) -> None:
         self._log = log
         self._level = level
         self._offset: "int | None" = None  # Unix time less `_now()`, in ms
@@ -88,5 +87,5 @@ class Clock:
             return time.time_ns() // _NS_IN_MS
         if hasattr(time, "time"):
             return int(time.time()) * _MS
-        self._elapsed += (_uptime() - self._elapsed) & _TICKS  # right if asked once between wraps
+        self._elapsed += (_uptime() - self._elapsed) & TICKS_MASK  # right if asked once between wraps
         return self._elapsed

@@ -12,7 +12,8 @@ import os
 from struct import unpack_from
 
 from lite._base.compat import MICROPYTHON, const
-from lite._base.lock import Lock
+from lite._base.levels import ERROR
+from lite._base.lock import RELEASE_IF, Lock
 from lite._base.loops import copy
 from lite.log._anchor import clocks, repeat_anchors
 from lite.log._headroom import with_headroom
@@ -32,7 +33,6 @@ _RESERVE = const(512)  # bytes beyond a full batch, for lines that arrive while 
 _SMALLEST_LIMIT = const(128)  # each file holds a note of dropped records, and then some text
 _SMALLEST_DATED = const(252)  # in a smaller file, each anchor could cause the next rotation
 _CUT_MARK = const(b"...\n")
-_ERROR = const(40)
 _FROM_END = const(2)  # for `seek`
 _ST_SIZE = const(6)
 
@@ -82,9 +82,6 @@ class RotatingFile:
         self._due = batch  # write once `_end` reaches this
         self._adding = Lock()
         self._writing = Lock()
-        # Chosen by index, not by `if`: KeyboardInterrupt strikes at jumps, and must not skip a release.
-        self._stop_adding = int, self._adding.release
-        self._stop_writing = int, self._writing.release
         self._base = -1  # where in the file the write in hand puts `_data[_start]`, once that is known
         self._torn = True  # whether the file may end in the middle of a line
         self._undated = False  # whether a rotation or a loss has parted the file from the clock's anchor
@@ -118,8 +115,8 @@ class RotatingFile:
             copy(self._data, at, data, 0, size)  # type: ignore[arg-type]
             self._end = at + size
         finally:
-            self._stop_adding[adding]()
-        if level >= _ERROR:
+            RELEASE_IF[adding](self._adding)
+        if level >= ERROR:
             self._due = 0  # stays so if this line cannot be written now
         if self._end >= self._due or self._undated:
             self.flush()
@@ -144,7 +141,7 @@ class RotatingFile:
                 else:
                     self.error = _NO_HEAP
         finally:
-            self._stop_writing[writing]()
+            RELEASE_IF[writing](self._writing)
 
     def _write_to(self, end: int) -> None:
         while self._start < end:
@@ -215,4 +212,4 @@ class RotatingFile:
                 self._end -= end
                 self._due = 0 if self._end else self._batch
         finally:
-            self._stop_adding[adding]()
+            RELEASE_IF[adding](self._adding)

@@ -1,7 +1,9 @@
 """A hex dump of a buffer, through a logger."""
 
+from lite._base.ascii import BLANK, DELETE, DOT
 from lite._base.compat import const
-from lite._base.lock import Lock
+from lite._base.levels import DEBUG
+from lite._base.lock import RELEASE_IF, Lock
 from lite.fmt._printer import kind_of
 
 _TYPE_CHECKING = const(False)
@@ -14,16 +16,13 @@ _WIDTH = const(16)  # bytes in a row
 _CELL = const(3)  # columns for a byte's hex digits
 _TEXT = const(_WIDTH * _CELL + 2)  # the column of the first character, after the hex digits and `|`
 _NIBBLE = const(15)
-_BLANK = const(0x20)
-_DOT = const(0x2E)
-_DELETE = const(0x7F)
 _DIGITS = const(b"0123456789abcdef")
 
 _lock = Lock()
 _row = bytearray(b" " * (_TEXT - 1) + b"|" * (_WIDTH + 1))
 
 
-def hexdump(log: "Logger", data: "Any", level: int = 10) -> None:
+def hexdump(log: "Logger", data: "Any", level: int = DEBUG) -> None:
     """Log the bytes of any buffer at `level`, 16 to a record: the offset, the hex digits and the ASCII."""
     free = _lock.acquire(0)
     try:
@@ -36,17 +35,16 @@ def hexdump(log: "Logger", data: "Any", level: int = 10) -> None:
         while (start := index) < len(data):
             end = _TEXT
             for at in range(0, _WIDTH * _CELL, _CELL):
-                row[at] = row[at + 1] = _BLANK
+                row[at] = row[at + 1] = BLANK
                 if index < len(data):
                     byte = data[index]
                     row[at] = _DIGITS[byte >> 4]
                     row[at + 1] = _DIGITS[byte & _NIBBLE]
-                    row[end] = byte if _BLANK <= byte < _DELETE else _DOT
+                    row[end] = byte if BLANK <= byte < DELETE else DOT
                     index += 1
                     end += 1
             log.log(level, "%04x  %.*s|", start, end, row)
     except Exception as error:
         log.log(level, "<no dump: %r>", error)
     finally:
-        if free:
-            _lock.release()
+        RELEASE_IF[free](_lock)

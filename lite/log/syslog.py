@@ -7,12 +7,13 @@ from lite.fmt import format_into
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
-    from typing import Any
-
     from lite.log._channel import Line
 
 _PACKET_SIZE = const(1024)
 _LONGEST_NAME = const(48)  # the RFC's limit for APP-NAME
+_FACILITIES = const(24)
+_PER_FACILITY = const(8)  # severities
+_LEVEL_STEP = const(10)
 _SEVERITIES = const(b"\7\7\6\4\3\2")  # by level // 10: debug, debug, informational, warning, error, critical
 
 
@@ -41,25 +42,30 @@ class Syslog:
     def __init__(
         self, host: str, port: int = 514, hostname: str = "-", app: str = "lite", facility: int = 1
     ) -> None:
+        if not host:
+            raise ValueError("host is empty")
         for name in (hostname, app):
-            visible = len(name) in range(1, _LONGEST_NAME + 1) and min(name) > " " and max(name) <= "~"
-            if not (host and visible and facility in range(24)):
-                raise ValueError("bad host, hostname, app or facility")
+            if not (1 <= len(name) <= _LONGEST_NAME and min(name) > " " and max(name) <= "~"):
+                raise ValueError("hostname or app %r is not 1 to 48 visible ASCII characters" % name)
+        if facility not in range(_FACILITIES):
+            raise ValueError("facility must be 0 to 23")
         self.dropped = 0
+        self._hostname, self._app = hostname, app
+        self._priority = facility * _PER_FACILITY
+        self._packet = bytearray(_PACKET_SIZE)
         self._text = _Text()
-        found = socket.getaddrinfo(host, port)[0]
-        link: "Any" = socket.socket(found[0], socket.SOCK_DGRAM)
-        link.setblocking(False)
-        link.connect(found[4])
-        self._link = link, bytearray(_PACKET_SIZE), facility * 8, hostname, app
+        family, _, _, _, address = socket.getaddrinfo(host, port)[0]
+        self._link = socket.socket(family, socket.SOCK_DGRAM)
+        self._link.setblocking(False)
+        self._link.connect(address)
 
     def _put_line(self, line: "Line") -> bool:
-        link, packet, facility, hostname, app = self._link
+        link, packet, text = self._link, self._packet, self._text.of(line)
         self.dropped += 1  # until it is sent; our caller catches an OSError
+        priority = self._priority + _SEVERITIES[max(0, min(line.level // _LEVEL_STEP, len(_SEVERITIES) - 1))]
         # The time is nil, as few boards know it: the server stamps each message on arrival.
-        priority = facility + _SEVERITIES[min(line.level // 10, 5)]
-        size = format_into(packet, "<%d>1 - %s %s - - - %s", priority, hostname, app, self._text.of(line))
+        size = format_into(packet, "<%d>1 - %s %s - - - %s", priority, self._hostname, self._app, text)
         # MicroPython gives None when the send would have to wait.
-        sent = bool(link.write(packet, size) if MICROPYTHON else link.send(packet[:size]))
+        sent = bool(link.write(packet, size) if MICROPYTHON else link.send(packet[:size]))  # type: ignore[call-arg]
         self.dropped -= sent
         return sent

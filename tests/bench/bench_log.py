@@ -21,6 +21,9 @@ ROWS = {
     "off": "Level off (0.2)",
     "adds": "A timestamp adds (0.7 native, else 3)",
     "drain": "Draining a record to text (5 native, else 20)",
+    "front": "The `logging` front",
+    "format": "The front with a `format`",
+    "handler": "The front with a `StreamHandler`",
     "peer": "micropython-lib: text line",
     "peer off": "micropython-lib: level off",
 }
@@ -61,8 +64,9 @@ def speed():
     ]
     if "peer" in runs[0]:
         everything = slice(len(WITH_VALUES + OTHERS))
-        ratios = [summary(run, "text", run["peer"], everything) for run in runs]
-        rows.append(["Text line to micropython-lib's, the other calls too", *ratios])
+        for way in "text", "front", "format", "handler":
+            ratios = [summary(run, way, run["peer"], everything) for run in runs]
+            rows.append([f"{ROWS[way].split(' (')[0]} to micropython-lib's, the other calls too", *ratios])
     report.table(["Mean / worst", *builds], rows)
 
 

@@ -254,6 +254,24 @@ loaded()
     assert outputs(place, INSTALL + script)[0] == ["False False", "True False", "True True", ""]
 
 
+def test_an_interrupt_s_line_waits_for_the_console_even_under_a_format():
+    script = """
+import micropython, logging
+from lite.log import get_logger
+logging.basicConfig(format="%(name)s: %(message)s")
+log = get_logger("pin")
+def interrupt(_):
+    micropython.heap_lock()
+    log.info("edge %d", 1)
+    micropython.heap_unlock()
+    print("returned")
+micropython.schedule(interrupt, None)
+for _ in range(9):
+    pass
+"""
+    assert outputs("x86-board", INSTALL + script)[0] == ["returned", "pin: edge 1", ""]
+
+
 def test_a_handler_s_failure_is_reported_with_its_cause_and_the_message():
     _, errors = outputs(
         "x86", INSTALL + "; import logging as l; l.root.addHandler(l.Handler()); l.error('a')"

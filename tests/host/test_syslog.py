@@ -172,12 +172,12 @@ print("done")
 def test_a_send_that_would_wait_is_counted(listener):
     """Loopback UDP never fills a send buffer, so a pair of local sockets stands in for a stalled link."""
     sink = Syslog(*listener.getsockname())
-    link, *rest = sink._link
+    link = sink._link
     near, far = socket.socketpair(type=socket.SOCK_DGRAM)
     with link, near, far:
         assert link.getblocking() is False
         near.setblocking(False)
-        sink._link = near, *rest
+        sink._link = near
         log, sent = Logger("app", sink=sink), 0
         while sink.dropped < 5:
             log.info("line")

@@ -13,6 +13,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 from zipfile import ZipFile
 
+from lite._base.levels import ERROR, INFO, WARNING
 from lite.host._common import npz
 from lite.host._common.capture import Captured
 from lite.host._common.frames import Notice, Text
@@ -21,7 +22,8 @@ from lite.host.decode._decoder import Event
 from lite.host.decode._logged import Logged
 from lite.tensor import Tensor
 
-_COLOURS = ((40, "31"), (30, "33"), (20, "32"), (float("-inf"), "2"))  # from each level up: red, yellow, ...
+# From each level up: red, yellow, green and faint.
+_COLOURS = ((ERROR, "31"), (WARNING, "33"), (INFO, "32"), (float("-inf"), "2"))
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _NO_TICKS = "their logger needs timestamp=True"
 _NO_ANCHOR = "no anchor from lite.log.clock reaches them"

@@ -11,6 +11,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from lite._base.levels import TICKS_MASK
 from lite.host._common.frames import Text
 from lite.host.decode._decoder import Event
 from lite.host.decode._logged import Logged
@@ -18,7 +19,7 @@ from lite.host.decode._records import MOST_WAITING
 from lite.log.clock import ANCHOR, SAVED, STARTED
 
 # Times are in milliseconds.
-_WRAP = 1 << 30
+_WRAP = TICKS_MASK + 1
 _OUT_OF_ORDER = 100  # how far the records of two threads may overtake each other
 _QUIET_AT_WRAP = 24 * 3600 * 1000  # with a longer silence, falling ticks may as well be a reset
 _CLOCK_STEP = 2000  # some clocks count whole seconds

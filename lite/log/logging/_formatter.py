@@ -3,8 +3,15 @@
 import io
 import sys
 import time
-from builtins import divmod, getattr, str  # a global is found ten times sooner than a built-in
+from builtins import (
+    bytearray,
+    divmod,
+    getattr,
+    len,
+    str,
+)  # a global is found ten times sooner than a built-in
 
+from lite._base.ascii import NEWLINE
 from lite._base.clock import ticks_ms
 from lite._base.compat import MICROPYTHON, const
 from lite.log._channel import Line
@@ -156,16 +163,19 @@ class Formatter:
 class FormattedOutput(Output):
     """An output that lays lite's lines out anew, by its formatter."""
 
-    _record = LogRecord()  # one will do: lite lets one caller at a time reach its sinks
+    # One of each will do: lite lets one caller at a time reach its sinks.
+    _record = LogRecord()
+    _laid_out = Line(0)
 
     def _put_line(self, line: Line) -> bool:
         if self.formatter:
             try:
                 record = self._record
                 record.set(name_of(line), line.level, message_of(line))
-                data = bytearray((self.formatter.format(record) + "\n").encode())
-                line = Line()
-                line.data, line.size, line.level, line.start = data, len(data), record.levelno, 0
+                data = bytearray(self.formatter.format(record), "utf-8")
+                data.append(NEWLINE)  # each new str costs a search among the interned ones
+                level, line = line.level, self._laid_out
+                line.data, line.size, line.level = data, len(data), level
             except Exception:  # a bad format must not cost the record
                 pass
         return Output._put_line(self, line)

@@ -1,6 +1,7 @@
 """Handlers, and the way of a record up the tree of loggers to them."""
 
 import sys
+from builtins import getattr, isinstance, type  # a global is found ten times sooner than a built-in
 
 from lite._base.compat import MICROPYTHON, const
 from lite._base.output import write_all
@@ -8,7 +9,6 @@ from lite.log._channel import Line
 from lite.log._parts import name_of
 from lite.log.logging._formatter import FormattedOutput, Formatter, LogRecord
 from lite.log.logging._levels import ERROR, NOTSET, WARNING, as_number
-from lite.log.logging._logger import loggers, root
 from lite.log.logging._output import Output, sync
 
 _TYPE_CHECKING = const(False)
@@ -88,7 +88,7 @@ class StreamHandler(Handler):
 
     def emit(self, record: LogRecord) -> None:
         """Write the record. A board syncs only from ERROR up, as each sync wears its flash."""
-        self.stream.write(self.format(record) + self.terminator)
+        self.stream.write(self.format(record) + self.terminator)  # in one piece, for threads
         if record.levelno >= ERROR or not MICROPYTHON:
             self.flush()
 
@@ -131,16 +131,18 @@ class _OutputHandler(FormattedOutput, StreamHandler):
     Its records still come through lite's logger, along with those for a ring, so it picks out its own.
     """
 
+    _loggers: "dict[str, Logger]"  # from `connect`
+
     def __init__(self, output: Output) -> None:
         Output.__init__(self, output.stream, output.formatter, output._owns)
         self._configured = output._configured
         self._sink = self.stream if hasattr(self.stream, "_join") else self  # a ring takes no lines
 
     def _serves(self, logger: "Logger") -> bool:
-        return self in root._handlers or not (self._configured or logger.hasHandlers())
+        return self in self._loggers["root"]._handlers or not (self._configured or logger.hasHandlers())
 
     def _put_line(self, line: Line) -> bool:
-        logger = loggers.get(name_of(line))
+        logger = self._loggers.get(name_of(line))
         if line.level < self.level or (logger and not self._serves(logger)):
             return True
         return FormattedOutput._put_line(self, line)
@@ -172,7 +174,7 @@ def _handlers_for(logger: "Logger", level: int) -> "list[Handler | None]":
         found.append(StreamHandler())  # CPython's last resort
     while True:
         for handler in logger._handlers:
-            if handler is Output.current and logger is root:
+            if handler is Output.current and not logger.parent:
                 found.append(None)
             elif type(handler) is not NullHandler and level >= getattr(handler, "level", NOTSET):
                 found.append(handler)  # type: ignore[arg-type]  # `connect` has made each Output a Handler
@@ -189,6 +191,7 @@ def _add_extra(record: LogRecord, extra: object) -> None:
             setattr(record, name, extra[name])
 
 
+# @micropython.native
 def _dispatch(
     logger: "Logger",
     level: int,
@@ -207,7 +210,8 @@ def _dispatch(
                 record = LogRecord(
                     logger.name, level, "", 0, msg, args, None if error is None else _exc_info(error)
                 )
-                _add_extra(record, options.get("extra"))
+                if options:
+                    _add_extra(record, options.get("extra"))
             if isinstance(handler, Handler):
                 handler.handle(record)
             else:  # micropython-lib asks only for `emit`
@@ -216,12 +220,13 @@ def _dispatch(
             _report(msg, failure)
 
 
-def connect() -> "_Dispatch":
+def connect(loggers: "dict[str, Logger]") -> "_Dispatch":
     """Turn the output of `basicConfig` into a handler, now and from now on."""
     Output._as_handler = _OutputHandler
+    _OutputHandler._loggers = loggers
     output = Output.current.take_over()
-    if root._handlers:
-        root._handlers[0] = output
+    if handlers := loggers["root"]._handlers:
+        handlers[0] = output
     return _dispatch
 
 

@@ -38,7 +38,7 @@ def _load_handlers() -> None:
     if not _dispatch:
         from lite.log.logging._handlers import connect
 
-        _dispatch = connect()
+        _dispatch = connect(loggers)
 
 
 def _level_method(level: int, exc_info: bool = False) -> "_Method":
@@ -47,7 +47,7 @@ def _level_method(level: int, exc_info: bool = False) -> "_Method":
         self: "Logger", msg: object, *args: object, exc_info: object = exc_info, **options: object
     ) -> None:
         """As `log`, at the level of this method's name."""
-        if self.isEnabledFor(level):
+        if level >= self.getEffectiveLevel() and not self.disabled:  # `isEnabledFor`, less a call
             self._log(level, msg, args, exc_info, options)
 
     return method  # type: ignore[return-value]
@@ -117,7 +117,7 @@ class Logger:
         if target is None:
             target = self._target = get_logger(self.name)
             target._levels = IN_LINES
-        if not target.enabled(level):
+        if level < target._level:
             target.level = level
         if args and isinstance(args[-1], dict):
             msg, args = _with_mapping(msg, args)
@@ -131,13 +131,13 @@ class Logger:
 
     def getEffectiveLevel(self) -> int:
         """The first level that is set, from this logger up to the root."""
-        while not self.level and self.parent:
-            self = self.parent
-        return self.level
+        while not (level := self.level) and (parent := self.parent):
+            self = parent
+        return level
 
     def isEnabledFor(self, level: int) -> bool:
         """Whether a record at `level` would be logged."""
-        return level >= (self.level or self.getEffectiveLevel()) and not self.disabled
+        return level >= self.getEffectiveLevel() and not self.disabled
 
     @property
     def propagate(self) -> bool:

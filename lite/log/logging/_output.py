@@ -2,7 +2,8 @@
 
 from lite._base.compat import const
 from lite.log import ERROR, TRACE
-from lite.log._shared import get
+from lite.log._lines import is_console, lines
+from lite.log._shared import _follow, get
 from lite.log._sinks import writer_for
 
 _TYPE_CHECKING = const(False)
@@ -30,6 +31,7 @@ class Output:
         if formatter and hasattr(stream, "_join"):
             raise ValueError("a ring takes no format")
         self.stream = stream
+        self._write, self._wrapped = writer_for(stream), stream
         self.formatter = formatter  # only a `FormattedOutput` has one
         self._owns = owns  # whether the stream is ours to close
         self._sink = self if formatter or owns else stream  # with nothing to add, step aside
@@ -49,11 +51,17 @@ class Output:
                 others.append((sink, level))
         if floor is not None:
             shared._set_sinks([(self._sink, floor)] + others)
+            if is_console(self.stream):  # behind this sink too, a hard interrupt must not write to it
+                shared._console_channel = lines
+                _follow()
         Output.current = self
         return self
 
     def _put_line(self, line: "Line") -> bool:
-        taken = writer_for(self.stream)(self.stream, line)
+        stream = self.stream
+        if stream is not self._wrapped:  # a handler's stream may be replaced
+            self._write, self._wrapped = writer_for(stream), stream
+        taken = self._write(stream, line)
         if line.level >= ERROR:
             self.flush()
         return taken

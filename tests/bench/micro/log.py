@@ -13,10 +13,13 @@ from log_mix import OTHERS, WITH_VALUES
 from timing import best_times
 
 from lite.log import INFO, WARNING, Logger
+from lite.log import logging as front
 from lite.log.ring import Ring
 
 CALLS = range(int(sys.argv[1]))
+RUNS = 1 if sys.platform == "qemu" else 15
 PREFIX = "[app][INFO] "
+LAYOUT = "[%(name)s][%(levelname)s] %(message)s"
 stream = io.BytesIO(128 * len(CALLS))
 
 
@@ -63,10 +66,25 @@ def peer_logger(path):
 
     if not hasattr(time, "time"):  # which it needs
         logging.time = type("Clock", (), {"time": time.ticks_ms})
-    logging.basicConfig(level=logging.INFO, stream=stream, format="[%(name)s][%(levelname)s] %(message)s")
+    logging.basicConfig(level=logging.INFO, stream=stream, format=LAYOUT)
     quiet = logging.getLogger("quiet")
     quiet.setLevel(logging.WARNING)
     return {"peer": logging.getLogger("app"), "peer off": quiet}
+
+
+def time_front(way, **options):
+    """The `logging` front has one configuration at a time, so it takes no turns with the rest."""
+    front.basicConfig(level=INFO, force=True, **options)
+    for call in WITH_VALUES + OTHERS:
+        work, loop = (
+            repeated("log.info(v0, VALUES)", call, log=front.getLogger("app")),
+            repeated("pass", call),
+        )
+        if way != "handler":  # which has the interpreter's `%`
+            assert text_of(work) == text_of(repeated("log.info(v0, VALUES)", call, log=loggers["text"]))
+        assert text_of(work).count(PREFIX.encode()) == len(CALLS)
+        took, idle = best_times([work, loop], RUNS)
+        times.setdefault(way, []).append((took - idle) / len(CALLS))
 
 
 def with_holes(count):
@@ -96,9 +114,12 @@ for call in WITH_VALUES + OTHERS:
     for _ in range(64):
         loggers["ring"].info(*call)
     kept = with_holes(int(sys.argv[2]))
-    best = dict(zip(works, best_times(list(works.values()), 1 if sys.platform == "qemu" else 15)))
+    best = dict(zip(works, best_times(list(works.values()), RUNS)))
     best["drain"] -= best["ring"] - best["loop"]
     for way in best:
         times.setdefault(way, []).append((best[way] - best["loop"]) / len(CALLS))
+time_front("front", stream=stream)
+time_front("format", stream=stream, format=LAYOUT)
+time_front("handler", handlers=[front.StreamHandler(stream)], format=LAYOUT)
 assert not any(getattr(log, "dropped", 0) for log in loggers.values())
 print(json.dumps(times))
