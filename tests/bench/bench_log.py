@@ -70,6 +70,17 @@ def speed():
     report.table(["Mean / worst", *builds], rows)
 
 
+def limits():
+    """What only a firmware shows."""
+    builds = {"Native": "firmware", "Bytecode": "firmware-bytecode"}
+    runs = [json.loads(targets.run(target, MICRO / "log_limits.py").stdout) for target in builds.values()]
+    rows = []
+    for way, text in ("text", "Text line"), ("ring", "Ring record"):
+        rows.append([f"{text}: bytes of stack (target: 2,000)", *(f"{run[way][0]:,}" for run in runs)])
+        rows.append([f"{text} inside another, to a lone one (2)", *(f"{run[way][1]:.2f}" for run in runs)])
+    report.table(["Worst", *builds], rows)
+
+
 def soak(target, way, calls):
     """The calls that a 40 kB heap lasts for, the heap that they take, and the bytes that they write."""
     return json.loads(targets.run(target, MICRO / "soak.py", way, calls, heap="40000", timeout=900).stdout)
@@ -77,6 +88,8 @@ def soak(target, way, calls):
 
 def main():
     speed()
+    if targets.benched().counts_instructions:
+        limits()
     target = "x86-bundle" if platform.machine() == "x86_64" else "arm-bundle"
     ways = {"lite, mixed calls": "lite", "`print` with `%`": "print"}
     rows = [[title, *(f"{n:,}" for n in soak(target, way, 1_000_000))] for title, way in ways.items()]
