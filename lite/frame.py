@@ -14,6 +14,7 @@ These loops need no heap. `lite.tensor._capture`, which may use it, has the buil
 
 # emit: viper
 
+from lite._base.ascii import NEWLINE
 from lite._base.compat import const, ptr8
 
 _DIGITS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
@@ -21,7 +22,6 @@ _DIGIT_BITS = const(6)
 _DIGIT_MASK = const(0x3F)
 _TILDE = const(126)
 _CARET = const(94)
-_NEWLINE = const(10)
 
 # The CRC is kept in halves, because a board boxes an int of 2**30 or more.
 _HALF_BITS = const(16)
@@ -66,5 +66,5 @@ def _armour(frame: ptr8, size: int, line: ptr8) -> int:
         end += 1
         bit += _DIGIT_BITS
     line[end] = _CARET
-    line[end + 1] = _NEWLINE
+    line[end + 1] = NEWLINE
     return end + 2

@@ -156,7 +156,7 @@ class Tensor:
     def _bytes(self, start: int, count: int) -> bytes:
         """The bytes of `count` parts from `start`, which begins a byte."""
         # A board can slice an array only by element, and cannot cast it.
-        layout = "%ds" % ((count * self._bits + 7) >> 3)
+        layout = b"%ds" % ((count * self._bits + 7) >> 3)  # as bytes, it is made sooner
         data: bytes = unpack_from(layout, self.data, (start * self._bits) >> 3)[0]
         return data
 

@@ -5,8 +5,9 @@ Viper checks no bounds, so the callers do.
 
 # emit: viper
 
+from lite._base.ascii import BLANK, DASH, DOT, NEWLINE, ZERO
 from lite._base.compat import const, ptr8
-from lite._base.digits import put_float
+from lite._base.digits import SINGLE, put_float
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
@@ -19,7 +20,6 @@ HAS_ZERO = const(16)
 HAS_FRACTION = const(17)
 SEEN_SIZE = const(18)
 
-_SINGLE = const(4)
 _BYTE = const(0xFF)
 _BYTE_BITS = const(8)
 _UNSIGNED = const(0x7F)  # of a float's last byte
@@ -33,11 +33,6 @@ _KEPT = const(5)  # digits of `d.dddd`
 
 _BASE = const(10)
 _HALF = const(5)
-_NEWLINE = const(10)
-_SPACE = const(32)
-_MINUS = const(45)
-_POINT = const(46)
-_ZERO = const(48)
 
 
 def _note(row: ptr8, at: int, size: int, point: int, seen: ptr8) -> None:
@@ -69,7 +64,7 @@ def scan(values: object, size: int, state: object) -> None:
     row = ptr8(values)
     seen = ptr8(state)
     last = size - 1
-    shift = 7 if size == _SINGLE else 4  # fraction bits in the top two bytes
+    shift = 7 if size == SINGLE else 4  # fraction bits in the top two bytes
     fraction_bits = size * _BYTE_BITS - _TOP_BITS + shift
     bias = _TOP_ONE >> shift
     at = int(len(values))
@@ -94,10 +89,10 @@ def _rescale(text: ptr8, first: int, power: int) -> bool:
     False if the nine digits cannot settle that: they leave a tie, or the quotient reaches 10.
     """
     sign = first + _EXPONENT_SIGN
-    exponent = (text[sign + 1] - _ZERO) * _BASE + text[sign + 2] - _ZERO
-    if text[sign] == _MINUS:
+    exponent = (text[sign + 1] - ZERO) * _BASE + text[sign + 2] - ZERO
+    if text[sign] == DASH:
         exponent = 0 - exponent
-    shift = power - exponent if text[first] > _ZERO else 0  # places that the digits move right
+    shift = power - exponent if text[first] > ZERO else 0  # places that the digits move right
     if shift < 0:
         return False
     text[first + 1] = text[first]
@@ -106,7 +101,7 @@ def _rescale(text: ptr8, first: int, power: int) -> bool:
     index = _DIGITS + shift
     while index:  # from the last digit of the quotient to its units, at 0
         index -= 1
-        digit = text[first + index - shift] - _ZERO if index >= shift else 0
+        digit = text[first + index - shift] - ZERO if index >= shift else 0
         if index > _KEPT:
             rest |= digit
         elif index == _KEPT:
@@ -116,9 +111,9 @@ def _rescale(text: ptr8, first: int, power: int) -> bool:
         else:
             digit += carry
             carry = 1 if digit == _BASE else 0
-            text[first + index] = _ZERO + digit - _BASE * carry
+            text[first + index] = ZERO + digit - _BASE * carry
     text[first - 1] = text[first]
-    text[first] = _POINT
+    text[first] = DOT
     return carry == 0
 
 
@@ -141,7 +136,7 @@ def put_row(
     end = int(len(values))
     pos = at = 0
     while at < end:
-        text[pos] = _MINUS  # the digits overwrite it unless the sign bit is set
+        text[pos] = DASH  # the digits overwrite it unless the sign bit is set
         first = pos + (row[at + size - 1] >> 7)
         stop = int(put_float(out, first, room, values, at, size, conv, precision, work))
         if power != 0 and stop > first + _DIGITS:  # not nan or inf
@@ -153,12 +148,12 @@ def put_row(
             index = stop = stop + pad
             while index > pos:
                 index -= 1
-                text[index] = text[index - pad] if index - pad >= pos else _SPACE
-        text[stop] = _SPACE
+                text[index] = text[index - pad] if index - pad >= pos else BLANK
+        text[stop] = BLANK
         column += 1
         if column == columns:
             column = 0
-            text[stop] = _NEWLINE
+            text[stop] = NEWLINE
         pos = stop + 1
         at += size
     return pos

@@ -3,6 +3,7 @@
 from math import isfinite
 
 from lite._base.compat import T, const
+from lite._base.levels import INFO
 from lite.tensor import _dense
 from lite.tensor._cells import number
 from lite.tensor._expect import expect
@@ -14,7 +15,6 @@ if _TYPE_CHECKING:
 
     from lite.log import Logger
 
-_INFO = const(20)
 _DIGITS = const(5)  # of each statistic
 _MARKS = const(" .:-=+*#@")
 
@@ -59,7 +59,7 @@ class Stats:
         return text
 
 
-def log_stats(log: "Logger", name: str, tensor: object, level: int = _INFO) -> None:
+def log_stats(log: "Logger", name: str, tensor: object, level: int = INFO) -> None:
     """Log `name` and the statistics of `tensor` as one line. Below the logger's level, do no work."""
     if log.enabled(level):
         log.log(level, "%s: %s", name, str(Stats(tensor)))
