@@ -161,7 +161,7 @@ def test_statistics(values):
 def test_memory_does_not_grow_with_the_tensor():
     """The text of each printer is over four times the free heap, which is over twice what it needs."""
     script = "tests/bench/micro/tensor_heap.py"
-    targets.run("x86-board", script, 10_000, 20_000, "aten", "compact", "stats", heap="200K")
+    targets.run("x86-board", script, 10_000, 24_000, "aten", "compact", "stats", heap="200K")
 
 
 SHORT_STACK = """
