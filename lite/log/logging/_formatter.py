@@ -3,13 +3,7 @@
 import io
 import sys
 import time
-from builtins import (
-    bytearray,
-    divmod,
-    getattr,
-    len,
-    str,
-)  # a global is found ten times sooner than a built-in
+from builtins import bytearray, dict, divmod, getattr, isinstance, len, str, tuple  # found sooner as globals
 
 from lite._base.ascii import NEWLINE
 from lite._base.clock import ticks_ms
@@ -51,6 +45,7 @@ class LogRecord:
     pathname: "str | int" = 0
     lineno = filename = module = funcName = 0  # MicroPython cannot tell who called
 
+    # @micropython.native
     def __init__(
         self,
         name: str = "",

@@ -7,6 +7,7 @@ from lite._base.compat import MICROPYTHON, const
 from lite._base.output import write_all
 from lite.log._channel import Line
 from lite.log._parts import name_of
+from lite.log._shared import get
 from lite.log.logging._formatter import FormattedOutput, Formatter, LogRecord
 from lite.log.logging._levels import ERROR, NOTSET, WARNING, as_number
 from lite.log.logging._output import Output, sync
@@ -166,11 +167,21 @@ def _report(message: object, error: "Exception | None") -> None:
         pass
 
 
+def _has_other_sinks(name: str) -> bool:
+    """Whether lite's logger has a sink, such as a ring, besides the output. If not, it can spare its work."""
+    shared = get(name)
+    for sink, _ in (shared if shared._own_sinks else get(None))._added:
+        if sink is not Output.current:
+            return True
+    return False
+
+
+# @micropython.native
 def _handlers_for(logger: "Logger", level: int) -> "list[Handler | None]":
     """Those that want a record of this logger and level, in order. None stands for lite's sinks."""
     found: "list[Handler | None]" = []
-    unset = logger._reaches_root() and not Output.current._configured
-    if level >= WARNING and not (unset or logger.hasHandlers()):
+    name, unheard = logger.name, not logger.hasHandlers()
+    if unheard and level >= WARNING and (Output.current._configured or not logger._reaches_root()):
         found.append(StreamHandler())  # CPython's last resort
     while True:
         for handler in logger._handlers:
@@ -178,11 +189,12 @@ def _handlers_for(logger: "Logger", level: int) -> "list[Handler | None]":
                 found.append(None)
             elif type(handler) is not NullHandler and level >= getattr(handler, "level", NOTSET):
                 found.append(handler)  # type: ignore[arg-type]  # `connect` has made each Output a Handler
-        if not logger.parent and None not in found:
-            found.append(None)
         if not (logger._propagates and logger.parent):
-            return found
+            break
         logger = logger.parent
+    if not logger.parent and None not in found and (unheard or _has_other_sinks(name)):
+        found.append(None)
+    return found
 
 
 def _add_extra(record: LogRecord, extra: object) -> None:
