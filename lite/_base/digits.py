@@ -204,7 +204,6 @@ def _put_word(out: ptr8, pos: int, end: int, letters: int, case: int) -> int:
     return pos
 
 
-# @micropython.bytecode
 def _put_exponent(out: bytearray, pos: int, end: int, work: bytearray, exponent: int, case: int) -> int:
     sign = PLUS_SIGN
     if exponent < 0:
