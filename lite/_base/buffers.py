@@ -6,14 +6,14 @@ from lite._base.compat import MICROPYTHON, const
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
-    from typing import Any
+    pass
 
 _TOP_BIT = const(0x80)
 
 _probe = BytesIO(1 if MICROPYTHON else b"")
 
 
-def holds_bytes(buffer: "Any", at: int) -> bool:
+def holds_bytes(buffer: "bytearray | memoryview", at: int) -> bool:
     """Whether `buffer` is of unsigned single bytes. A TypeError if `buffer[at]` exists and is read-only."""
     if hasattr(type(buffer), "_is_span"):
         return False
@@ -27,6 +27,6 @@ def holds_bytes(buffer: "Any", at: int) -> bool:
         return True
     byte = buffer[at]
     buffer[at] = byte | _TOP_BIT  # only a write shows that a board's bytes are signed, or read-only
-    unsigned: bool = buffer[at] > 0
+    unsigned = buffer[at] > 0
     buffer[at] = byte
     return unsigned

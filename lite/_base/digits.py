@@ -45,8 +45,8 @@ _LOWEST_PLAIN = const(-4)  # the exponents that `g` and `r` write without an `e`
 _REPR_DIGITS = const(16)
 
 # In place of an exponent: these words, 7 bits to a letter. As bytes, each would take 32 of the heap.
-_INF = const(73 | 78 << 7 | 70 << 14)
-_NAN = const(78 | 65 << 7 | 78 << 14)
+_INF = const(73 | (78 << 7) | (70 << 14))
+_NAN = const(78 | (65 << 7) | (78 << 14))
 
 
 def _put_repeated(out: ptr8, pos: int, end: int, byte: int, count: int) -> int:
@@ -63,7 +63,7 @@ def _decode(work: ptr8, src: ptr8, at: int, size: int) -> int:
     """Put m at the start of `work`, and return e, `_INF` or `_NAN`."""
     high = size - 2
     shift = 4 if size == DOUBLE else 7
-    top = (src[at + high + 1] & 0x7F) << 8 | src[at + high]
+    top = ((src[at + high + 1] & 0x7F) << 8) | src[at + high]
     stored = top >> shift
     top -= stored << shift
     fraction = top

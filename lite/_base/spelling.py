@@ -35,7 +35,7 @@ def spell_long(work: bytearray, low: int, high: int, stop: int, base: int) -> in
         at = high
         while at > low:
             at -= 1
-            remainder = remainder << 8 | limbs[at]
+            remainder = (remainder << 8) | limbs[at]
             limbs[at] = remainder // divisor
             remainder %= divisor
         while high > low and not limbs[high - 1]:

@@ -81,7 +81,7 @@ def _put_large(printer: "Printer", pos: int, value: int, base: int, conv: int) -
 
 
 def put_integer(
-    printer: "Printer", start: int, value: "Any", role: int, style: int, width: int, precision: int
+    printer: "Printer", start: int, value: int, role: int, style: int, width: int, precision: int
 ) -> int:
     """Write an int as `role` says, in `precision` digits or more. Only the flag `0` heeds `width`."""
     base = 16

@@ -15,6 +15,7 @@ if FULL:
 
     FLOAT_SIZE = SINGLE if SINGLE_FLOATS or not float("1e-60") else DOUBLE
     FLOAT_FORMAT = "<d" if FLOAT_SIZE == DOUBLE else "<f"
+    _WORK_SIZE = WORK_SIZE if FLOAT_SIZE == DOUBLE else SINGLE_WORK_SIZE
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
@@ -60,8 +61,9 @@ class Printer:
         self.values: "list[object]" = [MISSING] * VALUES
         self.stream = BytesIO(WINDOW if MICROPYTHON else b"")
         self.window = bytearray(WINDOW_SIZE)  # on the format
-        size = (WORK_SIZE if FLOAT_SIZE == DOUBLE else SINGLE_WORK_SIZE) if FULL else WINDOW_SIZE
-        self.work = bytearray(size)  # for one value: its digits, or a window on its text
+        self.work = bytearray(
+            _WORK_SIZE if FULL else WINDOW_SIZE
+        )  # for one value: its digits, or a window on its text
         # Adding an attribute allocates, so all exist from the start.
         self.data = self.end = self.escape = self.room = _blank
         self.at = self.rest = self.taken = self.problem = _blank

@@ -63,7 +63,7 @@ _LENGTH = const(76)  # L
 _STAR = const(42)
 
 
-def put_value(printer: "Printer", pos: int, value: object) -> int:
+def put_value(printer: "Printer", pos: int, value: "Any") -> int:
     """Write `value` as `%s` does."""
     kind = kind_of(value)
     if kind is str or kind is bytes:
@@ -168,7 +168,7 @@ def _put_rare(
         return printer.fail(pos, error)
 
 
-def _take(printer: "Printer") -> "Any":
+def _take(printer: "Printer") -> object:
     """The next value, or MISSING. The printer lets go of it."""
     index = int(printer.taken)
     printer.taken = index + 1

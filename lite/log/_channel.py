@@ -27,7 +27,9 @@ if _TYPE_CHECKING:
 
 if FULL:
     HOSTED = not NO_THREADS and hasattr(os, "getenv")  # whether there is an operating system
-LANES = (4 if THREADS else 3) if FULL else 1
+    LANES = 4 if THREADS else 3
+else:
+    LANES = 1
 CELLS = const(4)  # of a count of losses
 
 _TRIES = const(32)  # of a thread for a lane, before its record is counted as lost

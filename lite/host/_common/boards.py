@@ -71,7 +71,9 @@ def architecture(name: str) -> str | None:
     name = choose("architecture", name, [*ARCHITECTURES, "host", "none"])
     if name == "host":
         x86 = platform.machine().lower() in ("x86_64", "amd64", "i386", "i686")
-        return ("x64" if sys.maxsize > 2**32 else "x86") if x86 else None
+        if not x86:
+            return None
+        return "x64" if sys.maxsize > 2**32 else "x86"
     return None if name == "none" else name
 
 

@@ -26,6 +26,7 @@ _SHORT_END = re.compile(rb"%b*\^" % _DIGIT)
 _LINE_END = re.compile(rb"\r+\n?|\n")
 _ESCAPE = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*[@-~](?<!~)|\][^\x07\x1b~]*(?:\x07|\x1b\\)|\(B)")
 # What a terminal puts before each line, as in `[2025-01-31 12:34:56.789] ` or `12:34:56.789 -> `.
+_LONGEST_TERMINAL_TIME = 80
 _TERMINAL_TIME = re.compile(
     rb"""\s*(?: [\[(<] (?=[^\])>]*\d[:.]\d) [^\])>]* [\])>]
             | (?:[A-Za-z]{3}\ +\d+\ |[\d/.-]{8,10}[\ T])?
@@ -142,5 +143,5 @@ class Scanner:
 
     def _beside_frame(self, text: bytes) -> Iterator[Text]:
         """A prompt or an unfinished print is a line of its own. A terminal's timestamp is not."""
-        if text.strip() and not (len(text) < 80 and _TERMINAL_TIME.fullmatch(text)):
+        if text.strip() and not (len(text) < _LONGEST_TERMINAL_TIME and _TERMINAL_TIME.fullmatch(text)):
             yield Text(self._line, text.decode("utf-8", "surrogateescape"))

@@ -56,7 +56,7 @@ class Firmware:
     @property
     def arch(self) -> str | None:
         """The `-march` of the machine code that it loads."""
-        return _ARCHITECTURES.get(self.mpy >> 10 & 0xF)
+        return _ARCHITECTURES.get((self.mpy >> 10) & 0xF)
 
     @property
     def profile(self) -> str | None:
@@ -68,7 +68,7 @@ class Firmware:
         """What keeps it from loading our machine code, if anything does."""
         if not self.arch:
             return "this firmware has no native emitter"
-        if self.mpy >> 8 & 0x3 != mpy_version().native:
+        if (self.mpy >> 8) & 0x3 != mpy_version().native:
             return f"the machine code of this mpy-cross is not that of {self._name}"
         return None
 

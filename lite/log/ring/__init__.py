@@ -84,7 +84,7 @@ class _Fork(tuple):  # type: ignore[type-arg]
 class Ring(Channel):
     """Keeps whole records in `buffer`, which it empties. When full, it drops the `"oldest"` or `"newest"`."""
 
-    def __init__(self, buffer: "Any", drop: str = "oldest", _keep: bool = False) -> None:
+    def __init__(self, buffer: bytearray, drop: str = "oldest", _keep: bool = False) -> None:
         if drop not in ["oldest", "newest"]:
             raise ValueError("drop must be 'oldest' or 'newest'")
         room = len(buffer)
@@ -112,7 +112,7 @@ class Ring(Channel):
                 at += 1
 
     @staticmethod
-    def recover(buffer: "Any", drop: str = "oldest") -> "Ring":
+    def recover(buffer: bytearray, drop: str = "oldest") -> "Ring":
         """A ring that keeps the records it finds in `buffer`, as after a reset. All else reads as empty."""
         return Ring(buffer, drop, True)
 

@@ -17,13 +17,18 @@ FIXED_FIELDS = const(4)  # the level, the name, the rank and the format
 _FIELDS = const(10)
 
 
+_NO_DATA = bytearray()
+
+
 class Span:
     """A str, bytes or float (`_kind`) that lies in `_data[_start:_size]`, as the formatter takes it."""
 
     _is_span = True
 
-    def __init__(self, blank: "Any") -> None:
-        self._kind = self._data = self._start = self._size = blank  # adding an attribute later would allocate
+    def __init__(self, _: object) -> None:
+        # Adding an attribute later would allocate.
+        self._kind: type = str
+        self._data, self._start, self._size = _NO_DATA, 0, 0
 
 
 class Origin:

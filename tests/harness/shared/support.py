@@ -62,7 +62,7 @@ def scratch_path(name):
     """A path in a folder that the test run owns and removes. Skips the test where there is none."""
     if MICROPYTHON and os.getcwd() == "/rom":
         _skip("this firmware has no writable file system")
-    return (hasattr(os, "getenv") and os.getenv("SCRATCH") or ".") + "/" + name
+    return ((hasattr(os, "getenv") and os.getenv("SCRATCH")) or ".") + "/" + name
 
 
 def _skip(reason):

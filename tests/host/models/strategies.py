@@ -207,7 +207,7 @@ def reencode(message, random):
     return b"".join(_fields(message, random))
 
 
-def _fields(message, random):
+def _fields(message, random):  # noqa: C901 (four of its branches are the helpers inside it)
     def number(value):
         data = varint(value)
         if len(data) < 4 and random.random() < 0.1:
