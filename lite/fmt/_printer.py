@@ -61,9 +61,7 @@ class Printer:
         self.values: "list[object]" = [MISSING] * VALUES
         self.stream = BytesIO(WINDOW if MICROPYTHON else b"")
         self.window = bytearray(WINDOW_SIZE)  # on the format
-        self.work = bytearray(
-            _WORK_SIZE if FULL else WINDOW_SIZE
-        )  # for one value: its digits, or a window on its text
+        self.work = bytearray(_WORK_SIZE if FULL else WINDOW_SIZE)  # a value's digits, or a window on it
         # Adding an attribute allocates, so all exist from the start.
         self.data = self.end = self.escape = self.room = _blank
         self.at = self.rest = self.taken = self.problem = _blank

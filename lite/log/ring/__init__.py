@@ -193,11 +193,11 @@ class Ring(Channel):
 
     # The way in.
 
+    _fill = pack
+
     def _lose(self, log: "Logger") -> None:
         count_loss(log._lost)
         count_loss(self._lost)
-
-    _fill = pack
 
     # @micropython.native
     def _deliver(self, line: "Line") -> None:
