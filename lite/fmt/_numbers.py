@@ -81,9 +81,12 @@ def _put_large(printer: "Printer", pos: int, value: int, base: int, conv: int) -
 
 
 def put_integer(
-    printer: "Printer", start: int, value: int, role: int, style: int, width: int, precision: int
+    printer: "Printer", start: int, value: "int", role: int, style: int, width: int, precision: int
 ) -> int:
-    """Write an int as `role` says, in `precision` digits or more. Only the flag `0` heeds `width`."""
+    """Write an int as `role` says, in `precision` digits or more. Only the flag `0` heeds `width`.
+
+    The type of `value` is in quotes, or viper would take it for a machine word.
+    """
     base = 16
     if role == LOWER_D:
         base = DECIMAL
