@@ -1,7 +1,7 @@
 """Print a model, or any part of one, in the text that `onnx.parser` reads."""
 
 from lite._base.compat import const
-from lite._base.digits import WORK_SIZE, put_float
+from lite._base.digits import DOUBLE, SINGLE_WORK_SIZE, WORK_SIZE, put_float
 
 from ._declarations import Declarations, is_type_name
 from ._schema import FIELDS, FORMS
@@ -42,7 +42,7 @@ class _Printer(Declarations):
     def __init__(self, max_values: "int | None", escape: bool) -> None:
         Declarations.__init__(self, max_values, escape)
         self.indent = ""
-        self._work = bytearray(WORK_SIZE)
+        self._work = bytearray(SINGLE_WORK_SIZE)
 
     def write(self, message: "Message", stream: object) -> None:
         write_text(self.part(message), stream)
@@ -239,6 +239,8 @@ class _Printer(Declarations):
 
     def digits(self, value: bytes, conversion: str, precision: int) -> bytes:
         """A float's magnitude as `%f`, `%e` or `%g`."""
+        if len(value) == DOUBLE and len(self._work) < WORK_SIZE:  # few models have any
+            self._work = bytearray(WORK_SIZE)
         text = bytearray(_NUMBER_SIZE)
         end = put_float(text, 0, _NUMBER_SIZE, value, 0, len(value), ord(conversion), precision, self._work)
         return bytes(text[:end])
