@@ -30,6 +30,9 @@ FIELDS: "dict[str, dict[str, tuple[str, bool]]]" = {}  # by its key, a field's t
 KEYS: "dict[str, dict[int, str]]" = {}  # by its tag, a field's key
 
 
+_shared: "dict[tuple[str, bool], tuple[str, bool]]" = {}  # so that equal fields take heap only once
+
+
 def _one(number: int, type: str) -> "tuple[int, str, bool]":
     return number, type, False
 
@@ -42,7 +45,7 @@ def _message(kind: str, **declared: "tuple[int, str, bool]") -> None:
     fields = FIELDS[kind] = {}
     keys = KEYS[kind] = {}
     for key, (number, type, repeated) in declared.items():
-        fields[key] = type, repeated
+        fields[key] = _shared.setdefault((type, repeated), (type, repeated))
         keys[(number << TYPE_BITS) | _WIRE_TYPES.get(type, DELIMITED)] = key
         if repeated:  # numbers may be packed
             keys[(number << TYPE_BITS) | DELIMITED] = key

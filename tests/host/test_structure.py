@@ -61,6 +61,12 @@ def test_the_parts_are_layers_on_the_base():
     assert circle(graph) is None
 
 
+def test_no_modules_import_each_other():
+    graph = imports_between(str)
+    assert "lite.onnx.printer" in graph["lite.onnx"]  # from inside a function
+    assert circle(graph) is None
+
+
 def test_a_circle_is_found():
     assert circle({"a": {"b"}, "b": {"c"}, "c": {"a"}}) == "a imports b imports c imports a"
 
