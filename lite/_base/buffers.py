@@ -14,19 +14,22 @@ _probe = BytesIO(1 if MICROPYTHON else b"")
 
 
 def holds_bytes(buffer: "bytearray | memoryview", at: int) -> bool:
-    """Whether `buffer` is of unsigned single bytes. A TypeError if `buffer[at]` exists and is read-only."""
+    """Whether `buffer` is of unsigned bytes. No buffer, or one read-only at `at`, is a TypeError."""
     if hasattr(type(buffer), "_is_span"):
         return False
-    if MICROPYTHON:
-        _probe.seek(0)
-        if _probe.write(buffer, len(buffer), 1):  # it has more bytes than elements
+    try:
+        if MICROPYTHON:
+            _probe.seek(0)
+            if _probe.write(buffer, len(buffer), 1):  # it has more bytes than elements
+                return False
+        elif not memoryview(buffer).format.endswith("B"):
             return False
-    elif not memoryview(buffer).format.endswith("B"):
-        return False
-    if not 0 <= at < len(buffer):
-        return True
-    byte = buffer[at]
-    buffer[at] = byte | _TOP_BIT  # only a write shows that a board's bytes are signed, or read-only
-    unsigned = buffer[at] > 0
-    buffer[at] = byte
+        if not 0 <= at < len(buffer):
+            return True
+        byte = buffer[at]
+        buffer[at] = byte | _TOP_BIT  # only a write shows that a board's bytes are signed, or read-only
+        unsigned = buffer[at] > 0
+        buffer[at] = byte
+    except TypeError:
+        raise TypeError("buffer must be writable bytes, unlike this %s" % type(buffer).__name__)
     return unsigned

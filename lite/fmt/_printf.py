@@ -258,6 +258,17 @@ def _convert(printer: "Printer", pos: int, start: int, stop: int) -> int:
     return int(put_text(printer, _complain(printer, pos, BAD_FORMAT, MISSING), "%"))
 
 
+if FULL:
+    # @micropython.bytecode
+    def _text_of(printer: "Printer", fmt: object) -> str:
+        """Another kind of object, as a format."""
+        try:
+            return str(fmt)
+        except Exception as error:
+            printer.problem = error
+            return "<failed: " + type(error).__name__ + ">"
+
+
 def put_format(
     printer: "Printer",
     pos: int,
@@ -277,7 +288,7 @@ def put_format(
     printer.rest = rest
     printer.taken = 0
     if type(fmt) is not str and kind_of(fmt) is not str and kind_of(fmt) is not bytes:
-        fmt = str(fmt)
+        fmt = _text_of(printer, fmt) if FULL else str(fmt)
     window = printer.window
     done = 0
     size = NEARLY_FULL

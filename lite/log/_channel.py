@@ -88,7 +88,7 @@ class Channel:
         self._line = self._lanes[LANES]  # not a lane: its lock makes a caller the owner
         self._ready = bytearray(LANES)
         if FULL:
-            self._tries = _TRIES
+            self._tries, self._scheduled = _TRIES, False
 
     if _TYPE_CHECKING:
         _fill: "Callable[..., None]"  # turns the arguments of `_submit` into bytes, in a line
@@ -218,5 +218,5 @@ class Channel:
             finally:
                 self._ready[lowest] = 0
             if FULL:
-                self._tries = _TRIES
+                self._tries, self._scheduled = _TRIES, False  # a scheduled call may have failed
         return True

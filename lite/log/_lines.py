@@ -25,7 +25,6 @@ class _Lines(Channel):
 
         def __init__(self) -> None:
             Channel.__init__(self)
-            self._scheduled = False
             self._spare = bytearray()  # for a line of a traceback
 
     def _reserve(self, size: int, _longest: int = 0) -> None:

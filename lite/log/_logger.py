@@ -1,5 +1,7 @@
 """The Logger: its levels, its sinks, and the way in for a log call."""
 
+from builtins import isinstance, str, type  # see `lite.fmt._text`
+
 from lite._base.clock import ticks_ms
 from lite._base.compat import const
 from lite._base.config import FULL, LEVEL, LINE_SIZE
@@ -15,7 +17,7 @@ if FULL:
     from lite.log._channel import HOSTED
     from lite.log._lines import is_console
     from lite.log._render import prefixes
-    from lite.log._traceback import if_error, log_traceback
+    from lite.log._traceback import first_error, log_traceback
 else:
     import sys
     from io import StringIO
@@ -107,7 +109,7 @@ class Logger:
 
     def log(
         self,
-        level: int,
+        level: "int | str",
         fmt: object,
         a: object = MISSING,
         b: object = MISSING,
@@ -118,9 +120,9 @@ class Logger:
         *rest: object,
         rank: "int | None" = None,
     ) -> None:
-        """Log `fmt % values` at any level. One that is not a number counts as ERROR."""
+        """Log `fmt % values` at any level. One that is no number or name counts as ERROR."""
         try:
-            level = int(level)
+            level = level_number(level) if FULL and type(level) is str and level.isalpha() else int(level)
         except Exception:
             level = ERROR
         if level >= self._level:
@@ -149,17 +151,18 @@ class Logger:
             `exception(fmt, *values)`: log that, and then the traceback of the exception among the values.
             """
             try:
-                if if_error(error):
-                    level = level if a is MISSING else a
+                if isinstance(error, BaseException):
+                    log_traceback(self, level if a is MISSING else a, error)
+                elif type(a) is int and b is MISSING and not (type(error) is str and "%" in error):
+                    self.log(a, error)  # `a` is no value, but the level
                 else:
                     if rest:
                         self.log(level, error, a, b, c, d, e, f, *rest)
                     else:  # `*` would allocate
                         self.log(level, error, a, b, c, d, e, f)
-                    error = if_error(a) or if_error(b) or if_error(c) or if_error(d) or if_error(e)
-                    error = error or if_error(f) or (rest and if_error(rest[-1]))
-                if error:
-                    log_traceback(self, level, error)
+                    error = first_error(a, b, first_error(c, d, first_error(e, f, rest and rest[-1])))
+                    if isinstance(error, BaseException):
+                        log_traceback(self, level, error)
             except Exception:  # as in `_level_method`
                 self._lost[-1] += 1
 
@@ -181,9 +184,9 @@ class Logger:
     def _now(self) -> int:
         return ticks_ms() & TICKS_MASK
 
-    def enabled(self, level: int) -> bool:
+    def enabled(self, level: "int | str") -> bool:
         """Whether records at `level` pass this logger's own level."""
-        return level >= self._level
+        return (level_number(level) if isinstance(level, str) else level) >= self._level
 
     @property
     def level(self) -> int:
@@ -206,22 +209,29 @@ class Logger:
 
     def set_sink(self, sink: object) -> None:
         """Send records to `sink` alone."""
-        ensure_sink(sink)  # before the old ones go
-        self._sinks, self._route, self._console_channel = (), lines, None
-        self.add_sink(sink)
+        self._connect(sink, TRACE, True)
 
-    def add_sink(self, sink: "Any", level: "int | str" = TRACE) -> None:
+    def add_sink(self, sink: object, level: "int | str" = TRACE) -> None:
         """Send records at `level` and above to `sink` too."""
+        self._connect(sink, level_number(level), False)
+
+    def _connect(self, sink: "Any", level: int, replace: bool) -> None:
+        """The old sinks go only once the new one is in place, so that another thread's record finds one."""
         ensure_sink(sink)
-        level = level_number(level)
         lines._reserve(self._size)
-        if not (FULL and hasattr(type(sink), "_join")):
-            if FULL and is_console(sink):
-                self._console_channel = lines
+        if FULL and is_console(sink):
+            self._console_channel = lines
+        if FULL and hasattr(type(sink), "_join"):
+            sink._join(self, level, replace)
+        elif replace:
+            self._sinks = ((sink, level, writer_for(sink)),)
+            self._route = lines
+        else:
             self._sinks += ((sink, level, writer_for(sink)),)
-            sink, level = self._route, TRACE  # a ring that had the logger to itself must now share it
-        if FULL and hasattr(sink, "_join"):
-            sink._join(self, level)
+            if FULL and hasattr(self._route, "_join"):  # a ring that had the logger to itself must share it
+                self._route._join(self, TRACE, False)
+        if FULL and replace and not is_console(sink):
+            self._console_channel = None
 
 
 del _level_method  # which frees its heap

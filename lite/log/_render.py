@@ -89,8 +89,8 @@ def render(
 ) -> None:
     """Give `line` its text. With no values, `fmt` is not a format."""
     line.log, line.level, line.rank = log, level, rank
+    end = log._size - 1  # before the buffer, which a wider logger may replace meanwhile
     line.data = data = line.buffer
-    end = log._size - 1
     printer = borrow(data, end, UNPRINTABLE)
     try:
         pos = _put_time(printer, log._now()) if log.timestamp else 0

@@ -1,10 +1,8 @@
 """The loggers behind `get_logger`. Changes to the root are pushed to them, so a log call looks nothing up."""
 
-from lite._base.levels import TRACE
-from lite.log._lines import lines
+from lite._base.config import FULL
 from lite.log._logger import Logger
 from lite.log._render import level_number
-from lite.log._sinks import ensure_sink
 
 _loggers: "dict[str | None, _Shared]" = {}
 
@@ -19,24 +17,17 @@ class _Shared(Logger):
         self._own_level = True
         _follow()
 
-    def set_sink(self, sink: object) -> None:
-        ensure_sink(sink)
-        self._added: "list[tuple[object, int]]" = []  # each sink with its level, for the `logging` front
-        Logger.set_sink(self, sink)
-
     def _set_sinks(self, sinks: "list[tuple[object, int]]") -> None:
         self._own_sinks = False  # so the first replaces them all
         for sink, level in sinks:
             self.add_sink(sink, level)
 
-    def add_sink(self, sink: object, level: "int | str" = TRACE) -> None:
-        ensure_sink(sink)  # before the root's go
-        level = level_number(level)
-        if not self._own_sinks:
-            self._own_sinks = True
-            self._added = []
-            self._sinks, self._route, self._console_channel = (), lines, None
-        Logger.add_sink(self, sink, level)
+    def _connect(self, sink: object, level: int, replace: bool) -> None:
+        replace = replace or not self._own_sinks
+        Logger._connect(self, sink, level, replace)
+        self._own_sinks = True
+        if replace:
+            self._added: "list[tuple[object, int]]" = []  # each sink with its level, for the `logging` front
         self._added.append((sink, level))
         _follow()
 
@@ -47,7 +38,9 @@ def _follow() -> None:
         if not log._own_level:
             log._level = _root._level
         if not log._own_sinks:
-            log._sinks, log._route, log._console_channel = _root._sinks, _root._route, _root._console_channel
+            log._sinks, log._route = _root._sinks, _root._route
+            if FULL:
+                log._console_channel = _root._console_channel
 
 
 def get(name: "str | None") -> _Shared:

@@ -49,7 +49,7 @@ def writer_for(sink: object) -> "Writer":
     kind = type(sink)  # ask the class: a mock or a proxy claims every attribute
     if FULL and hasattr(kind, "_put_line"):
         return kind._put_line  # type: ignore[no-any-return]
-    if MICROPYTHON and reports_none(sink):
+    if MICROPYTHON and (sink is None or reports_none(sink)):
         return _to_native
     global _to_python
     if not _to_python:

@@ -3,9 +3,10 @@
 import sys
 from io import IOBase
 
-from lite._base.ascii import NEWLINE
+from lite._base.ascii import BLANK, NEWLINE
 from lite._base.compat import MICROPYTHON, const
 from lite._base.lock import RELEASE_IF, Lock
+from lite.log._channel import LANES
 from lite.log._lines import lines
 
 _TYPE_CHECKING = const(False)
@@ -13,8 +14,11 @@ if _TYPE_CHECKING:
     from lite.log import Logger
 
 
-def if_error(value: object) -> "BaseException | None":
-    return value if isinstance(value, BaseException) else None
+def first_error(one: object, other: object, otherwise: object) -> object:
+    """The first of the two that is an exception, or else `otherwise`."""
+    if isinstance(one, BaseException):
+        return one
+    return other if isinstance(other, BaseException) else otherwise
 
 
 class _Splitter(IOBase):
@@ -33,7 +37,15 @@ class _Splitter(IOBase):
     def write(self, data: bytes) -> int:
         for byte in data:
             if byte == NEWLINE and self.log:
-                self.log.log(self.level, self)
+                # In a hard interrupt, lines wait in lanes. Keep the last for the line that names the error.
+                if (
+                    self._data[0] == BLANK
+                    and self.log._route is self.log._console_channel
+                    and lines._ready[LANES - 2]
+                ):
+                    lines._lose(self.log)
+                else:
+                    self.log.log(self.level, self)
                 self._size = 0
             elif self._size < len(self._data):
                 self._data[self._size] = byte

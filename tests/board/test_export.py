@@ -59,3 +59,20 @@ def test_a_dead_stream_takes_no_record():
     ring = filled(10)
     assert (ring.export(Dead()), len(ring)) == (0, 10)
     assert ring.drain(io.BytesIO()) == 10
+
+
+def test_a_drain_after_a_failed_export_counts_the_records_of_the_unsent_frame():
+    class Once:
+        writes = 0
+
+        def write(self, data):
+            self.writes += 1
+            if self.writes > 1:
+                raise OSError(5)
+
+    ring, text = Ring(bytearray(400)), io.StringIO()
+    for i in range(8):
+        Logger("a", sink=ring).info("%d", i)
+    ring.export(Once())
+    ring.drain(text)
+    assert (text.getvalue(), ring.dropped) == ("[a][INFO] 7\n[lite][WARNING] 6 records dropped\n", 6)

@@ -185,8 +185,9 @@ def test_a_conversion_or_a_character_may_lie_anywhere_in_a_long_format():
 
 
 def test_a_bad_buffer_is_refused():
-    with pytest.raises(TypeError):
-        format_into(b"read only", "x")
+    for buffer in b"read only", "text", [0] * 8, None:
+        with pytest.raises(TypeError, match="buffer must"):
+            format_into(buffer, "x")
     with pytest.raises(IndexError, match="start"):
         format_into(bytearray(4), "x", start=5)
     with pytest.raises(IndexError, match="start"):

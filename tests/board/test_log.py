@@ -534,3 +534,40 @@ def test_wherever_the_stack_runs_out_the_record_is_counted_and_the_logger_works_
         lines = drained(sink) if to_ring else lines_in(sink)
         assert lines.pop().startswith("[app][INFO] after: R") and log.dropped == lost > 0
         assert len([line for line in lines if line.startswith("[app]")]) + lost == count[0]
+
+
+@whole_logger
+def test_exception_keeps_its_level_and_its_odd_errors():
+    class Empty(Exception):
+        def __len__(self):
+            return 0
+
+    log, stream = logger()
+    log.exception("boom", WARNING)
+    log.exception("%d retries", 30)
+    log.exception(Empty("x"), "WARNING")
+    lines = lines_in(stream)
+    assert lines[:2] == ["[app][WARNING] boom", "[app][ERROR] 30 retries"]
+    assert len(lines) == 3 and lines[2].startswith("[app][WARNING] ") and lines[2].endswith("Empty: x")
+
+
+@whole_logger
+def test_names_of_levels_work_in_every_call():
+    log, stream = logger(INFO)
+    log.log("warning", "x")
+    assert (lines_in(stream), log.enabled("INFO"), log.enabled("DEBUG")) == (
+        ["[app][WARNING] x"],
+        True,
+        False,
+    )
+
+
+@whole_logger
+def test_a_format_that_cannot_be_printed_is_marked():
+    class Broken:
+        def __str__(self):
+            fail()
+
+    log, stream = logger()
+    log.info(Broken(), 1)
+    assert lines_in(stream) == ["[app][INFO] <failed: OSError><extra value: 1>"]

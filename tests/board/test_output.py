@@ -65,3 +65,16 @@ def test_a_limited_string_keeps_the_start_and_is_marked(name):
         assert text.truncated and limit - 3 < len(text) <= limit
         assert bytes(text.data()) == expected[: len(text)]
     assert not written(name, String(limit=len(expected))).truncated
+
+
+@every_writer
+def test_a_module_whose_write_returns_none_is_written_to_once(name):
+    import streams
+
+    pieces = []
+    streams.write = lambda data: pieces.append(bytes(data))
+    try:
+        written(name, streams)
+    finally:
+        del streams.write
+    assert b"".join(pieces) == whole(name)

@@ -164,3 +164,36 @@ def test_a_collision_never_sleeps_while_a_lane_is_free(monkeypatch):
     log = Logger("a", INFO, relay)
     log.info("outer")
     assert (len(lines_in(relay.stream)), log.dropped) == (1 + _channel.LANES, 0)
+
+
+@pytest.mark.parametrize("kinds", ["stream stream", "stream ring", "ring stream"])
+def test_an_interrupt_inside_set_sink_finds_the_old_sink_or_the_new(kinds):
+    def prepare():
+        old, new = (Ring(bytearray(64)) if kind == "ring" else roomy(0) for kind in kinds.split())
+        log = Logger("a", INFO, old)
+
+        def check():
+            found = [drained(sink) if isinstance(sink, Ring) else lines_in(sink) for sink in (old, new)]
+            assert found[0] + found[1] == ["[a][INFO] x"]
+
+        return lambda: log.set_sink(new), lambda: log.info("x"), check
+
+    assert interrupts.at_every_boundary(prepare) > 100
+
+
+def test_a_wider_logger_may_join_a_ring_in_the_middle_of_a_record():
+    def prepare():
+        ring = Ring(bytearray(400))
+        log = Logger("a", INFO, ring)
+
+        def check():
+            (line,) = drained(ring)
+            assert line.startswith("[a][INFO] " + "Z" * 100)
+
+        return lambda: log.info("Z" * 200), lambda: Logger("b", INFO, ring, size=300), check
+
+    for boundary in range(200):  # by then the record has its buffer and its end
+        work, interrupt, check = prepare()
+        left = itertools.count(boundary, -1)
+        traced(work, lambda: next(left) or (interrupt(), sys.settrace(None)))  # noqa: B023
+        check()

@@ -161,3 +161,25 @@ ring.drain(sys.stdout)
 Logger("a", 0, sys.stdout).log(50, "y")
 """
     assert run(target, script) == ("[front][CRITICAL] x\n[a][50] y\n", "")
+
+
+def test_a_hard_interrupt_keeps_the_line_that_names_the_error():
+    script = """
+import micropython
+from lite.log import Logger
+log = Logger("a", 0, __import__("sys").stdout)
+def deep(n):
+    return deep(n - 1) if n else {}[7]
+def handler(error):
+    micropython.heap_lock()
+    log.exception(error)
+    micropython.heap_unlock()
+try:
+    deep(4)
+except KeyError as error:
+    micropython.schedule(handler, error)
+for _ in range(100):
+    pass
+print(log.dropped)
+"""
+    assert run("x86-board", script)[0].split("\n")[2:] == ["[a][ERROR] KeyError: 7", "5", ""]

@@ -9,7 +9,7 @@ from lite._base.compat import const
 from lite._base.config import LINE_SIZE, NATIVE
 from lite._base.levels import TICKS_MASK, TRACE
 from lite._base.lock import RELEASE_IF, THREADS
-from lite.log._channel import CELLS, Channel, count_loss
+from lite.log._channel import CELLS, Channel, count_loss, heap_is_locked
 from lite.log._lines import lines
 from lite.log._sinks import ensure_sink, writer_for
 from lite.log.ring._export import exporter
@@ -44,6 +44,7 @@ if _TYPE_CHECKING:
 
     from lite.log import Logger
     from lite.log._channel import Line
+    from lite.log._sinks import Writer
 
 _BEHIND = const(1 << 29)  # the sign bit of a difference of sequence numbers
 _MIN_BUFFER = const(64)
@@ -87,8 +88,7 @@ class Ring(Channel):
     def __init__(self, buffer: bytearray, drop: str = "oldest", _keep: bool = False) -> None:
         if drop not in ["oldest", "newest"]:
             raise ValueError("drop must be 'oldest' or 'newest'")
-        room = len(buffer)
-        if room < _MIN_BUFFER or not holds_bytes(buffer, 0):
+        if not holds_bytes(buffer, 0) or (room := len(buffer)) < _MIN_BUFFER:
             raise ValueError("a ring's buffer needs 64 single bytes or more, unsigned")
         Channel.__init__(self)
         self.buffer = buffer
@@ -154,9 +154,13 @@ class Ring(Channel):
         while True:
             await sleep(0 if self._pump(stream, limit, frames, milliseconds) and len(self) else period)
 
-    def _join(self, log: "Logger", level: int) -> None:
-        """Add this ring to the logger's route, for records from `level` up."""
+    def _join(self, log: "Logger", level: int, replace: bool) -> None:
+        """Add this ring to the logger's route, for records from `level` up, or `replace` all its sinks."""
         self._widen(log._size, _OVERHEAD)
+        if replace:
+            log._route = self if level <= TRACE else _Fork((lines, self, level))  # type: ignore[assignment]
+            log._sinks = ()
+            return
         route: "Any" = log._route
         if isinstance(route, Ring):
             route = lines if route is self else _Fork((lines, route, TRACE))
@@ -229,21 +233,18 @@ class Ring(Channel):
         self._flush()
         done = 0
         while done < limit:
+            if done and (ticks_ms() - began) & TICKS_MASK >= milliseconds:
+                if not frames:
+                    break
+                limit = done + 1  # so that no record is left in an unsent frame
             writing = False
             try:
-                for _ in range(_TRIES if THREADS else 1):
+                for _ in range(_TRIES):
                     writing = writing or lines._line.lock.acquire(0)
-                    if writing and (self._held or self._hold()):
+                    if (writing and (self._held or self._hold())) or not THREADS or heap_is_locked():
                         break
-                    if THREADS:  # another may have a lock
-                        sleep_us(_PAUSE)
-                if not (writing and self._held):
-                    break
-                if frames:
-                    sent = exporter.put(self, stream, done + 1 == limit or not self._state[COUNT])
-                else:
-                    sent = write(stream, self._as_text())
-                if not sent:
+                    sleep_us(_PAUSE)  # another thread has a lock
+                if not (writing and self._held and self._send(stream, write, frames, done + 1 == limit)):
                     break
                 self._held = 0
                 done += 1
@@ -252,15 +253,17 @@ class Ring(Channel):
             finally:
                 RELEASE_IF[writing](lines._line.lock)
                 lines._flush()
-            if (ticks_ms() - began) & TICKS_MASK >= milliseconds:
-                break
         return done
 
-    def _as_text(self) -> "Line":
+    def _send(self, stream: object, write: "Writer", frames: bool, last: bool) -> bool:
+        """Give the record in hand to `stream`, and return whether that took it."""
+        if frames:
+            return exporter.put(self, stream, last or not self._state[COUNT])
+        exporter.abandon(self)
         record, origin = self._record, self._origin
         origin.timestamp, origin.time = record[TIMESTAMPED], read_int(record, TIME)
         render_fields(lines._line, origin, unpack(record, HEADER, self._held))
-        return lines._line
+        return write(stream, lines._line)
 
     def _hold(self) -> bool:
         """Have the next record in `_record`, if there is one. False if a log call is using the buffer."""

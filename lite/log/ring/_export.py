@@ -193,6 +193,12 @@ class _Exporter:
         self._number = (self._number + 1) & _MASK
         return True
 
+    def abandon(self, source: "Source") -> None:
+        """Have `source` report its records that wait in the frame as dropped, as it now writes text."""
+        if self._waiting and self._source is source:
+            source._disown(self._waiting)
+            self._waiting, self._stream = 0, self  # which is no stream, so the next one starts afresh
+
     def _turn_to(self, source: "Source", stream: object) -> None:
         """Start afresh for a new stream, and now and then empty a table that is full."""
         if stream is not self._stream:

@@ -121,13 +121,15 @@ def pack(
     rest: "tuple[object, ...]",
 ) -> None:
     """Give `line` the time and the fields of a log call, cut to fit `ring`."""
+    end = ring._longest  # before the buffer, which a wider logger may replace meanwhile
     line.log = log
     line.data = record = line.buffer
     record[TIMESTAMPED] = 1 if log.timestamp else 0
     write_int(record, TIME, log._now())
-    if level > ERROR:  # a record has only the number, which its logger may have a name for
-        ring._origin._levels, level = log._levels, min(level, LARGEST)
-    end = ring._longest
+    if level > ERROR:
+        if level in log._levels:  # a record has only the number
+            ring._origin._levels = log._levels
+        level = min(level, LARGEST)
     printer = borrow(record, end, NOTHING)
     try:
         at = _put_field(printer, HEADER, level if level >= SMALLEST else SMALLEST)
