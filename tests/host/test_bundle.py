@@ -1,11 +1,10 @@
 import json
 import runpy
-import sys
 
 import pytest
 
 from lite.host._common import boards
-from lite.host.bundle import _build, _features, _package
+from lite.host.bundle import _features, _package
 from lite.host.cli import main
 from tests.harness import size, targets
 
@@ -148,13 +147,6 @@ def test_bad_input_is_one_line_and_writes_nothing(tmp_path, monkeypatch, capsys,
     out, error = capsys.readouterr()
     assert message in error and error.count("\n") == 1
     assert not out and not list(tmp_path.iterdir())
-
-
-def test_a_missing_compiler_is_named(tmp_path, monkeypatch, capsys):
-    monkeypatch.setitem(sys.modules, "mpy_cross", None)
-    _build.compile_module.cache_clear()
-    assert bundle(tmp_path) == 2
-    assert "pip install mpy-cross" in capsys.readouterr().err
 
 
 # Choosing modules

@@ -9,6 +9,8 @@ import stat
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from lite.host._common.extras import require
+
 if TYPE_CHECKING:
     from mpremote.transport_serial import SerialTransport
 
@@ -16,18 +18,10 @@ AUTO = "auto"
 BAUD = 115200
 
 
-@contextlib.contextmanager
-def _needing_mpremote() -> Iterator[None]:
-    try:
-        yield
-    except ImportError:
-        raise ValueError("talking to a board needs mpremote: pip install mpremote") from None
-
-
 def _attached() -> dict[str, str]:
     """The USB serial ports, each with its description. The others are a PC's own UARTs, or Bluetooth."""
-    with _needing_mpremote():
-        from serial.tools.list_ports import comports
+    require("mpremote")
+    from serial.tools.list_ports import comports
 
     return {port.device: port.description for port in sorted(comports()) if port.vid is not None}
 
@@ -64,9 +58,9 @@ def _why_refused(name: str) -> str:
 @contextlib.contextmanager
 def opened(name: str, timeout: float, baud: int = BAUD) -> Iterator[SerialTransport]:
     """Hold the port `name`, for us alone, and send nothing. A read waits for `timeout` seconds."""
-    with _needing_mpremote():
-        from mpremote.transport import TransportError
-        from mpremote.transport_serial import SerialTransport
+    require("mpremote")
+    from mpremote.transport import TransportError
+    from mpremote.transport_serial import SerialTransport
 
     try:
         transport = SerialTransport(name, baud, timeout=timeout)

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from lite.host._common import blocks, boards
+from lite.host._common.extras import require
 from lite.host._common.tables import align
 from lite.host.bundle import _features, _pack, _package, _romfs
 from lite.host.bundle._build import build, is_native, smaller
@@ -65,6 +66,7 @@ def run(args: argparse.Namespace, **overrides: object) -> int:
     if args.bytecode:
         arch = None
     features = board.features if args.features is None else boards.split_names(args.features)
+    require("mpy_cross", *["mpremote"] * args.romfs)
 
     bundle = build(board, features, arch, **overrides)
     room = board.blocks - _BESIDES

@@ -48,10 +48,8 @@ def linked(board: Board, features: Sequence[str], arch: str | None, **overrides:
 @functools.cache
 def compile_module(module: Module, arch: str | None) -> bytes:
     """The `.mpy` of `module`. With no `arch` it is bytecode."""
-    try:
-        import mpy_cross
-    except ImportError:
-        raise ValueError("bundles need MicroPython's compiler: pip install mpy-cross") from None
+    import mpy_cross
+
     native = [f"-march={arch}"] if arch else []
     with tempfile.TemporaryDirectory() as scratch:
         source, output = Path(scratch, "source.py"), Path(scratch, "output.mpy")

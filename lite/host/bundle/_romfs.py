@@ -9,10 +9,8 @@ NAME = "lite.romfs"  # mpremote takes a file for an image by its ending
 
 def image(files: Mapping[str, bytes]) -> bytes:
     """An image that holds `files`, by path."""
-    try:
-        from mpremote.romfs import VfsRomWriter
-    except ImportError:
-        raise ValueError("--romfs needs mpremote: pip install mpremote") from None
+    from mpremote.romfs import VfsRomWriter
+
     writer = VfsRomWriter()
 
     def add(folder: str) -> None:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import argparse
 import math
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from lite.host._common.extras import require
 from lite.host._common.pipes import print_verdict
 from lite.host._models import engines
 from lite.host.diff._names import listing
@@ -96,14 +96,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
         )
 
 
-@contextmanager
-def _needing(package: str) -> Iterator[None]:
-    try:
-        yield
-    except ImportError as error:
-        raise ValueError(f"{package} is needed: pip install {package} ({error})") from None
-
-
 def _left_out(recording: Recording, number: int | None) -> tuple[list[str], list[str]]:
     """The losses and the troubles that bear on the chosen run, or on any."""
     if number is None or len(recording.runs) == 1:
@@ -159,18 +151,21 @@ def _check_arguments(args: argparse.Namespace) -> None:
 def run(args: argparse.Namespace) -> int:
     """Print the comparison. Return 1 if a step differs; one that is incomplete is bad input."""
     _check_arguments(args)
-    with _needing("numpy"):
-        import numpy as np
-    from lite.host.diff import _report as report
-
+    modules = engines.modules_for(args.reference) if engines.is_model(args.reference) else ["numpy"]
     if args.plot is not None:
-        with _needing("matplotlib"):
-            from lite.host.diff import _plot as plot
+        modules.append("matplotlib")
+    require(*modules)
+
+    import numpy as np
+
+    from lite.host.diff import _report as report
 
     with np.errstate(all="ignore"):  # NaN and inf are data here
         comparison = _compare(args)
         print_verdict(report.as_json(comparison) if args.json else report.as_text(comparison))
         if args.plot is not None:
+            from lite.host.diff import _plot as plot
+
             Path(args.plot).write_bytes(plot.as_png(comparison))
     if comparison.first:
         return 1

@@ -6,6 +6,7 @@ import argparse
 
 from lite import __version__
 from lite.host._common import boards, link
+from lite.host._common.extras import require
 from lite.host._common.pipes import print_verdict
 from lite.host._common.terminal import printable
 from lite.host.bundle import _features
@@ -35,6 +36,7 @@ def run(args: argparse.Namespace) -> int:
     features = None if args.features is None else boards.split_names(args.features)
     if features is not None:
         _features.roots(features)  # refuses a wrong name before the board is touched
+    require("mpremote", "mpy_cross")
 
     with link.connect(args.port) as board:
         firmware = _firmware.ask(board)

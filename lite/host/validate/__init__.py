@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING
 
 from lite.host._common import link
 from lite.host._common.device import TIMEOUT, Device
+from lite.host._common.extras import require
 from lite.host._common.pipes import print_verdict
 from lite.host._common.terminal import printable
-from lite.host._models.engines import open_network
+from lite.host._models.engines import modules_for, open_network
 from lite.host.validate import _interpreter
 
 if TYPE_CHECKING:
@@ -61,18 +62,14 @@ def _check_picture(path: str) -> None:
         raise ValueError(f"--plot writes a PNG, so its name must end in .png: {path}")
     if picture.is_dir() or not os.access(picture if picture.exists() else picture.parent, os.W_OK):
         raise ValueError(f"--plot cannot write {path}: name a file in a folder that exists and is writable")
-    try:
-        import matplotlib  # noqa: F401
-    except ImportError:
-        raise ValueError("--plot needs matplotlib: pip install matplotlib") from None
 
 
 def _validate(args: argparse.Namespace) -> Summary:
-    network = open_network(args.model)  # first: it names all that is to be installed, NumPy included
-
     import numpy as np
 
     from lite.host.validate import _samples, _script, _summary, _trial
+
+    network = open_network(args.model)
 
     def connect() -> AbstractContextManager[Device]:
         return link.connect(args.port) if args.interpreter is None else _interpreter.start(args.interpreter)
@@ -90,8 +87,13 @@ def _validate(args: argparse.Namespace) -> Summary:
 
 def run(args: argparse.Namespace) -> int:
     """Print the report. Return 1 if an output differs; a set that was not finished is an error."""
+    modules = modules_for(args.model)
+    if args.interpreter is None:
+        modules.append("mpremote")
     if args.plot is not None:
         _check_picture(args.plot)
+        modules.append("matplotlib")
+    require(*modules)
     summary = _validate(args)
 
     from lite.host.validate import _report

@@ -213,12 +213,6 @@ def test_bad_input(tmp_path, monkeypatch, capsys, arguments, cause):
     assert cause in capsys.readouterr().err and Path("capture").read_bytes() == CAPTURE
 
 
-def test_a_port_without_mpremote(monkeypatch, capsys):
-    monkeypatch.setitem(sys.modules, "mpremote.transport", None)
-    assert main(["decode", "--port", "any"]) == 2
-    assert "pip install mpremote" in capsys.readouterr().err
-
-
 @pytest.mark.parametrize("no_color, start", [("", "\x1b[32m"), ("1", "")])
 def test_colours_on_a_terminal(decode, monkeypatch, no_color, start):
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)

@@ -108,19 +108,6 @@ def test_files_are_known_by_their_content_too(diff):
         assert diff(diff.file({"pixels": pixels, "scaled": pixels}).read_bytes(), model.read())["passed"]
 
 
-@pytest.mark.parametrize(
-    "absent, reference, options",
-    [("numpy", None, []), ("onnxruntime", DIGITS, []), ("matplotlib", None, ["--plot", "never.png"])],
-)
-def test_without_the_extra_it_says_what_to_install(diff, absent, reference, options):
-    capture = diff.file([{"x": RAMP}])
-    script = f"import sys; sys.modules[{absent!r}] = None; from lite.host.cli import main; sys.exit(main())"
-    command = [sys.executable, "-c", script, "diff", capture, reference or capture, *options]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
-    assert absent in done.stderr.split("pip install")[1].split("(")[0]
-
-
 @pytest.mark.parametrize("runs", [1, 100])  # less than a buffer, and more
 @pytest.mark.parametrize("last, status", [({"x": RAMP, "y": -RAMP}, 1), ({"x": RAMP}, 2)])
 def test_a_closed_pipe_keeps_the_status(diff, runs, last, status):

@@ -1,8 +1,6 @@
 """`lite show` and `lite info` on .tflite models, and the size of a QDQ graph."""
 
 import json
-import subprocess
-import sys
 
 import numpy as np
 import onnx
@@ -93,18 +91,6 @@ def test_a_cut_or_damaged_file_gets_one_line(lite):
     for place in range(0, len(data), 11):  # a flip in a name or a weight leaves a good model
         lite("show", data[:place] + bytes([data[place] ^ 0x84]) + data[place + 1 :], status=None)
     assert "not TFLite but" in lite("show", b"<!DOCTYPE html><html>", status=2)
-
-
-def test_without_litert_it_says_what_to_install(tmp_path):
-    (tmp_path / "m.tflite").write_bytes(small())
-    script = (
-        "import sys; sys.modules['ai_edge_litert'] = None; from lite.host.cli import main; sys.exit(main())"
-    )
-    done = subprocess.run([sys.executable, "-c", script, "info", tmp_path / "m.tflite"], capture_output=True)
-    assert (done.returncode, done.stderr.count(b"\n")) == (
-        2,
-        1,
-    ) and b"pip install ai-edge-litert" in done.stderr
 
 
 def test_a_qdq_graph_is_sized_as_an_int8_runtime_holds_it(lite):

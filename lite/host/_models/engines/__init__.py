@@ -31,8 +31,14 @@ def is_model(path: str) -> bool:
     return starts_as_onnx or path.lower().endswith(".onnx") or tflite.is_tflite(head, path)
 
 
+def modules_for(path: str) -> list[str]:
+    """The optional modules that `open_network(path)` needs."""
+    engine = ["ai_edge_litert"] if tflite.is_tflite(_head(path), path) else ["onnx", "onnxruntime"]
+    return ["numpy", *engine]
+
+
 def open_network(path: str) -> Network:
-    """The model at `path`. A ValueError says in one line what is wrong with it, or what to install."""
+    """The model at `path`. A ValueError says in one line what is wrong with it."""
     if tflite.is_tflite(_head(path), path):
         try:
             with open(path, "rb") as file:
@@ -42,8 +48,6 @@ def open_network(path: str) -> Network:
         from lite.host._models.engines.tflite_network import TfliteNetwork
 
         return TfliteNetwork(model)
-    try:
-        from lite.host._models.engines.onnx_network import OnnxNetwork
-    except ImportError as error:
-        raise ValueError(f"to run an ONNX model: pip install numpy onnx onnxruntime ({error})") from None
+    from lite.host._models.engines.onnx_network import OnnxNetwork
+
     return OnnxNetwork(path)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from lite.host._common.extras import require
 from lite.host._models.tflite.graph import Model
 
 NO_IDENTIFIER = "not TFLite, or cut short or damaged: bytes 4 to 7 are not TFL3"
@@ -21,8 +22,7 @@ def load(data: bytes) -> Model:
     """The model in `data`, checked. A ValueError says in one line what is wrong, or what to install."""
     if not _has_identifier(data):
         raise ValueError(NO_IDENTIFIER)
-    try:
-        from lite.host._models.tflite.reader import read
-    except ImportError as error:
-        raise ValueError(f"a .tflite model needs LiteRT: pip install ai-edge-litert ({error})") from None
+    require("ai_edge_litert")
+    from lite.host._models.tflite.reader import read
+
     return read(data)
