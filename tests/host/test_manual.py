@@ -50,11 +50,37 @@ def test_examples_print_what_is_shown(page, tmp_path):
         pytest.fail("\n".join(faults), pytrace=False)
 
 
+def without_blocks(page):
+    return re.sub(r"(?s)```.*?```", "", page.read_text("utf-8"))
+
+
+def anchors(page):
+    """The names that GitHub gives to the headings of a page."""
+    headings = re.findall(r"(?m)^#+ +(.*)", without_blocks(page))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def broken_links(page):
+    prose = re.sub(r"`[^`]*`", "", without_blocks(page))
+    for link in re.findall(r"\]\((?!\w+:)([^)\s]+)", prose):
+        path, _, anchor = link.partition("#")
+        target = page.parent / (path or page.name)
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            yield link
+
+
 @each_page
 def test_links_lead_somewhere(page):
-    prose = re.sub(r"(?s)```.*?```|`[^`]*`", "", page.read_text("utf-8"))
-    links = re.findall(r"\]\((?!\w+:|#)([^)#\s]+)", prose)
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    assert list(broken_links(page)) == []
+
+
+def test_a_broken_link_is_noticed(tmp_path):
+    (tmp_path / "other.md").write_text("## The `.npz`, whole\n```sh\n# comment\n```\n")
+    good = ["#top", "other.md", "other.md#the-npz-whole", "https://example.com/#any"]
+    bad = ["#bottom", "gone.md", "other.md#top", "other.md#comment"]
+    page = tmp_path / "page.md"
+    page.write_text("# Top\n" + " ".join(f"[`text`]({link})" for link in good + bad))
+    assert list(broken_links(page)) == bad
 
 
 def test_the_readme_leads_to_every_page():
