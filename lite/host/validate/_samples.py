@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 import math
 import re
 import sys
@@ -20,7 +21,7 @@ from lite.host.diff._values import common_shape, shape_text
 
 _NUMPY_FILES = (b"\x93NUMPY", b"PK\x03\x04", b"PK\x05\x06")
 _SENDABLE = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64".split()
-_LABEL_NAMES = ("labels", "y")
+_LABEL_NAMES = ("labels", "label", "y")
 _NOTABLY_CLIPPED = 0.01  # of the values; calibration leaves a few outside its range
 
 Sample = tuple[Array, ...]  # a value for each input
@@ -158,10 +159,21 @@ def read_inputs(path: str, network: Network) -> list[Sample]:
     return [tuple(each[index, ...] for each in inputs) for index in range(len(inputs[0]))]
 
 
+def _label_column(lines: list[str]) -> list[str] | None:
+    """Each line's cell in the column that the first line names for labels, if it does. Its own is empty."""
+    for delimiter in ",;\t":
+        heading, *rows = [next(csv.reader([line], delimiter=delimiter)) for line in lines or [""]]
+        named = [at for at, cell in enumerate(heading) if cell.strip().lower() in _LABEL_NAMES]
+        if len(named) == 1:
+            return ["", *("".join(row[named[0] : named[0] + 1]) for row in rows)]
+    return None
+
+
 def _text_labels(path: str, count: int) -> Array:
-    """Numbers in one column, which may have a heading, or in one row."""
+    """Numbers in one row; in one column, which may have a heading; or in the named column of a table."""
     with open(path, "rb") as file:
         lines = as_text(file.read()).splitlines()
+    lines = _label_column(lines) or lines
     rows = {at: words for at, line in enumerate(lines, 1) if (words := re.findall(r'[^\s,;"]+', line))}
     while len(rows) > count and lines[min(rows) - 1].lstrip(' "#')[:1].isalpha():  # a heading
         del rows[min(rows)]
@@ -173,7 +185,8 @@ def _text_labels(path: str, count: int) -> Array:
         except ValueError:
             fits = False
         if not fits:
-            raise ValueError(f"line {at} is {lines[at - 1][:40]!r}: give one class number to a line")
+            advice = "give one class number to a line, or a table with a column named label"
+            raise ValueError(f"line {at} is {lines[at - 1][:40]!r}: {advice}")
     return np.array(labels)
 
 
@@ -202,5 +215,5 @@ def read_labels(path: str, count: int, classes: int | None) -> Array:
     try:
         arrays = _arrays(path) if _is_numpy(path) else {"": _text_labels(path, count)}
         return _pick(arrays, _LABEL_NAMES, partial(_classes, count=count, classes=classes))
-    except ValueError as error:
+    except (ValueError, csv.Error) as error:
         raise ValueError(f"{path}: {error}") from None

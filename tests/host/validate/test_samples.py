@@ -50,6 +50,8 @@ def test_samples_arrive_in_the_models_type_and_shape(content):
         ", ".join(map(str, LABELS)).encode("utf-8-sig") + b"\n\n",
         "".join(f"{label:.18e}\n" for label in LABELS).encode(),
         "".join(f"{label}\n" for label in ["label", *LABELS]).encode(),
+        "".join(f"{at},{label}\n" for at, label in [("", "label"), *enumerate(LABELS)]).encode(),  # pandas
+        "".join(f'"a; b";{label};0,5\r\n' for label in ["Label", *LABELS]).encode(),
     ],
 )
 def test_labels(content):
@@ -90,6 +92,10 @@ def test_wrong_samples(validate, content, words):
         (b"1\n2\ncat\n", "line 3 is 'cat'"),
         (b"n/a\n2\n", "line 1 is 'n/a'"),
         (b"0,2\n1,8\n", "line 1 is '0,2'"),
+        (b"label\n2\n8\n", "there are 2 labels for 10 samples"),
+        (b"id,label\n0,2\n1,cat\n", "line 3 is 'cat'"),
+        (b"label,y\n2,8\n", "line 1 is 'label,y'"),
+        (b"x" * 200_000, "data: field larger than"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
