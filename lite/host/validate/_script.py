@@ -120,14 +120,18 @@ class Reply:
     cost: Cost
 
 
-def check(path: str) -> None:
-    """Refuse a script that no board could import."""
+def _refuse_mark(path: Path) -> None:
     with open(path, "rb") as file:
         start = file.read(len(codecs.BOM_UTF8))
-    if Path(path).suffix not in (".py", ".mpy") or "." in Path(path).stem:
-        raise ValueError(f"the script is imported, so it must be NAME.py, with no other dot: {path}")
     if start == codecs.BOM_UTF8 or is_utf16(start):
         raise ValueError(f"MicroPython cannot read the byte order mark of {path}: save it as plain UTF-8")
+
+
+def check(path: str) -> None:
+    """Refuse a script that no board could import."""
+    _refuse_mark(Path(path))
+    if Path(path).suffix not in (".py", ".mpy") or "." in Path(path).stem:
+        raise ValueError(f"the script is imported, so it must be NAME.py, with no other dot: {path}")
 
 
 def explain(error: DeviceError) -> str:
@@ -152,6 +156,9 @@ class Script:
         try:
             self._run(f"predict = load({Path(job.path).stem!r}, {job.function!r})")
         except DeviceError as error:
+            for file, _, _ in _FRAME.findall(error.traceback):
+                if os.path.isfile(module := Path(job.path).parent / file):
+                    _refuse_mark(module)
             advice = "; lite install --features can add it" if _PART_OF_LITE.search(str(error)) else ""
             raise ValueError(f"importing {job.path}: {explain(error)}{advice}") from None
         if not device.eval("callable(predict)"):

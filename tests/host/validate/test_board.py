@@ -6,6 +6,7 @@ import re
 import shlex
 import signal
 import sys
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -208,6 +209,13 @@ def test_a_difference_outranks_a_stop(validate):
 def test_a_script_that_cannot_start(validate, code, words):
     done = validate(code=code)
     assert (done.status, done.out, done.err.count("\n")) == (2, "", 1) and words in done.err
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_byte_order_mark_in_an_imported_file_is_named(validate, where, encoding):
+    Path("layers.py").write_text("import math\n", encoding)
+    done = validate(*where, code="import layers")
+    assert done.status == 2 and "the byte order mark of layers.py" in done.err
 
 
 def test_a_script_that_runs_for_ever_at_import(validate):
