@@ -77,6 +77,7 @@ def limits():
     rows = []
     for way, text in ("text", "Text line"), ("ring", "Ring record"):
         rows.append([f"{text}: bytes of stack (target: 2,000)", *(f"{run[way][0]:,}" for run in runs)])
+        rows.append([f"{text} of small ints: bytes of stack", *(f"{run[way][2]:,}" for run in runs)])
         rows.append([f"{text} inside another, to a lone one (2)", *(f"{run[way][1]:.2f}" for run in runs)])
     report.table(["Worst", *builds], rows)
 

@@ -319,7 +319,7 @@ def test_a_version_1_crash_log_opens():
 def test_a_small_logger_gets_the_rings_line_either_way():
     log, ring = ring_logger(size=16)
     log.info("x" * 50)
-    log.info(String("x" * 50))  # no short cut takes a String
+    log.info(String("x" * 50))
     assert drained(ring) == ["[app][INFO] " + "x" * 50] * 2
 
 

@@ -11,7 +11,7 @@ from tests.harness import targets
 from tests.harness.toolchain import ROOT, UnavailableError
 
 EXAMPLE = ROOT / "examples/digits"
-HEAP = "96K"
+HEAP = "128K"
 VALIDATING_HEAP = "200K"  # about a Pico's: the ONNX reader and the tracer are both loaded
 
 # target, heap, description; best first

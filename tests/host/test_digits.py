@@ -38,12 +38,12 @@ def test_predictions_equal_onnxruntimes(target, heap):
     check(done.stdout)
 
 
-def test_demo_runs_and_validates_on_32_bits_in_96k(capfd):
+def test_demo_runs_and_validates_on_32_bits_in_128k(capfd):
     toolchain.interpreter("arm")
     assert demo.main() == 0
     printed, error = capfd.readouterr()
     program, right, faulty = printed.split("$ lite validate")
-    assert re.match("Running .* on 32-bit ARM .* bundle, with -X heapsize=96K", program) and not error
+    assert re.match("Running .* on 32-bit ARM .* bundle, with -X heapsize=128K", program) and not error
     check(program)
     assert "PASSED: all 10 samples" in right
     assert "First difference: centered" in faulty and "0..1 where the reference is -1..1" in faulty

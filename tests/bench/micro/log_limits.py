@@ -64,6 +64,7 @@ results = {}
 for way, sink in ("text", io.BytesIO(8000)), ("ring", Ring(bytearray(2048))):
     logger = Logger("app", INFO, sink, timestamp=True)
     stack = max(stack_of(logger, call) for call in WITH_VALUES + ODD)
-    results[way] = stack, max(collision_of(logger, call) for call in WITH_VALUES)
+    collision = max(collision_of(logger, call) for call in WITH_VALUES)
+    results[way] = stack, collision, stack_of(logger, ("%d of %d", 2, 5))
     assert not logger.dropped
 print(json.dumps(results))
