@@ -1,4 +1,4 @@
-"""Each profile's default features work with a quarter of its heap to spare, or on the SAMD21 a sixth."""
+"""Each profile's default features work with a third of its heap to spare, or what `TIGHT` says."""
 
 import subprocess
 import sys
@@ -13,6 +13,7 @@ from tests.harness.toolchain import ROOT
 ROOMIER = dict.fromkeys(["rpi_pico", "rpi_pico2", "rpi_pico2_w", "unix"], "rpi_pico_w")
 ROOMIER |= dict.fromkeys(["esp32_c3", "esp32_s3"], "esp32")
 
+TIGHT = {"esp8266": 4, "pyboard": 4, "rpi_pico_w": 4, "samd21": 6}  # one part in this many is left
 WITHOUT_THREADS = "esp8266", "nrf52840", "pyboard", "samd21"
 
 # Only what is imported takes heap, so where everything is installed, each kind of program is tried alone.
@@ -122,7 +123,7 @@ def test_default_features_work_with_heap_to_spare(name):
     board = boards.load(name)
     heap = board.heap * (2 if name.startswith("esp32") else 1)  # an ESP32's doubles when it first runs out
     for features in USES if board.features == ("all",) else [board.features]:
-        check(board, features, heap, spare=heap // (6 if name == "samd21" else 4))
+        check(board, features, heap, spare=heap // TIGHT.get(name, 3))
 
 
 def test_a_pico_holds_every_module_at_once():
