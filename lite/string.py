@@ -4,6 +4,7 @@ from builtins import isinstance, len, min, type  # A board finds a global many t
 from io import IOBase
 
 from lite._base.arguments import INTEGERS, checked_int, checked_size, refuse
+from lite._base.ascii import BLANK, CONTINUATION, DELETE, RETURN, TAB
 from lite._base.compat import MICROPYTHON, const
 from lite._base.lens import WHOLE
 from lite._base.loops import copy
@@ -20,12 +21,7 @@ if _TYPE_CHECKING:
     _Parser = Callable[[bytearray, int, int, int], int | None]
     _Result = TypeVar("_Result")
 
-_LAST_ASCII = const(0x7F)
 _LAST_BYTE = const(0xFF)
-_CONTINUATION = const(0b10)  # the top two bits of a byte inside a character
-_BLANK = const(0x20)
-_TAB = const(0x09)  # The rest of ASCII's white space runs from here...
-_RETURN = const(0x0D)  # ...to here.
 _BELOW_ANY_DIGIT = const(-0x20000000)  # as `places`, to check a number and compute nothing
 
 _VIEWS = bytes, bytearray  # what a job can take as it is
@@ -34,7 +30,7 @@ _EVERY_BYTE = bytes(range(_LAST_BYTE + 1))  # so that an int can be lent as text
 
 
 def _is_space(byte: int) -> bool:
-    return byte == _BLANK or _TAB <= byte <= _RETURN
+    return byte == BLANK or TAB <= byte <= RETURN  # the rest of ASCII's white space
 
 
 def _no_int(text: "_TextOrByte") -> "_Text":
@@ -72,7 +68,7 @@ class String(IOBase, Vector):  # type: ignore[type-arg]
 
     def _check(self, value: "int | str") -> int:
         if isinstance(value, str):
-            if ord(value) <= _LAST_ASCII:
+            if ord(value) <= DELETE:
                 return ord(value)
         else:
             value = checked_int(value)
@@ -116,7 +112,7 @@ class String(IOBase, Vector):  # type: ignore[type-arg]
         if self.limit is not None and self._size + count > self.limit:
             self.truncated = True
             count = self.limit - self._size
-            while count and view[count] >> 6 == _CONTINUATION:
+            while count and view[count] >> 6 == CONTINUATION:
                 count -= 1
         self._grow(self._size + count)
         self._size = copy(self._data, self._size, view, 0, count)

@@ -1,16 +1,18 @@
-"""The check before viper writes to a user's buffer, which it would take for bytes whatever it is."""
+"""The checks before viper touches a user's buffer, which it would take for bytes whatever it is."""
 
 from io import BytesIO
 
 from lite._base.compat import MICROPYTHON, const
 
-_TYPE_CHECKING = const(False)
-if _TYPE_CHECKING:
-    pass
-
 _TOP_BIT = const(0x80)
 
 _probe = BytesIO(1 if MICROPYTHON else b"")
+
+
+def has_single_bytes(buffer: "bytearray | memoryview") -> bool:
+    """On MicroPython, where few boards have `itemsize`: only wider items have a byte past `len(buffer)`."""
+    _probe.seek(0)
+    return not _probe.write(buffer, len(buffer), 1)
 
 
 def holds_bytes(buffer: "bytearray | memoryview", at: int) -> bool:
@@ -18,11 +20,7 @@ def holds_bytes(buffer: "bytearray | memoryview", at: int) -> bool:
     if hasattr(type(buffer), "_is_span"):
         return False
     try:
-        if MICROPYTHON:
-            _probe.seek(0)
-            if _probe.write(buffer, len(buffer), 1):  # it has more bytes than elements
-                return False
-        elif not memoryview(buffer).format.endswith("B"):
+        if not (has_single_bytes(buffer) if MICROPYTHON else memoryview(buffer).format.endswith("B")):
             return False
         if not 0 <= at < len(buffer):
             return True

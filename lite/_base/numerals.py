@@ -4,19 +4,11 @@ The text is checked before any arithmetic, and no step is larger than the result
 2**30 or more allocates.
 """
 
+from lite._base.ascii import DASH, DOT, LOWER_A, LOWER_CASE, LOWER_E, NINE, PLUS_SIGN, ZERO
 from lite._base.compat import const
 
 LARGEST_BASE = const(36)
 LARGEST_EXPONENT = const(999)  # so that no power of ten takes long
-
-_PLUS = const(0x2B)
-_MINUS = const(0x2D)
-_POINT = const(0x2E)
-_ZERO = const(0x30)
-_NINE = const(0x39)
-_LETTER_A = const(0x61)
-_LETTER_E = const(0x65)
-_LOWER_CASE = const(0x20)  # the bit
 
 _PREFIXES = const(b"  b     o       x")  # by base: the letter of 0b, 0o and 0x
 _DECIMAL = const(10)
@@ -25,14 +17,16 @@ _EXPONENT_SIZE = const(6)  # the most bytes, with the letter and the sign
 
 def _digit(byte: int) -> int:
     """The value of a digit or a letter. Any other byte gives one that no base has."""
-    if _ZERO <= byte <= _NINE:
-        return byte - _ZERO
-    letter = (byte | _LOWER_CASE) - _LETTER_A
+    if ZERO <= byte <= NINE:
+        return byte - ZERO
+    letter = (byte | LOWER_CASE) - LOWER_A
     return LARGEST_BASE if letter < 0 else letter + _DECIMAL
 
 
 def _after_sign(text: bytearray, start: int, stop: int) -> int:
-    return start + (start < stop and text[start] in (_PLUS, _MINUS))
+    if start < stop and (text[start] == PLUS_SIGN or text[start] == DASH):  # a tuple of these would allocate
+        return start + 1
+    return start
 
 
 def _after_digits(text: bytearray, at: int, stop: int, base: int) -> int:
@@ -44,12 +38,12 @@ def _after_digits(text: bytearray, at: int, stop: int, base: int) -> int:
 def parse_int(text: bytearray, start: int, stop: int, base: int) -> "int | None":
     """A sign, the base's prefix, and digits. Only the digits must be there."""
     at = _after_sign(text, start, stop)
-    if base in (2, 8, 16) and at + 1 < stop and text[at] == _ZERO:
-        if text[at + 1] | _LOWER_CASE == _PREFIXES[base]:
+    if base in (2, 8, 16) and at + 1 < stop and text[at] == ZERO:
+        if (text[at + 1] | LOWER_CASE) == _PREFIXES[base]:
             at += 2
     if at == stop or _after_digits(text, at, stop, base) < stop:
         return None
-    sign = -1 if text[start] == _MINUS else 1
+    sign = -1 if text[start] == DASH else 1
     value = 0
     while at < stop:
         value = value * base + sign * _digit(text[at])
@@ -61,17 +55,17 @@ def parse_fixed(text: bytearray, start: int, stop: int, places: int) -> "int | N
     """A decimal such as -21.5, .5 or 2.15E+01, times 10**places, rounded half to even."""
     first = _after_sign(text, start, stop)
     end = point = _after_digits(text, first, stop, _DECIMAL)
-    if point < stop and text[point] == _POINT:
+    if point < stop and text[point] == DOT:
         end = _after_digits(text, point + 1, stop, _DECIMAL)
     if point == first and end <= point + 1:  # no digit on either side
         return None
     if end < stop:
-        is_exponent = text[end] | _LOWER_CASE == _LETTER_E and stop - end <= _EXPONENT_SIZE
+        is_exponent = (text[end] | LOWER_CASE) == LOWER_E and stop - end <= _EXPONENT_SIZE
         exponent = parse_int(text, end + 1, stop, _DECIMAL) if is_exponent else None
         if exponent is None or abs(exponent) > LARGEST_EXPONENT:
             return None
         places += exponent
-    return _rounded(text, first, end, point - first + places, -1 if text[start] == _MINUS else 1)
+    return _rounded(text, first, end, point - first + places, -1 if text[start] == DASH else 1)
 
 
 def _rounded(text: bytearray, start: int, stop: int, wanted: int, sign: int) -> int:
@@ -79,8 +73,8 @@ def _rounded(text: bytearray, start: int, stop: int, wanted: int, sign: int) -> 
     value = 0
     rest = 0  # in twentieths: twice the first digit that is dropped, and 1 if any after it is not 0
     for at in range(start, stop):
-        if text[at] != _POINT:
-            digit = text[at] - _ZERO
+        if text[at] != DOT:
+            digit = text[at] - ZERO
             if wanted > 0:
                 value = value * _DECIMAL + sign * digit
             elif not wanted:

@@ -116,7 +116,7 @@ def put_real(printer: "Printer", start: int, value: "Any", style: int, width: in
     """Write a float, a span of one, or what can be taken for one. `width` counts only for the flag `0`."""
     if not FULL:
         return int(put_text(printer, start, "<float>"))
-    else:  # noqa: RET505 (so that the small logger leaves all this out)
+    else:  # so that the small logger leaves all this out
         data = work = printer.work
         at = 0
         size = int(FLOAT_SIZE)

@@ -135,7 +135,8 @@ if FULL:
         size = read(printer, value, 0, printer.work)
         starts = 0
         for i in range(size):
-            starts += printer.work[i] >> 6 != CONTINUATION
+            if printer.work[i] >> 6 != CONTINUATION:
+                starts += 1
         return put_text(printer, pos, value) if size == 1 or starts == 1 else -1
 
 
@@ -159,9 +160,9 @@ def _put_rare(
             return printer.put_object(pos, value, LOWER_R)
         if is_text or value is None or (kind is float and role != LOWER_D and role != LOWER_F):
             return -1
-        if role == LOWER_F or (not FULL and kind is float):
+        if role == LOWER_F:
             return put_real(printer, pos, value, style, width, precision)
-        if FULL and kind is float:
+        if kind is float:
             return put_real(printer, pos, value, (style & ~(DELETE | HASH)) | LOWER_D, width, precision)
         return put_integer(printer, pos, _INT(value), role, style, width, precision)
     except Exception as error:

@@ -219,7 +219,8 @@ class Logger:
         """The old sinks go only once the new one is in place, so that another thread's record finds one."""
         ensure_sink(sink)
         lines._reserve(self._size)
-        if FULL and is_console(sink):
+        console = FULL and is_console(sink)
+        if FULL and console:
             self._console_channel = lines
         if FULL and hasattr(type(sink), "_join"):
             sink._join(self, level, replace)
@@ -230,7 +231,7 @@ class Logger:
             self._sinks += ((sink, level, writer_for(sink)),)
             if FULL and hasattr(self._route, "_join"):  # a ring that had the logger to itself must share it
                 self._route._join(self, TRACE, False)
-        if FULL and replace and not is_console(sink):
+        if FULL and replace and not console:
             self._console_channel = None
 
 

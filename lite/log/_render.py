@@ -1,6 +1,6 @@
 """A record as one escaped line of text: `12.345 [name][LEVEL][rank] message`."""
 
-from builtins import len  # noqa: UP029 (see `lite.fmt._text`)
+from builtins import len  # see `lite.fmt._text`
 
 from lite._base.ascii import BLANK, DOT, LEFT_BRACKET, NEWLINE, RIGHT_BRACKET
 from lite._base.compat import const
@@ -23,6 +23,8 @@ LEVELS = {TRACE: "TRACE", DEBUG: "DEBUG", INFO: "INFO", WARNING: "WARNING", ERRO
 
 _LONGEST_PREFIX = const(80)  # that a logger keeps
 _TIME_END = const(16)  # in the printer's `work`
+_TIME_DIGITS = const(4)  # at least: a digit of seconds, and the milliseconds
+_AFTER_POINT = const(4)  # the milliseconds and a blank
 
 
 def level_number(level: object) -> int:
@@ -37,10 +39,10 @@ def level_number(level: object) -> int:
 
 def _put_time(printer: "Printer", time: int) -> int:
     work = printer.work
-    start = spell(work, _TIME_END - 4, _TIME_END, time, DECIMAL)
+    start = spell(work, _TIME_END - _TIME_DIGITS, _TIME_END, time, DECIMAL)
     work[_TIME_END] = BLANK
     pos = put_slice(printer.data, 0, printer.end, work, start, _TIME_END + 1)
-    return insert(printer, pos - 4, pos, 1, DOT)
+    return insert(printer, pos - _AFTER_POINT, pos, 1, DOT)
 
 
 def _put_tag(printer: "Printer", pos: int, value: object) -> int:

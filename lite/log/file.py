@@ -9,8 +9,8 @@ waits for either lock.
 """
 
 import os
-from struct import unpack_from
 
+from lite._base.buffers import has_single_bytes
 from lite._base.compat import MICROPYTHON, const
 from lite._base.levels import ERROR
 from lite._base.lock import RELEASE_IF, Lock
@@ -39,20 +39,11 @@ _ST_SIZE = const(6)
 _NO_HEAP = MemoryError("no heap to open the log file")  # made now: later there may be no room for it
 
 
-def _holds_single_bytes(view: memoryview) -> bool:
-    """Few boards have `itemsize`. But only a view of wider items has a byte at the index `len(view)`."""
-    try:
-        unpack_from("", view, len(view) + 1)
-    except ValueError:
-        return True
-    return False
-
-
 def _as_bytes(data: "_Data") -> "_Bytes":
     """`data` as something whose length and items are in bytes. What is so already needs no heap."""
     if type(data) is bytes or type(data) is bytearray:
         return data
-    if MICROPYTHON and type(data) is memoryview and _holds_single_bytes(data):
+    if MICROPYTHON and type(data) is memoryview and has_single_bytes(data):
         return data
     if isinstance(data, str):
         return data.encode()

@@ -3,6 +3,7 @@
 Text is made lazily, as `Text`: a str, bytes or an int, or any iterable of more text.
 """
 
+from lite._base.ascii import BLANK, CONTINUATION, DELETE
 from lite._base.compat import const
 from lite._base.output import write_all
 
@@ -24,11 +25,8 @@ _CHUNK = const(96)  # bytes of text that wait for a write: few, since a busy hea
 _PIECE = const(256)  # bytes of a string that are read at once, and all that an abbreviated one shows
 
 _IDENTIFIER = const(b"abcdefghijklmnopqrstuvwxyz_0123456789")
-_BLANK = const(0x20)
-_DELETE = const(0x7F)
 _CONTROLS_LEAD = const(0xC2)  # U+0080 to U+009F are this byte and their own number
 _AFTER_CONTROLS = const(0xA0)
-_CONTINUATION = const(0b10)  # the top two bits of a character's later bytes
 _MAX_CONTINUATIONS = const(3)
 
 
@@ -98,7 +96,7 @@ class Words:
         while start < stop:
             data = message._source.read(start, min(stop - start, _PIECE + _MAX_CONTINUATIONS))
             end = _PIECE
-            while end < len(data) and data[end] >> 6 == _CONTINUATION:
+            while end < len(data) and data[end] >> 6 == CONTINUATION:
                 end += 1
             start += end
             yield data[:end]
@@ -120,7 +118,7 @@ class Words:
         for byte in data:
             if is_utf8 and byte < _AFTER_CONTROLS and shown and shown[-1] == _CONTROLS_LEAD:
                 shown[-1:] = b"\\x%02x" % byte
-            elif _BLANK <= byte < _DELETE or (is_utf8 and byte > _DELETE):
+            elif BLANK <= byte < DELETE or (is_utf8 and byte > DELETE):
                 shown.append(byte)
             else:
                 shown += b"\\x%02x" % byte

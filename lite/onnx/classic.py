@@ -52,7 +52,7 @@ class _Classic(_Printer):
 
     def data(self, tensor: "Message") -> "Texts":
         raw = tensor.has("raw")
-        if Storage(tensor).key == "external" or tensor.dtype in (_SHOWN_IF_RAW if raw else _SHOWN_IF_TYPED):
+        if tensor.dtype in (_SHOWN_IF_RAW if raw else _SHOWN_IF_TYPED) or Storage(tensor).key == "external":
             yield _Printer.data(self, tensor)
         elif raw:
             yield "..."

@@ -1,4 +1,4 @@
-"""Tensors from `capture`, through `read_tensors` and `lite decode --npz`."""
+"""Tensors from `capture`, through `tensors_in` and `lite decode --npz`."""
 
 import io
 import itertools
@@ -13,13 +13,18 @@ import onnx
 import pytest
 
 from lite._base import dtypes
-from lite.host._common.capture import read_tensors
+from lite.host._common.capture import tensors_in
 from lite.host._common.npz import split_key
 from lite.host.cli import main
 from lite.tensor import Tensor, _capture
 from lite.trace import capture
 from tests.harness import targets
 from tests.host.test_frame import encode
+
+
+def read_tensors(path):
+    with open(path, "rb") as file:
+        return tensors_in(file)
 
 
 def boot(*tensors):

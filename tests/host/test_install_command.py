@@ -52,8 +52,8 @@ def bundle(board, features, arch=None):
 
 
 def test_it_replaces_an_earlier_lite_whole_and_nothing_else(flash, install):
-    status, said, _ = install(flash, "--features", "log", boot="import lite")
-    assert status == 0 and said["proof"] == "[lite][INFO] -7 0xbeef -2.50 ok"
+    status, said, error = install(flash, "--features", "log", boot="import lite")
+    assert status == 0 and said["proof"] == "[lite][INFO] -7 0xbeef -2.50 ok", error
     assert "MicroPython 1.29" in said["board"] and said["profile"] == "unix"
     assert said["installed"].endswith("in /flash/lib/lite, replacing the earlier one")
     assert files(flash) == USERS | bundle("unix", "log", boards.architecture("host"))

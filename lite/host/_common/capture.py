@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 import struct
 from collections import Counter
 from collections.abc import Iterator
@@ -154,20 +153,11 @@ class Assembler:
         return unique
 
 
-def read_tensors(path: str | os.PathLike[str]) -> Tensors:
-    """Every tensor in the capture at `path`, in the order sent. Look at each one's `damage`, and at `losses`.
+def tensors_in(file: BinaryIO) -> Tensors:
+    """Every tensor in a capture, in the order sent. Look at each one's `damage`, and at `losses`.
 
     A file with no tensors gives an empty list.
     """
-    with open(path, "rb") as file:
-        try:
-            return tensors_in(file)
-        except ValueError as error:
-            raise ValueError(f"{os.fspath(path)}: {error}") from None
-
-
-def tensors_in(file: BinaryIO) -> Tensors:
-    """As `read_tensors`, from an open file."""
     scanner, assembler = Scanner(), Assembler()
     events: list[Event] = []
     others: list[Text | Frame] = []

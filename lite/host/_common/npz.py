@@ -21,7 +21,7 @@ from lite.host._common.capture import Captured
 from lite.tensor._npy_header import descr_of, header_of
 
 _BFLOAT16 = code_of("bfloat16")  # NumPy has the types before it, and none from it on
-_WIDENED = {"f": "float32", "i": "int8", "u": "uint8"}  # by kind
+WIDENED = {"f": "float32", "i": "int8", "u": "uint8"}  # by kind
 _BASE64_BITS = 6
 _LONGEST_NAME = 200  # in bytes; a file system takes 255
 # What would be a path, a device or a field, or would confuse `numpy.load`, which drops a final `.npy`.
@@ -70,7 +70,7 @@ def in_numpy_type(tensor: Captured) -> tuple[str, bytes | bytearray]:
         meanings = [read_element(code, bytes([pattern]), 0) for pattern in range(256)]
         for place in range(size):
             wide[place::size] = patterns.translate(bytes((each >> (8 * place)) & 255 for each in meanings))
-    return descr_of(code_of(_WIDENED[kind])), wide
+    return descr_of(code_of(WIDENED[kind])), wide
 
 
 def _put(archive: ZipFile, key: str, descr: str, shape: tuple[int, ...], data: bytes | bytearray) -> None:

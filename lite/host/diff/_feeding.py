@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lite._base import dtypes
+from lite.host._common.npz import WIDENED
 from lite.host._models.engines.network import Array, Port
 from lite.host.diff._evidence import whole
 from lite.host.diff._values import Shape, Value, common_shape, shape_text
@@ -90,7 +91,7 @@ def as_input(capture: Value, port: Port) -> Fed:
         )
     capture = capture.reshaped(_input_shape(port, capture.shape))
     in_numpy = dtypes.code_of(port.dtype) < dtypes.NUMPY_TYPES
-    dtype = np.dtype(port.dtype if in_numpy else {"f": "float32", "i": "int8", "u": "uint8"}[kind])
+    dtype = np.dtype(port.dtype if in_numpy else WIDENED[kind])
     if kind == "f":
         return Fed(capture.real().astype(dtype, copy=False))
     like = Value(port.dtype, capture.stored.astype(dtype))

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import io
 import math
 import textwrap
-import warnings
 
 import matplotlib
 import numpy as np
@@ -13,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
+from lite.host._common.pictures import LARGEST, png_of
 from lite.host._common.terminal import printable
 from lite.host.diff._comparison import Comparison
 from lite.host.diff._measure import peak
@@ -28,7 +27,6 @@ _MOST_MARKS = 100  # on a curve
 _MOST_CHANNELS = 4
 _SIDES = 2  # panels; a third has their difference
 _MOST_POINTS = 2000  # along one axis of a picture
-_LARGEST = 1e100  # matplotlib overflows near the end of float64's range
 
 
 def _label(text: str, width: int) -> str:
@@ -43,8 +41,8 @@ def _errors_by_step(axes: Axes, steps: list[Step]) -> None:
             errors[index] = step.errors.max_abs or 0
             allowed[index] = step.tolerance.floor().max(initial=0)
             allowed[index] += step.tolerance.rtol * peak(step.aligned[1].real())
-    errors, allowed = np.clip([errors, allowed], 0, _LARGEST)
-    shown = [each for each in (*errors, *allowed) if each > 1 / _LARGEST] or [1.0]
+    errors, allowed = np.clip([errors, allowed], 0, LARGEST)
+    shown = [each for each in (*errors, *allowed) if each > 1 / LARGEST] or [1.0]
     axes.set(yscale="log", ylim=(min(shown) / 10, max(shown) * 10), xlim=(-0.6, len(steps) - 0.4))
     axes.set_ylabel("largest absolute error")
     positions = np.arange(len(steps))
@@ -68,7 +66,7 @@ def _errors_by_step(axes: Axes, steps: list[Step]) -> None:
 
 def _drawable(array: Array) -> Array:
     array = array.astype(np.float64)
-    return np.where(np.isfinite(array), array.clip(-_LARGEST, _LARGEST), np.nan)
+    return np.where(np.isfinite(array), array.clip(-LARGEST, LARGEST), np.nan)
 
 
 def _window(length: int, centre: int) -> slice:
@@ -152,11 +150,8 @@ def _side_by_side(figure: SubFigure, step: Step) -> None:
 
 def as_png(comparison: Comparison) -> bytes:
     first = comparison.first
-    # Names are users' text: neither mathtext nor TeX may read them, and a missing glyph is no error.
-    settings = matplotlib.rc_context({"text.parse_math": False, "text.usetex": False, "font.size": 9})
-    with settings, warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        figure = Figure((9, 6.2 if first else 3), dpi=100, layout="constrained")
+
+    def draw(figure: Figure) -> None:
         parts = figure.subfigures(2 if first else 1, squeeze=False, height_ratios=(2, 3) if first else None)[
             :, 0
         ]
@@ -169,6 +164,5 @@ def as_png(comparison: Comparison) -> bytes:
             title = f"First difference: {_label(first.name, 60)}, run {first.run}\n"
             parts[1].suptitle(title + textwrap.fill(printable(comparison.cause or first.note), 100))
             _side_by_side(parts[1], first)
-        png = io.BytesIO()
-        figure.savefig(png, format="png", metadata={"Software": None})
-    return png.getvalue()
+
+    return png_of((9, 6.2 if first else 3), draw)

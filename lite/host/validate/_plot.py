@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import io
 import textwrap
-import warnings
 
-import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
+from lite.host._common.pictures import LARGEST, png_of
 from lite.host._common.terminal import printable
 from lite.host._models.engines.network import Array
 from lite.host.validate._report import verdict
@@ -19,7 +17,6 @@ from lite.host.validate._summary import Classes, Summary
 
 _BLUE, _ORANGE, _GREY = "#0072b2", "#d55e00", "#555555"  # told apart without red-green vision
 _MOST_NUMBERED = 20  # classes whose counts fit in their cells
-_LARGEST = 1e100  # matplotlib overflows near the end of float64's range
 _WIDTH = 130  # characters of a line of the title
 
 
@@ -42,7 +39,7 @@ def _confusion(axes: Axes, classes: Classes, counts: Array) -> None:
 
 def _errors(axes: Axes, summary: Summary) -> None:
     errors = summary.errors
-    drawable = errors[(errors > 0) & (errors < _LARGEST)]
+    drawable = errors[(errors > 0) & (errors < LARGEST)]
     if summary.steps is None and drawable.size:
         low, high = drawable.min() / 10, drawable.max() * 10
         axes.set(yscale="log", ylim=(low, high))
@@ -79,17 +76,13 @@ def as_png(summary: Summary, title: str) -> bytes:
     lines = (
         textwrap.shorten(printable(line), _WIDTH, placeholder=" ...") for line in (title, *verdict(summary))
     )
-    # Names are users' text: neither mathtext nor TeX may read them, and a missing glyph is no error.
-    with matplotlib.rc_context({"text.parse_math": False, "text.usetex": False, "font.size": 9}):
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            figure = Figure((11, 5.5), dpi=100, layout="constrained")
-            figure.suptitle("\n".join(lines), x=0.01, ha="left")
-            grid = figure.add_gridspec(2, 1 if counts is None else 2)
-            if classes and counts is not None:
-                _confusion(figure.add_subplot(grid[:, 0]), classes, counts)
-            _errors(upper := figure.add_subplot(grid[0, -1]), summary)
-            _latencies(figure.add_subplot(grid[1, -1], sharex=upper), summary.milliseconds)
-            png = io.BytesIO()
-            figure.savefig(png, format="png", metadata={"Software": None})
-    return png.getvalue()
+
+    def draw(figure: Figure) -> None:
+        figure.suptitle("\n".join(lines), x=0.01, ha="left")
+        grid = figure.add_gridspec(2, 1 if counts is None else 2)
+        if classes and counts is not None:
+            _confusion(figure.add_subplot(grid[:, 0]), classes, counts)
+        _errors(upper := figure.add_subplot(grid[0, -1]), summary)
+        _latencies(figure.add_subplot(grid[1, -1], sharex=upper), summary.milliseconds)
+
+    return png_of((11, 5.5), draw)

@@ -12,15 +12,15 @@ import numpy as np
 from lite.host._common.tables import align
 from lite.host._common.terminal import printable
 from lite.host._models.engines.network import Array
+from lite.host.diff._names import listing
 from lite.host.validate._summary import Classes, Summary
 
-_MOST_LISTED = 8  # samples, or pairs of confused classes
+_MOST_LISTED = 8  # pairs of confused classes
 _MOST_CLASSES = 20  # in a printed matrix
 
 
 def _samples(indexes: Sequence[int]) -> str:
-    more = f" and {len(indexes) - _MOST_LISTED} more" if len(indexes) > _MOST_LISTED else ""
-    return f"sample{'s' * (len(indexes) > 1)} {', '.join(map(str, indexes[:_MOST_LISTED]))}{more}"
+    return f"sample{'s' * (len(indexes) > 1)} {listing(list(map(str, indexes)))}"
 
 
 def _share(hits: Array) -> str:

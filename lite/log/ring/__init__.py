@@ -1,6 +1,6 @@
 """A sink that stores records in the caller's buffer and formats them later."""
 
-from builtins import sum  # noqa: UP029 (see `lite.fmt._text`)
+from builtins import sum  # see `lite.fmt._text`
 from struct import pack_into
 
 from lite._base.buffers import holds_bytes
@@ -13,7 +13,7 @@ from lite.log._channel import CELLS, Channel, count_loss, heap_is_locked
 from lite.log._lines import lines
 from lite.log._sinks import ensure_sink, writer_for
 from lite.log.ring._export import exporter
-from lite.log.ring._pack import INT, SLACK, pack, write_int
+from lite.log.ring._pack import INT, INT_SIZE, SLACK, pack, write_int
 from lite.log.ring._store import (
     COUNT,
     END,
@@ -157,15 +157,13 @@ class Ring(Channel):
     def _join(self, log: "Logger", level: int, replace: bool) -> None:
         """Add this ring to the logger's route, for records from `level` up, or `replace` all its sinks."""
         self._widen(log._size, _OVERHEAD)
-        if replace:
-            log._route = self if level <= TRACE else _Fork((lines, self, level))  # type: ignore[assignment]
-            log._sinks = ()
-            return
-        route: "Any" = log._route
+        route: "Any" = lines if replace else log._route
         if isinstance(route, Ring):
             route = lines if route is self else _Fork((lines, route, TRACE))
-        alone = route is lines and not log._sinks and level <= TRACE
+        alone = route is lines and (replace or not log._sinks) and level <= TRACE
         log._route = self if alone else _Fork((route, self, level))  # type: ignore[assignment]
+        if replace:
+            log._sinks = ()
 
     def _widen(self, size: int, overhead: int) -> None:
         """Make room for lines of `size` bytes, and records of `overhead` more."""
@@ -295,7 +293,7 @@ class Ring(Channel):
             write_int(record, TIME, ticks_ms() & TICKS_MASK)
         if gap:  # the notice keeps the time of the record that follows it
             pack_into("<30sBi", record, HEADER, _NOTICE, min(gap, INT), gap)
-            size = HEADER + _NOTICE_SIZE + (1 if gap < INT else 5)
+            size = HEADER + _NOTICE_SIZE + (1 if gap < INT else 1 + INT_SIZE)
             self._held, self._seen = size, (upcoming - 1 - (unseen - gap)) & MASK
         elif state[COUNT]:
             remove(state, buffer, size, 0)

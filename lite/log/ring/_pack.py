@@ -6,7 +6,7 @@ this (other objects, larger ints, more values, too much text) is formatted at on
 
 # emit: viper
 
-from builtins import bytes, float, str, type  # noqa: UP029 (see `lite.fmt._text`)
+from builtins import bytes, float, str, type  # see `lite.fmt._text`
 from struct import pack_into
 
 from lite._base.compat import const, ptr8
@@ -38,6 +38,7 @@ _INT_TYPE = int  # in viper, that name is a cast
 _CONSTANT_TYPES = type(None), bool
 
 SLACK = const(16)  # bytes that `pack` may touch past its end
+INT_SIZE = const(4)  # bytes after the tag INT
 LEAD = const(3)  # bytes of a tag and a length
 _AFTER_NAME = const(12)  # bytes that a long name leaves for the fields that must follow it
 _AFTER_RANK = const(6)
@@ -71,7 +72,7 @@ def _put_field(printer: "Printer", at: int, value: "Any") -> int:
         if tag < 0 or tag >= INT:
             write_int(record, stop, tag)
             tag = INT
-            stop += 4
+            stop += INT_SIZE
         ptr8(record)[at] = tag
     elif kind is str or kind is bytes:
         stop = int(put_text(printer, at + LEAD, value))

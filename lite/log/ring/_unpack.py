@@ -4,7 +4,7 @@ from lite._base.compat import const
 from lite._base.digits import DOUBLE, SINGLE
 from lite._base.missing import MISSING
 from lite.log._render import LEVELS, render
-from lite.log.ring._pack import FLOAT, INT, LEAD, NONE, TAGGED, TEXT
+from lite.log.ring._pack import FLOAT, INT, INT_SIZE, LEAD, NONE, TAGGED, TEXT
 from lite.log.ring._store import HEADER, read_int, read_size
 
 _TYPE_CHECKING = const(False)
@@ -25,7 +25,7 @@ class Span:
 
     _is_span = True
 
-    def __init__(self, _: object) -> None:
+    def __init__(self) -> None:
         # Adding an attribute later would allocate.
         self._kind: type = str
         self._data, self._start, self._size = _NO_DATA, 0, 0
@@ -34,7 +34,7 @@ class Span:
 class Origin:
     """Stands for the logger of a stored record."""
 
-    _prefixes: "dict[int, bytearray]" = {}  # noqa: RUF012 (it stays empty)
+    _prefixes: "dict[int, bytearray]" = {}  # it stays empty
 
     def __init__(self, size: int) -> None:
         self.name: object = None
@@ -47,7 +47,7 @@ class Origin:
 
 
 _fields: "list[Any]" = [None] * _FIELDS
-_spans = list(map(Span, _fields))
+_spans = [Span() for _ in _fields]
 
 
 def is_well_formed(record: bytearray, stop: int) -> bool:
@@ -59,7 +59,10 @@ def is_well_formed(record: bytearray, stop: int) -> bool:
             return False
         if tag == FLOAT and read_size(record, at + 1) not in (SINGLE, DOUBLE):
             return False
-        at += LEAD + read_size(record, at + 1) if tag >= TEXT else 1 + 4 * (tag == INT)
+        if tag >= TEXT:
+            at += LEAD + read_size(record, at + 1)
+        else:
+            at += 1 + INT_SIZE if tag == INT else 1
         count += 1
     return at == stop and FIXED_FIELDS <= count <= _FIELDS
 
@@ -83,7 +86,7 @@ def unpack(record: bytearray, at: int, stop: int) -> "list[Any]":
                 value = TAGGED[tag - NONE]
             elif tag == INT:
                 value = read_int(record, at)
-                at += 4
+                at += INT_SIZE
         _fields[i] = value
     return _fields
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from lite.host._common.capture import read_tensors
+from lite.host._common.capture import tensors_in
 from lite.host._models.engines import open_network
 from lite.host.diff import check
 from tests.harness.tflite_models import Net
@@ -275,6 +275,7 @@ def test_zeros_get_no_cause_even_where_a_mistake_would_give_them(diff):
 def test_check_gives_what_the_command_does(diff):
     case = spotter(sweep.FORMS[1], (1, "padding_value"))
     capture, path = diff.file(case.capture()), diff.file(case.model())
-    verdict, result = check(open_network(str(path)), read_tensors(capture)), diff(capture, path)
+    with open(capture, "rb") as file:
+        verdict, result = check(open_network(str(path)), tensors_in(file)), diff(capture, path)
     assert (verdict.passed, verdict.first, verdict.cause) == (False, "op1", result["cause"])
     assert (verdict.kind, verdict.differing, verdict.incomplete) == ("padding_value", [0, 1, 2, 3], None)
