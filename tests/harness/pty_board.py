@@ -20,6 +20,8 @@ from tests.harness import toolchain
 
 _ENTER_RAW_REPL, _CTRL_C = b"\x01", b"\x03"
 _RAW_BANNER = b"raw REPL; CTRL-B to exit\r\n>"
+_PROMPT = b">>> "
+_LONGEST_BOOT = 10  # seconds. A boot.py may never end
 _RAW_EXITS = (b"OK\r\n", b"\x04\x04")  # Ctrl-D, and SystemExit
 _REMEMBERED = 256  # bytes of traffic, so that `when` finds a text that two reads share
 
@@ -65,7 +67,12 @@ class Board:
         self.port = os.ttyname(self._theirs)
         self._stop, self._stopper = os.pipe()
         self._relay = threading.Thread(target=self._serve, daemon=True)
+        # A host that connects while the unix port is still starting sometimes gets no answer.
+        booted = threading.Event()
+        self.when(_PROMPT, booted.set)
         self._relay.start()
+        booted.wait(_LONGEST_BOOT)
+        self._watch = None
         return self
 
     def __exit__(self, *_):
