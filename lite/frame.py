@@ -9,7 +9,7 @@
 The head byte is 0xD4 plus the frame's kind. Its top six bits are the version, as that digit
 in base64, so every frame of version 1 starts with `~1`.
 
-These loops need no heap. `lite.tensor._capture`, which may use it, has the built-ins do the same faster.
+These loops need no heap. `lite.capture`, which may use it, has the built-ins do the same faster.
 """
 
 # emit: viper

@@ -5,8 +5,7 @@ The logger and the statistics load only when a callback needs them.
 
 from lite._base.compat import MICROPYTHON, Generic, T, const
 from lite._base.missing import MISSING
-from lite.tensor import _dense
-from lite.tensor._capture import capture as capture
+from lite.capture import capture as capture
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
@@ -223,6 +222,7 @@ class FirstNonFinite:
     node_name: "str | None" = None
 
     def __call__(self, inputs: "_Values", outputs: "_Values", param: CallBackParam) -> None:
+        from lite.tensor import _dense
         from lite.tensor._tally import first_non_finite
 
         for output in outputs:

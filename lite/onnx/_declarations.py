@@ -1,7 +1,7 @@
 """The text of what a model declares: its opsets, values and types. A summary needs no more."""
 
 from lite._base.compat import const
-from lite._base.dtypes import NAMES
+from lite._base.dtypes import index_of
 
 from ._schema import FIELDS
 from ._words import Words, joined
@@ -18,7 +18,7 @@ def is_type_name(name: "str | bytes") -> bool:
     """Whether the parser takes `name` for a type."""
     if isinstance(name, bytes) or name == "array":  # the one key of a type that its text leaves out
         return False
-    return name in NAMES or name in _TYPE_NAMES.values() or name in FIELDS["type"]
+    return index_of(name) >= 0 or name in _TYPE_NAMES.values() or name in FIELDS["type"]
 
 
 class Declarations(Words):

@@ -3,7 +3,7 @@
 from struct import unpack
 
 from lite._base.compat import MICROPYTHON, const
-from lite._base.dtypes import NAMES
+from lite._base.dtypes import name_of
 
 from ._nested import flatten
 from ._schema import ATTRIBUTE_KINDS, FIELDS, FORMS, KEYS, ONE_OF, STRINGS
@@ -160,7 +160,7 @@ class Message:
     def dtype(self) -> str:
         """The name of a tensor's or a value's element type."""
         code: int = (self.type.array if self._kind == "value" else self).code
-        return NAMES[code if 0 < code < len(NAMES) else 0]
+        return name_of(code)
 
     @property
     def shape(self) -> "tuple[Field, ...] | None":

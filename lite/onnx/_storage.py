@@ -1,7 +1,7 @@
 """How a tensor's data is stored."""
 
 from lite._base.compat import const
-from lite._base.dtypes import BITS, KINDS, NAMES, byte_size
+from lite._base.dtypes import BITS, KINDS, byte_size, index_of
 
 from ._schema import FIELDS, FORMS
 from ._wire import fail
@@ -31,7 +31,7 @@ class Storage:
     size: int  # their bytes
 
     def __init__(self, tensor: "Message") -> None:
-        code = NAMES.index(tensor.dtype)
+        code = index_of(tensor.dtype)
         count = 1
         for dim in tensor.dims:
             if dim < 0:

@@ -4,9 +4,8 @@ from math import isfinite
 from struct import pack, unpack_from
 
 from lite._base.compat import MICROPYTHON, const
-from lite._base.dtypes import BITS, KINDS, NUMPY_TYPES, byte_size, code_of, read_element
-from lite.tensor._expect import MAX_RANK, count_of, expect, integer, refuse
-from lite.tensor._lists import LETTERS
+from lite._base.dtypes import BITS, KINDS, LETTERS, NUMPY_TYPES, byte_size, code_of
+from lite.tensor._expect import MAX_RANK, count_of, expect, refuse
 from lite.tensor._sources import _describe, _flat
 
 _TYPE_CHECKING = const(False)
@@ -138,19 +137,9 @@ class Tensor:
     @staticmethod
     def sparse(indices: object, values: object, shape: "Sequence[int]") -> "Tensor":
         """A COO tensor. `indices` has a row for each sparse axis and a column for each row of `values`."""
-        indices, values = _tensor(indices), _tensor(values)
-        tensor = Tensor(0)
-        tensor._label(values.dtype, shape)
-        tensor.data = None
-        is_matrix = len(indices.shape[1:]) == 1
-        expect(is_matrix and indices._kind in "iu", "a matrix of int indices", indices.shape)
-        axes, count = indices.shape
-        fits = axes <= len(shape) and values.shape == (count,) + tensor.shape[axes:]
-        expect(fits, "values to match indices and shape", values.shape)
-        for at in range(indices.size):
-            index = indices._values(at, 1)[0]
-            expect(0 <= index < shape[at // count], "indices in range", index)
-        tensor._sparse = indices, values
+        from lite.tensor._access import make_sparse
+
+        tensor: Tensor = make_sparse(Tensor(0), _tensor(indices), _tensor(values), shape)
         return tensor
 
     def _bytes(self, start: int, count: int) -> bytes:
@@ -162,6 +151,8 @@ class Tensor:
 
     def _widened(self, start: int, count: int) -> bytes:
         """Parts of a narrow type: floats as float32, and integers as int8."""
+        from lite._base.narrow import read_element
+
         lead = start % 4  # every fourth element begins a byte
         data = self._bytes(start - lead, lead + count)
         row = b""
@@ -200,60 +191,11 @@ class Tensor:
         """The scale and the zero point of a channel."""
         return self._scales._values(channel, 1)[0], self._zeros._values(channel, 1)[0]
 
-    def _locate(self, index: "tuple[int, ...]") -> "tuple[int, Shape]":
-        """Which block `index` selects, counting all the blocks of its shape in order; and that shape."""
-        shape = _dense(self).shape
-        block = 0
-        for at in index:
-            at = integer(at, "index")
-            if not (shape and -shape[0] <= at < shape[0]):
-                raise IndexError("index %s out of range for shape %s" % (index, self.shape))
-            block = block * shape[0] + at % shape[0]
-            shape = shape[1:]
-        return block, shape
-
-    def _element(self, at: int, real: bool) -> "Value":
-        if real and self._quantized:
-            from lite.tensor._ieee import load
-
-            return unpack_from("<f", load(self, at, 1))[0]
-        if self._parts > 1:
-            return complex(*self._values(2 * at, 2))
-        return self._values(at, 1)[0]
-
-    def _nest(self, block: int, shape: "Shape", real: bool = False) -> "Value":
-        """The `block`th block of `shape`, as nested lists. It does not recurse: a board has little stack."""
-        count = count_of(shape)
-        items = [self._element(block * count + at, real) for at in range(count)]
-        for axis in reversed(range(len(shape))):
-            length = shape[axis]
-            items = [items[row * length : (row + 1) * length] for row in range(count_of(shape[:axis]))]
-        return items[0]
-
     def __getitem__(self, index: "int | tuple[int, ...]") -> "Value":
         """The stored value at `index`; with fewer indexes than axes, a Tensor that views that part."""
-        if not isinstance(index, tuple):
-            index = (index,)
-        block, shape = self._locate(index)
-        if not shape:
-            return self._element(block, False)
-        scale, zero_point, axis = self.scale, self.zero_point, self.axis
-        if axis is not None:
-            axis -= len(index)
-            if axis < 0:  # one channel is left
-                scale, zero_point, axis = self._scales[index[axis]], self._zeros[index[axis]], None
-        part = self._buffer_of(block, count_of(shape) * self._parts)
-        expect(part is not None, "an aligned part", index)
-        return Tensor(part, shape, self.dtype, scale, zero_point, axis)
+        from lite.tensor._access import item
 
-    def _buffer_of(self, block: int, count: int) -> "bytes | memoryview | None":
-        """The buffer of the `block`th `count` parts, if they start on an item of `data`."""
-        if self.data is None:  # the elements are in a file
-            return self._bytes(block * count, count)
-        view, unit = _flat(self.data)
-        bits = count * self._bits
-        start, misfit = divmod(block * bits, 8 * unit)
-        return None if misfit else view[start : start + (bits + 7) // 8 // unit]
+        return item(self, index, Tensor)
 
     def __len__(self) -> int:
         """The length of the first axis; 1 if there is none."""
@@ -272,12 +214,15 @@ class Tensor:
 
     def tolist(self) -> "Value":
         """The stored values as nested lists."""
-        return self._nest(0, _dense(self).shape)
+        from lite.tensor._access import nested
+
+        return nested(self, (), False)
 
     def real(self, *index: int) -> "Value":
         """The dequantized value at `index`; with fewer indexes than axes, nested lists of them."""
-        block, shape = self._locate(index)
-        return self._nest(block, shape, True)
+        from lite.tensor._access import nested
+
+        return nested(self, index, True)
 
     def _title(self) -> str:
         """`float32[2,3]`"""

@@ -8,6 +8,10 @@ if _TYPE_CHECKING:
 
 MAX_RANK = const(64)
 
+# Types go by their names, since a board may have no `complex` and `array` need not be loaded.
+NUMBERS = "bool", "int", "float", "complex"
+ROWS = "list", "tuple", "range", "array"
+
 
 def refuse(what: str, value: object) -> "NoReturn":
     """Raise ValueError: `what` was expected, and `value` came."""

@@ -4,18 +4,13 @@ from math import isfinite
 from struct import pack, unpack_from
 
 from lite._base.compat import MICROPYTHON, const
-from lite._base.dtypes import KINDS, NUMPY_TYPES, code_of
-from lite.tensor._expect import MAX_RANK, expect, refuse
+from lite._base.dtypes import KINDS, LETTERS, NUMPY_TYPES, code_of
+from lite.tensor._expect import MAX_RANK, NUMBERS, ROWS, expect, refuse
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from typing import Any
 
-# `struct`'s, by code: of NumPy's types, then of what the others are widened to.
-LETTERS = "-fBbHhiq-BedIQfdfffffbbffbbff"
-# Types go by their names, since a board may have no `complex` and `array` need not be loaded.
-NUMBERS = "bool", "int", "float", "complex"
-ROWS = "list", "tuple", "range", "array"
 _DTYPES = "bool", "int64", "float64", "complex128"  # for each of NUMBERS
 
 

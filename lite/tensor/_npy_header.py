@@ -6,7 +6,7 @@ It is written byte for byte as NumPy writes it, because ulab and emlearn match t
 from struct import pack
 
 from lite._base.compat import const
-from lite._base.dtypes import BITS, KINDS, NAMES, NUMPY_TYPES
+from lite._base.dtypes import BITS, KINDS, NUMPY_TYPES, name_of
 from lite.tensor._expect import expect, refuse
 
 _TYPE_CHECKING = const(False)
@@ -33,7 +33,7 @@ def dtype_of(descr: str) -> str:
     """The name of the type that a header spells `descr`, in either byte order."""
     for code in range(NUMPY_TYPES):
         if descr_of(code)[1:] == descr[1:]:
-            return NAMES[code]
+            return name_of(code)
     refuse("the header of a numeric array", "the type " + repr(descr[:_QUOTED]))
 
 

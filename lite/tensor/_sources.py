@@ -4,11 +4,10 @@ A source is known by its type's name or its attributes, so that none of their mo
 That is also why they are typed `Any`.
 """
 
-from struct import calcsize
+from struct import calcsize, pack
 
 from lite._base.compat import MICROPYTHON, const
-from lite.tensor._expect import expect
-from lite.tensor._lists import NUMBERS, ROWS, from_lists
+from lite.tensor._expect import NUMBERS, ROWS, expect
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
@@ -16,6 +15,7 @@ if _TYPE_CHECKING:
 
     Described = tuple[Any, Sequence[int] | None, str | None]  # a buffer; its shape and dtype, if it has them
 
+_SURELY_FITS = const(1 << 29)
 _TYPECODE_AT = const(7)  # in `array('f')`
 
 
@@ -68,11 +68,16 @@ def _describe(data: "Any", dtype: "str | None", may_copy: bool = False) -> "Desc
         return _describe(data._samples(), dtype)
     if source == "array":  # a board's tells its typecode in no other way
         return data, (len(data),), _dtype(repr(data[:0])[_TYPECODE_AT])
-    if source in NUMBERS or source in ROWS:
-        return from_lists(data, dtype)
+    # A scale and a zero point, which should not load the lists.
+    if source == "float" and not dtype:
+        return pack("<d", data), (), "float64"
+    if source == "int" and not dtype and abs(data) < _SURELY_FITS:
+        return pack("<q", data), (), "int64"
     typecode = "B" if source == "String" else getattr(data, "typecode", "")
-    if typecode is None:  # a Vector of objects
-        return from_lists(list(data), dtype)
+    if typecode is None or source in NUMBERS or source in ROWS:  # None is a Vector of objects
+        from lite.tensor._lists import from_lists
+
+        return from_lists(list(data) if typecode is None else data, dtype)
     if typecode:
         return data.data(), (len(data),), _dtype(typecode)
     if not MICROPYTHON and hasattr(data, "flags"):  # NumPy's

@@ -10,8 +10,7 @@ from struct import unpack_from
 
 from lite._base.compat import const
 from lite._base.config import NATIVE
-from lite._base.dtypes import NUMPY_TYPES
-from lite.tensor._lists import LETTERS
+from lite._base.dtypes import LETTERS, NUMPY_TYPES
 
 if NATIVE:
     from array import array

@@ -12,11 +12,12 @@ import numpy as np
 import onnx
 import pytest
 
+from lite import capture as _capture
 from lite._base import dtypes
 from lite.host._common.capture import tensors_in
 from lite.host._common.npz import split_key
 from lite.host.cli import main
-from lite.tensor import Tensor, _capture
+from lite.tensor import Tensor
 from lite.trace import capture
 from tests.harness import targets
 from tests.host.test_frame import encode

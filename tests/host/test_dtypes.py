@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 import pytest
 
-from lite._base import dtypes
+from lite._base import dtypes, narrow
 
 CODES = [code for code in onnx.TensorProto.DataType.values() if code not in (0, onnx.TensorProto.STRING)]
 
@@ -29,7 +29,7 @@ def test_elements_read_as_onnx_reads_them(code):
 
     if kind == "c":
         values = values.view(f"f{width // 16}")
-    got = [dtypes.read_element(code, data, index) for index in range(len(values))]
+    got = [narrow.read_element(code, data, index) for index in range(len(values))]
     if kind in "fc":
         size = max(4, values.itemsize)
         with np.errstate(invalid="ignore"):

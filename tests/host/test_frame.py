@@ -8,8 +8,8 @@ import zlib
 
 import pytest
 
+from lite import capture as _capture
 from lite import frame
-from lite.tensor import _capture
 from tests.harness import targets
 
 

@@ -1,4 +1,4 @@
-"""Put captured tensors together again. lite/tensor/_capture.py sends them; docs/formats.md has the layout."""
+"""Put captured tensors together again. lite/capture.py sends them; docs/formats.md has the layout."""
 
 from __future__ import annotations
 

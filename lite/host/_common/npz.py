@@ -15,7 +15,8 @@ import struct
 from urllib.parse import unquote
 from zipfile import ZipFile, ZipInfo
 
-from lite._base.dtypes import BITS, KINDS, code_of, read_element
+from lite._base.dtypes import BITS, KINDS, code_of
+from lite._base.narrow import read_element
 from lite.frame import _DIGITS
 from lite.host._common.capture import Captured
 from lite.tensor._npy_header import descr_of, header_of

@@ -46,7 +46,7 @@ FEATURES = {
     "logging": Feature("the front for code written for `logging`", "lite.log.logging"),
     "tensor": Feature("Tensor, its printers, statistics and .npy", "lite.tensor lite.tensor.*"),
     "onnx": Feature("the ONNX reader and its printers", "lite.onnx lite.onnx.*"),
-    "trace": Feature("captures and callbacks around a pipeline's steps", "lite.trace"),
+    "trace": Feature("captures and callbacks around a pipeline's steps", "lite.trace lite.capture"),
 }
 
 

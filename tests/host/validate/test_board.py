@@ -105,7 +105,7 @@ def test_prints_are_shown_and_never_taken_for_results(validate, where):
     code = r"""
         import predict as right
         from lite.log import Logger
-        from lite.tensor._capture import capture
+        from lite.capture import capture
         def predict(x):
             Logger("app").warning("%.1f°", -2.5)
             capture("probabilities", [0.0] * 10)
