@@ -107,6 +107,10 @@ class Device(ABC):
             raise _raised(traceback)
         return "".join(line + "\n" for line in lines)
 
+    def define(self, code: str, names: str) -> None:
+        """Run `code`, which uses no earlier global, so that the `names` that it defines become globals."""
+        self.run(code)
+
     def eval(self, expression: str) -> object:
         """The value of `expression`, whose `repr` must be a Python literal."""
         printed = self.run(f"print(repr({expression}))")

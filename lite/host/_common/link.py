@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import base64
 import contextlib
+import importlib.util
 import io
 import os
 import struct
@@ -39,6 +41,43 @@ def _remove(path):
         os.remove(path)
 _remove(%r)
 """
+
+# Compiling on the board takes several times the code's size, and leaves the result above that garbage, where
+# it splits the free heap. So a `.mpy` is imported from a file system that holds nothing else.
+_PIECE = 192  # bytes of it in one command
+_RECEIVE = """
+import gc, io, sys, vfs
+from binascii import a2b_base64
+class _One:
+    file = io.BytesIO(%d)
+    def mount(*_): pass
+    umount = mount
+    def stat(self, path):
+        if path != "/_sent.mpy": raise OSError(2)
+        return (0x8000,) + (0,) * 9
+    def open(self, *_): return self.file
+"""
+_IMPORT = """
+_One.file.seek(0)
+vfs.mount(_One(), "/.sent")
+sys.path.insert(0, "/.sent")
+try:
+    from _sent import %s
+finally:
+    sys.path.remove("/.sent")
+    sys.modules.pop("_sent", None)
+    vfs.umount("/.sent")
+    del _One
+"""
+# A collection sends the allocator back to the start of the heap, so frequent ones keep what stays together.
+_PACK = """
+import gc
+_threshold = getattr(gc, "threshold", lambda *_: -1)
+_before = _threshold()
+_threshold(512)
+gc.collect()
+"""
+_UNPACK = "_threshold(_before)"
 
 
 class _Strict:
@@ -139,8 +178,28 @@ class Link(Device):
             self._transport.enter_raw_repl(timeout_overall=self._port.timeout)
         self._transport.serial, self._transport.mounted = _Strict(self._port), False
 
+    def define(self, code: str, names: str) -> None:
+        """The same, compiled here if this machine has an mpy-cross that suits the board."""
+        from lite.host.bundle._build import compile_module, mpy_version
+        from lite.host.bundle._features import Module
+
+        its_version = self.eval_as("getattr(__import__('sys').implementation, '_mpy', 0)", int) & 0xFF
+        if not (importlib.util.find_spec("mpy_cross") and its_version == mpy_version().bytecode):
+            super().define(code, names)
+            return
+        mpy = compile_module(Module("_sent", "<lite>", code), None)
+        self.run(_PACK)
+        self.run(_RECEIVE % len(mpy))
+        for at in range(0, len(mpy), _PIECE):
+            self.run(f"_One.file.write(a2b_base64({base64.b64encode(mpy[at : at + _PIECE])!r}))")
+        self.run(_IMPORT % names)
+        self.run(_UNPACK)
+
     def mount(self, folder: str) -> None:
         """Make this machine's `folder` the board's working folder, until the next reset."""
+        from mpremote.transport_serial import fs_hook_code
+
+        self.define(fs_hook_code, "RemoteFS, __mount")  # which spares mpremote sending it
         with self._explained():
             self._transport.mount_local(folder, unsafe_links=True)  # a model is often a link to elsewhere
 

@@ -17,7 +17,7 @@ from lite.host._common.device import Device, DeviceError, RaisedError
 from lite.host._common.encoding import is_utf16
 from lite.host._common.frames import Frame, Scanner
 
-_CHUNK = 768  # bytes of a sample in one command
+_CHUNK = 384  # bytes of a sample in one command
 _TYPECODES = {
     **dict(zip(("int8", "int16", "int32", "int64", "float32", "float64"), "bhiqfd")),
     **dict(zip(("uint16", "uint32", "uint64"), "HIQ")),
@@ -37,25 +37,23 @@ for index, entry in enumerate(sys.path):
 
 # The device's half. Its lines start with a tag that the script does not know, so no print can pass for one.
 _AGENT = """
-import gc, lite.trace
+import gc, sys, lite.capture
 from array import array
 from binascii import a2b_base64
 from struct import pack_into
 from time import ticks_diff, ticks_us
 from lite.tensor import Tensor
 
-class Console:
-    def write(self, line):
-        sys.stdout.write(TAG + str(line, "utf-8"))
-        return len(line)
-
-console, send, capturing, inputs = Console(), lite.trace.capture, False, []
+send, capturing, inputs = lite.capture.capture, False, []
+lite.capture.console_tag = TAG
 
 def switched(name, tensor, stream=None, run=None):
     if capturing:
-        send(name, tensor, console, 0)
+        send(name, tensor, None, 0)
 
-lite.trace.capture = switched
+lite.capture.capture = switched
+if "lite.trace" in sys.modules:  # boot.py has imported it
+    sys.modules["lite.trace"].capture = switched
 sys.path.insert(0, "")
 
 def make_input(typecode, count, *description):
@@ -75,7 +73,9 @@ def in_use():
     gc.collect()
     return gc.mem_alloc()
 
-def call(outputs):
+def call(predict, outputs, with_captures):
+    global capturing
+    capturing = with_captures
     before = in_use()
     free = gc.mem_free()
     start = ticks_us()
@@ -87,9 +87,10 @@ def call(outputs):
             value = value if isinstance(value, Tensor) else Tensor(value)
         except (TypeError, ValueError) as error:
             raise TypeError("the result, a %s, makes no Tensor: %s" % (type(value).__name__, error))
-        send(TAG, value, console, 0)
+        send(TAG, value, None, 0)
     print(TAG, ticks, before, free, grown)
 """
+_AGENT_NAMES = "make_input, fill, load, in_use, call"
 
 
 @dataclass(frozen=True)
@@ -168,7 +169,7 @@ class Script:
         self._device.run(_KEEP_PATH)
         self._device.mount(folder)
         try:
-            self._device.run(f"TAG = {self._tag!r}{_AGENT}")
+            self._device.define(f"TAG = {self._tag!r}{_AGENT}", _AGENT_NAMES)
         except RaisedError as error:
             if _PART_OF_LITE.search(str(error)):
                 raise ValueError(_NO_TRACE) from None
@@ -189,7 +190,7 @@ class Script:
         ]
         for command in first:
             self._run(command)
-        self._run(f"{last}\ncapturing={capturing}\ncall({outputs})")
+        self._run(f"{last}\ncall(predict,{outputs},{capturing})")
         return self._reply()
 
     def _run(self, code: str) -> None:
