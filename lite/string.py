@@ -3,13 +3,13 @@
 from builtins import isinstance, len, min, type  # A board finds a global many times sooner.
 from io import IOBase
 
-from lite._base.arguments import INTEGERS, checked_int, checked_size, refuse
 from lite._base.ascii import BLANK, CONTINUATION, DELETE, RETURN, TAB
 from lite._base.compat import MICROPYTHON, const
+from lite._base.elements import INTEGERS, checked_int, checked_size, refuse
 from lite._base.lens import WHOLE
 from lite._base.loops import copy
 from lite._base.missing import MISSING
-from lite._base.numerals import LARGEST_BASE, LARGEST_EXPONENT, parse_fixed, parse_int
+from lite._base.numerals import DECIMAL, LARGEST_BASE, LARGEST_EXPONENT, parse
 from lite.vector import Vector
 
 _TYPE_CHECKING = const(False)
@@ -18,7 +18,6 @@ if _TYPE_CHECKING:
 
     _Text = Union["String", str, bytes, bytearray, memoryview, None]
     _TextOrByte = Union[_Text, int]
-    _Parser = Callable[[bytearray, int, int, int], int | None]
     _Result = TypeVar("_Result")
 
 _LAST_BYTE = const(0xFF)
@@ -26,11 +25,13 @@ _BELOW_ANY_DIGIT = const(-0x20000000)  # as `places`, to check a number and comp
 
 _VIEWS = bytes, bytearray  # what a job can take as it is
 _BUFFERS = str, bytes, bytearray, memoryview
-_EVERY_BYTE = bytes(range(_LAST_BYTE + 1))  # so that an int can be lent as text
 
 
-def _is_space(byte: int) -> bool:
-    return byte == BLANK or TAB <= byte <= RETURN  # the rest of ASCII's white space
+def _past_space(data: bytearray, at: int, end: int, step: int) -> int:
+    """The first place on the way from `at` to `end` that holds no ASCII white space."""
+    while at != end and (data[at] == BLANK or TAB <= data[at] <= RETURN):
+        at += step
+    return at
 
 
 def _no_int(text: "_TextOrByte") -> "_Text":
@@ -63,17 +64,11 @@ class String(IOBase, Vector):  # type: ignore[type-arg]
         self.truncated = False
         self.append(_no_int(text) if ch is None else text, ch)
 
-    def _like(self, text: "Any" = None) -> "String":
-        return String(text)
-
     def _check(self, value: "int | str") -> int:
-        if isinstance(value, str):
-            if ord(value) <= DELETE:
-                return ord(value)
-        else:
-            value = checked_int(value)
-            if 0 <= value <= _LAST_BYTE:
-                return value
+        is_str = isinstance(value, str)
+        byte = ord(value) if is_str else checked_int(value)  # type: ignore[arg-type]
+        if 0 <= byte <= (DELETE if is_str else _LAST_BYTE):
+            return byte
         refuse(OverflowError, "not a byte", value)
 
     # @micropython.native
@@ -87,13 +82,18 @@ class String(IOBase, Vector):  # type: ignore[type-arg]
         """Return `job(self, view, a, b)`, where `view` is the bytes of `text`, of whatever kind."""
         if type(text) in _VIEWS:
             return job(self, text, a, b)
-        start, count = 0, WHOLE
+        count = WHOLE
         if isinstance(text, _BUFFERS):
             pass
         elif isinstance(text, String):
             text, count = text._data, text._size
         elif isinstance(text, INTEGERS):
-            text, start, count = _EVERY_BYTE, self._check(text), 1
+            view = self._partial  # a byte that `read_from` never needs here
+            before, view[0] = view[0], self._check(text)
+            try:
+                return job(self, view, a, b)
+            finally:
+                view[0] = before  # for a search that this one interrupted
         elif text is None:
             text = b""
         else:
@@ -101,7 +101,7 @@ class String(IOBase, Vector):  # type: ignore[type-arg]
                 memoryview(text)
             except TypeError:
                 refuse(TypeError, "need text", text)
-        return self._lens.lend(job, text, start, count, a, b)
+        return self._lens.lend(job, text, 0, count, a, b)
 
     def write(self, text: "_Text") -> int:
         """Add the whole characters that fit the limit, and return how many bytes that was."""
@@ -126,7 +126,8 @@ class String(IOBase, Vector):  # type: ignore[type-arg]
             self._with_bytes(String._append, ch, checked_size(text))
         return self
 
-    def _append(self, view: bytearray, times: int, _: None) -> None:
+    def _append(self, view: bytearray, times: int, _: None) -> int:
+        """Add `view` so many `times`, perhaps none, and return how many bytes each time took."""
         start, count = self._size, len(view)
         end = start + count * times
         if end > start:
@@ -135,6 +136,7 @@ class String(IOBase, Vector):  # type: ignore[type-arg]
             if times > 1:
                 copy(self._data, start + count, self._data, start, end - count)
             self._size = end
+        return count
 
     def assign(self, text: "_TextOrByte", start: int = 0, count: int = -1) -> "String":
         """Replace the contents with up to `count` bytes (-1: all) of `text` from `start` on. Returns self."""
@@ -205,24 +207,13 @@ class String(IOBase, Vector):  # type: ignore[type-arg]
         """A new String of up to `count` bytes from `index` on (-1: all). Past the end it is empty."""
         return String().assign(self, index, count)
 
-    def _text_stop(self) -> int:
-        """Where the white space at the end starts."""
-        stop = self._size
-        while stop and _is_space(self._data[stop - 1]):
-            stop -= 1
-        return stop
-
-    def _text_start(self, stop: int) -> int:
-        """Where the white space at the front ends."""
-        start = 0
-        while start < stop and _is_space(self._data[start]):
-            start += 1
-        return start
+    copy = substr
 
     def trim(self) -> "String":
         """Drop ASCII white space at both ends. Returns self."""
-        stop = self._text_stop()
-        self._size = copy(self._data, 0, self._data, self._text_start(stop), stop)
+        data = self._data
+        stop = _past_space(data, self._size - 1, -1, -1) + 1
+        self._size = copy(data, 0, data, _past_space(data, 0, stop, 1), stop)
         return self
 
     def find(self, text: "_TextOrByte", start: int = 0) -> int:
@@ -237,24 +228,22 @@ class String(IOBase, Vector):  # type: ignore[type-arg]
 
     def endswith(self, text: "_TextOrByte") -> bool:
         """Whether `text` stands at the end."""
-        length = self._length_of(text)
-        return not length or self.startswith(text, -length)
+        return self._with_bytes(String._search, text, MISSING, True) >= 0
 
     def _search(self, view: bytearray, start: int, only_there: bool) -> int:
+        """Where `view` first stands from `start` on, or -1. With `start` MISSING, it must stand last."""
+        length = len(view)
         if start != 0:  # spares the common case two calls
-            start = _from_front(start, self._size)
-        stop = start + len(view)
+            start = max(self._size - length, 0) if start is MISSING else _from_front(start, self._size)
+        stop = start + length
         if stop > self._size:
             return -1
-        if not view:  # which MicroPython does not find in an empty buffer
+        if not length:  # which MicroPython does not find in an empty buffer
             return start
         return self._data.find(view, start, stop if only_there else self._size)
 
     def _length_of(self, text: object) -> int:
-        return self._with_bytes(String._measure, text)
-
-    def _measure(self, view: bytearray, _a: None, _b: None) -> int:
-        return len(view)
+        return self._with_bytes(String._append, text, 0)
 
     def field(self, index: int, sep: "_TextOrByte" = ",", into: "String | None" = None) -> "String":
         """One part between separators, empty ones counted: in `into`, or else in a new String.
@@ -264,7 +253,7 @@ class String(IOBase, Vector):  # type: ignore[type-arg]
         if into is None:
             into = String()
         elif not isinstance(into, String):
-            refuse(TypeError, "into must be a String", into)
+            refuse(TypeError, "need a String", into)
         if checked_int(index) < 0:
             index += self.count(sep) + 1
         self._with_bytes(String._field, sep, index, into)
@@ -289,33 +278,30 @@ class String(IOBase, Vector):  # type: ignore[type-arg]
         parts = self.c_str().split(String().append(sep).c_str())
         return Vector(map(String, parts if keep_empty else filter(None, parts)))
 
-    def _number(self, parse: "_Parser", option: int, default: "_Result") -> "int | _Result":
-        stop = self._text_stop()
-        value = parse(self._data, self._text_start(stop), stop, option)
+    def _number(self, base: int, places: "int | None", default: "_Result") -> "int | _Result":
+        data = self._data
+        stop = _past_space(data, self._size - 1, -1, -1) + 1
+        value = parse(data, _past_space(data, 0, stop, 1), stop, base, places)
         return default if value is None else value
 
     def to_int(self, base: int = 10, default: "_Result | None" = None) -> "int | _Result | None":
         """The integer that the text spells, or `default`."""
         if not 1 < checked_int(base) <= LARGEST_BASE:
-            refuse(ValueError, "base must be 2 to 36", base)
-        return self._number(parse_int, base, default)
+            refuse(ValueError, "bad base", base)
+        return self._number(base, None, default)
 
     def to_fixed(self, places: int, default: "_Result | None" = None) -> "int | _Result | None":
         """The decimal that the text spells, times 10**places and rounded half to even, or `default`."""
         if not -LARGEST_EXPONENT <= checked_int(places) <= LARGEST_EXPONENT:
-            refuse(ValueError, "too many places", places)
-        return self._number(parse_fixed, places, default)
+            refuse(ValueError, "bad places", places)
+        return self._number(DECIMAL, places, default)
 
     def to_float(self, default: "_Result | None" = None) -> "float | _Result | None":
         """The decimal number, `inf` or `nan` that the text spells, or `default`."""
         text = self.c_str().strip().lower()
         word = text[1:] if text[:1] in b"+-" else text
         # MicroPython's own `float` also takes the likes of "." and "1_".
-        if self._number(parse_fixed, _BELOW_ANY_DIGIT, None) is None and word not in (
-            b"inf",
-            b"infinity",
-            b"nan",
-        ):
+        if self._number(DECIMAL, _BELOW_ANY_DIGIT, None) is None and word not in b"inf infinity nan".split():
             return default
         return float(text)
 

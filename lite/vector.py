@@ -2,8 +2,16 @@
 
 from builtins import isinstance, len, min, slice  # A board finds a global many times sooner.
 
-from lite._base.arguments import INTEGERS, checked_index, checked_size, refuse
 from lite._base.compat import MICROPYTHON, Generic, T, const
+from lite._base.elements import (
+    INTEGERS,
+    allocate,
+    checked_index,
+    checked_number,
+    checked_size,
+    refuse,
+    set_typecode,
+)
 from lite._base.lens import Lens
 from lite._base.loops import copy, reverse
 
@@ -29,11 +37,10 @@ class Vector(Generic[T]):
     typecode: "str | None" = None
     limit: "int | None" = None
     _width = 0  # the bytes in a packed element; 0 for objects, which need no `_check`
-    _check: "Callable[[Any], Any]"  # returns what to store for a value, or raises
+    _check = checked_number  # returns what to store for a value, or raises
     _data: "Any"  # the storage, as long as the capacity: an array, or a list with None in its spare slots
     # An array's bytes, or the same list. Numbers move as bytes, since reading a float or a big int allocates.
     _raw: "Any"
-    _partial: "Any" = b""  # the first `_held` bytes of an element that `read_from` has not finished
 
     def __init__(
         self,
@@ -47,15 +54,13 @@ class Vector(Generic[T]):
         if typecode is None and isinstance(values, Vector):
             typecode = values.typecode
         if typecode is not None:
-            from lite._base.packed import packing
-
-            self._width, self._bounds, self._check, self._alloc = packing(typecode)  # type: ignore[assignment]
-            self.typecode = typecode
-            self._partial = bytearray(self._width)
+            set_typecode(self, typecode)
             if MICROPYTHON:  # It finds an attribute of the object much sooner than one of the class.
                 self.push_back, self.append = self.push_back, self.append  # type: ignore[method-assign]
         if self._width:
             self._lens = Lens(self)
+            # The first `_held` bytes of an element that `read_from` has not finished.
+            self._partial = bytearray(self._width)
             self._held = 0
         self._data, self._raw = self._alloc(0)
         size = 0
@@ -67,15 +72,11 @@ class Vector(Generic[T]):
         Vector.extend(self, values)
 
     def _alloc(self, count: int) -> "tuple[Any, Any]":
-        """A new `_data` and `_raw` of some capacity. A typecode brings its own."""
+        """A new `_data` and `_raw` of some capacity."""
+        if self.typecode:
+            return allocate(self, count)
         data = bytearray(count) if self._width else [None] * count
         return data, data
-
-    def _like(self, values: "Iterable[T]" = ()) -> "Vector[T]":
-        """A new container of the same kind, with no limit."""
-        new: "Vector[T]" = Vector(typecode=self.typecode)
-        new.extend(values)
-        return new
 
     def _grow(self, count: int) -> None:
         """Make room for `count` elements, doubling the capacity as often as it takes."""
@@ -196,29 +197,24 @@ class Vector(Generic[T]):
         data = self._data
         raw = self._raw
         try:
-            if isinstance(values, Vector):
-                self._add_part(values, 0, values._size)
-            else:
+            if not isinstance(values, Vector):
                 for value in values:
                     self.push_back(value)
+            else:
+                count, width = values._size, self._width
+                self._grow(size + count)
+                if width and values._width and values.typecode == self.typecode:
+                    copy(self._raw, size * width, values._raw, 0, count * width)
+                    self._size = size + count
+                else:
+                    for index in range(count):  # An iterator would allocate.
+                        self.push_back(values._data[index])
         except BaseException:  # Go back to the old storage, and clear what reached its spare slots.
             self._data = data
             self._raw = raw
             self._size = len(data)
             self.resize(size)
             raise
-
-    def _add_part(self, other: "Vector[T]", start: int, stop: int) -> None:
-        """Add `other[start:stop]` at the end. `other` may be this Vector."""
-        size = self._size
-        width = self._width
-        self._grow(size + stop - start)
-        if width and other._width and other.typecode == self.typecode:
-            copy(self._raw, size * width, other._raw, start * width, stop * width)
-            self._size = size + stop - start
-        else:
-            for index in range(start, stop):  # An iterator would allocate.
-                self.push_back(other._data[index])
 
     def read_from(self, stream: "_Readable", count: "int | None" = None) -> int:
         """Add the packed elements that `stream` has, up to `count` and the capacity, and return how many.
@@ -227,7 +223,7 @@ class Vector(Generic[T]):
         """
         width = self._width
         if not width:
-            raise TypeError("read_from needs a typecode")
+            raise TypeError("no typecode")
         room = len(self._data) - self._size
         if count is not None:
             room = min(room, checked_size(count))
@@ -243,7 +239,7 @@ class Vector(Generic[T]):
     def _fill(self, view: bytearray, stream: "_Readable", _: None) -> int:
         count = stream.readinto(view) or 0
         if not 0 <= count <= len(view):
-            refuse(ValueError, "bad count from readinto", count)
+            refuse(ValueError, "bad count", count)
         return count
 
     def _find(self, value: object, start: int) -> int:
@@ -303,7 +299,7 @@ class Vector(Generic[T]):
 
     def copy(self) -> "Vector[T]":
         """A copy with the same typecode, and no limit."""
-        return self._like(self)
+        return Vector(self)
 
     if _TYPE_CHECKING:
 
@@ -319,7 +315,7 @@ class Vector(Generic[T]):
                 return self._data[index]
         except TypeError:  # a slice, or a mistake to be named
             pass
-        return self._get(index)
+        return self._get(index)  # apart, or the frame above would pass 11 words
 
     def _get(self, index: "int | slice") -> "Any":
         if isinstance(index, slice):
@@ -390,7 +386,7 @@ class Vector(Generic[T]):
             index += 1
 
     def __eq__(self, values: object) -> bool:
-        if not isinstance(values, _COMPARABLE) or len(values) != self._size:
+        if not (isinstance(values, Vector) or isinstance(values, list)) or len(values) != self._size:
             return False
         for index in range(self._size):
             mine, other = self._data[index], values[index]
@@ -409,4 +405,4 @@ class Vector(Generic[T]):
         return "Vector(%r%s)" % (list(self), ", typecode=%r" % self.typecode if self._width else "")
 
 
-_COMPARABLE = Vector, list
+Vector._plain = Vector  # type: ignore[attr-defined]  # for slices, which do not import this module

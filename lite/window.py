@@ -9,9 +9,8 @@ from array import array
 from builtins import max, min  # A board finds a global many times sooner, which keeps a copy short.
 from io import BytesIO
 
-from lite._base.arguments import checked_index, checked_int, refuse
 from lite._base.compat import MICROPYTHON, const
-from lite._base.packed import packing
+from lite._base.elements import allocate, checked_index, checked_int, checked_number, refuse, set_typecode
 
 if MICROPYTHON:
     from micropython import heap_lock, heap_unlock
@@ -42,11 +41,11 @@ class Window:
             refuse(ValueError, "size must be at least 1", size)
         if size > _LARGEST_SIZE:
             refuse(MemoryError, "past the limit", size)
-        self._width, (low, high), self._check, self._allocate = packing(typecode)
-        self._typecode = typecode
+        set_typecode(self, typecode)
+        low, high = self._bounds
         self._size = size
         self._slots = size + _LEAST_SPARE + size // _SAMPLES_PER_SPARE
-        self._data, self._raw = self._allocate(self._slots)
+        self._data, self._raw = allocate(self, self._slots)
         self._for_push = self._data, low, high, self._slots  # one attribute is quicker to read than four
         self._head = 0  # the slot that the next sample goes to
         self._lapped = False  # whether the head has gone round since the last `clear`
@@ -66,9 +65,9 @@ class Window:
         data, low, high, slots = self._for_push
         head = self._head
         try:
-            data[head] = value if low <= value <= high else self._check(value)
+            data[head] = value if low <= value <= high else checked_number(self, value)
         except TypeError:
-            self._check(value)  # raises it again, and names the cause
+            checked_number(self, value)  # raises it again, and names the cause
         head += 1
         if head == slots:
             head = 0
@@ -123,13 +122,13 @@ class Window:
     def _matches(self, buffer: "Any") -> bool:
         """Whether the elements of `buffer` are of this window's type."""
         if hasattr(buffer, "typecode"):  # a Vector, or CPython's array
-            return bool(buffer.typecode == self._typecode)
+            return bool(buffer.typecode == self.typecode)
         if hasattr(buffer, "dtype"):  # ulab's is the code of a letter, and NumPy's equals the letter
-            return bool(buffer.dtype == ord(self._typecode) or buffer.dtype == self._typecode)
+            return bool(buffer.dtype == ord(self.typecode) or buffer.dtype == self.typecode)
         if type(buffer) is bytearray:
-            return self._typecode == "B"
+            return self.typecode == "B"
         if MICROPYTHON and isinstance(buffer, array):
-            return self._letter_of(buffer) == ord(self._typecode)
+            return self._letter_of(buffer) == ord(self.typecode)
         return False
 
     if MICROPYTHON:
@@ -180,7 +179,7 @@ class Window:
     def _samples(self) -> "array[Any]":
         """A new array of the samples, in order."""
         count = self._take_snapshot(self._size)
-        samples: "array[Any]" = self._allocate(count)[0]
+        samples: "array[Any]" = allocate(self, count)[0]
         self._deliver(samples, count * self._width)
         return samples
 
@@ -188,4 +187,4 @@ class Window:
         return iter(self._samples())
 
     def __repr__(self) -> str:
-        return "<Window %r of %d, typecode %r>" % (list(self), self._size, self._typecode)
+        return "<Window %r of %d, typecode %r>" % (list(self), self._size, self.typecode)

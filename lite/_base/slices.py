@@ -3,8 +3,8 @@
 Each change builds what it needs on the side, and so either happens whole or not at all.
 """
 
-from lite._base.arguments import refuse
 from lite._base.compat import const
+from lite._base.elements import refuse
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
@@ -14,9 +14,24 @@ if _TYPE_CHECKING:
     _Container = Any
 
 
+def _empty(like: "_Container") -> "_Container":
+    """A new container of the same kind, with no limit."""
+    return like.substr(0, 0) if hasattr(like, "substr") else like._plain(typecode=like.typecode)
+
+
+def _add_part(new: "_Container", items: "_Container", start: int, stop: int) -> "_Container":
+    """Add `items[start:stop]` to `new`, which is of the same kind."""
+    size, width = new._size, new._width or 1
+    new._grow(size + stop - start)
+    source = memoryview(items._raw) if new._width else items._raw
+    new._raw[size * width : (size + stop - start) * width] = source[start * width : stop * width]
+    new._size = size + stop - start
+    return new
+
+
 def _gathered(like: "_Container", elements: "Iterable[object]") -> "_Container":
     """A new container of the same kind. A String's `extend` would want text."""
-    new = like._like()
+    new = _empty(like)
     for element in elements:
         new.push_back(element)
     return new
@@ -24,7 +39,7 @@ def _gathered(like: "_Container", elements: "Iterable[object]") -> "_Container":
 
 def _replace(items: "_Container", start: int, stop: int, new: "_Container") -> None:
     """Put `new`, which is used up, in place of the elements from `start` to `stop`."""
-    new._add_part(items, stop, items._size)
+    _add_part(new, items, stop, items._size)
     items._grow(start + new._size)  # the last step that can fail
     items.resize(start)
     items.extend(new)
@@ -34,13 +49,12 @@ def get_slice(items: "_Container", index: slice) -> "_Container":
     places = range(items._size)[index]
     if places.step != 1:
         return _gathered(items, map(items.at, places))
-    new = items._like()
-    new._add_part(items, places.start, places.start + len(places))
-    return new
+    return _add_part(_empty(items), items, places.start, places.start + len(places))
 
 
 def set_slice(items: "_Container", index: slice, values: object) -> None:
-    new = items._like(values)
+    new = _empty(items)
+    new.extend(values)
     places = range(items._size)[index]
     if places.step == 1:
         _replace(items, places.start, places.start + len(places), new)

@@ -207,10 +207,10 @@ from lite import check
 from lite.string import String
 from lite.vector import Vector
 def loaded():
-    print(*(name in " ".join(sys.modules) for name in ("packed", "lite.fmt", "lite.log")))
+    print(*(name in " ".join(sys.modules) for name in ("slices", "lite.fmt", "lite.log")))
 String("a,b").append(2, "c").split().push_back(check.ensure_number(1))
 loaded()
-Vector(typecode="h")
+Vector(typecode="h")[:]
 loaded()
 String().printf("")
 loaded()
