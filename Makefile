@@ -9,7 +9,7 @@ COMMA := ,
 .PHONY: demo test test-board size lint types bench packages
 
 demo: .venv/demo.done
-	$(BIN)/python -m tests.harness.demo
+	$(BIN)/python -m examples.demo
 
 test: $(DEV)
 	$(BIN)/python -m tests.harness.toolchain
@@ -42,7 +42,7 @@ bench: $(DEV)
 
 # After adding a board module or changing its imports.
 packages: $(DEV)
-	$(BIN)/python -m tests.harness.packages
+	$(BIN)/python -m board_configs.packages.generate
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

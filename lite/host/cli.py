@@ -14,8 +14,8 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from lite import __version__
-from lite.host._common.pipes import discard, print_verdict
-from lite.host._common.terminal import printable
+from lite.host._base.pipes import discard, print_verdict
+from lite.host._base.terminal import printable
 
 _COMMANDS = {
     "show": "print a model, or a .npy or .npz file, as text",
@@ -46,7 +46,7 @@ def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
     for name, summary in _COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary, formatter_class=layout)
         if name in argv[:1]:  # load only the subcommand that runs
-            module = importlib.import_module(f"lite.host.{name}")
+            module = importlib.import_module(f"lite.host.commands.{name}")
             command.epilog = f"example:\n  {module.EXAMPLE}"
             module.configure(command)
             command.set_defaults(run=module.run)

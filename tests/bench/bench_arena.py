@@ -15,8 +15,8 @@ from pathlib import Path
 
 import numpy as np
 
-from lite.host._models import tflite
-from lite.host._models.tflite import arena
+from lite.host.models import tflite
+from lite.host.models.tflite import arena
 from tests.harness import report
 from tests.harness.tflite_models import Net
 

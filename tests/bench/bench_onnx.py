@@ -75,7 +75,11 @@ def process(imports, work, *arguments):
 def lite(job, path):
     name, *flags = job.split()
     return process(
-        f"import lite.host.cli, lite.host.{name}", "assert not lite.host.cli.main()", name, path, *flags
+        f"import lite.host.cli, lite.host.commands.{name}",
+        "assert not lite.host.cli.main()",
+        name,
+        path,
+        *flags,
     )
 
 

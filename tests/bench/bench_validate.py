@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
+from examples.demo import EXAMPLE
 from tests.harness import toolchain
-from tests.harness.demo import EXAMPLE
 from tests.harness.report import table
 
 _SAMPLES = 200

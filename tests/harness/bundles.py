@@ -12,7 +12,7 @@ import sys
 import time
 from pathlib import Path
 
-from lite.host import bundle as command
+from lite.host.commands import bundle as command
 from tests.harness.toolchain import ROOT, TOOLS
 
 _CACHE = TOOLS / "bundles"

@@ -3,7 +3,7 @@
 import ast
 import subprocess
 
-from lite.host._common.blocks import of_file
+from lite.host.build.blocks import of_file
 from tests.harness import pty_board, toolchain
 from tests.harness.targets import HARNESS
 

@@ -1,6 +1,6 @@
 """Tables for the benchmarks and the size report."""
 
-from lite.host._common.tables import align
+from lite.host._base.tables import align
 
 
 def table(header, rows):

@@ -13,7 +13,7 @@ import re
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from lite.host._models.tflite.reader import pack
+from lite.host.models.tflite.reader import pack
 
 # The options of any other operator are named after it, as FullyConnectedOptions is.
 _OPTIONS = {

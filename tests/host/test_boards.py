@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from lite.host._common import boards as _boards
-from lite.host.bundle import _features
+from lite.host.build import features
+from lite.host.build import profiles as _boards
 
 PROFILE = """\
 # Café's board
@@ -57,7 +57,7 @@ def test_the_boards_and_their_code():
 @pytest.mark.parametrize("name", _boards.names())
 def test_a_shipped_profile_gives_every_key(name):
     assert set(_boards._entries((_boards._FOLDER / f"{name}.ini").read_text())) == set(_boards._KEYS)
-    assert _features.select(_boards.load(name).features)
+    assert features.select(_boards.load(name).features)
 
 
 @pytest.mark.parametrize("machine, arch", [("x86_64", "x64"), ("AMD64", "x64"), ("aarch64", None)])

@@ -3,8 +3,7 @@ import runpy
 
 import pytest
 
-from lite.host._common import boards
-from lite.host.bundle import _features, _package
+from lite.host.build import features, package, profiles
 from lite.host.cli import main
 from tests.harness import size, targets
 
@@ -29,17 +28,17 @@ def architectures(folder):
     return {data[2] >> 2 for data in compiled(folder).values()} - {0}
 
 
-def names(*features):
-    return {module.name for module in _features.select(features, _features.modules())}
+def names(*chosen):
+    return {module.name for module in features.select(chosen, features.modules())}
 
 
 def run_from(folder, script):
     return targets.run("arm", "-c", script, env={"MICROPYPATH": str(folder)}).stdout.decode()
 
 
-@pytest.mark.parametrize("name", boards.names())
+@pytest.mark.parametrize("name", profiles.names())
 def test_every_profile_compiles_with_every_feature(tmp_path, name):
-    board = boards.load(name)
+    board = profiles.load(name)
     assert bundle(tmp_path, board=name, features="all") == 0
     assert architectures(tmp_path) == ({HEADER_ARCH[board.arch]} if board.native and board.arch else set())
     assert not [path for path in contents(tmp_path) if "host" in path or "__main__" in path]
@@ -124,7 +123,7 @@ def test_the_index_and_the_manifest_list_the_modules(tmp_path):
 def test_the_list_shows_boards_features_and_estimates(capsys):
     assert main(["bundle", "--list"]) == 0
     rows = {line.split()[0]: line for line in capsys.readouterr().out.splitlines() if line}
-    assert rows.keys() >= {*boards.names(), *_features.FEATURES}
+    assert rows.keys() >= {*profiles.names(), *features.FEATURES}
     assert " ~225 kB " in rows["rpi_pico"] and " 36 kB " in rows["esp8266"]
 
 
@@ -153,7 +152,7 @@ def test_bad_input_is_one_line_and_writes_nothing(tmp_path, monkeypatch, capsys,
 
 
 @pytest.mark.parametrize("options", [["--bytecode"], []], ids=["bytecode", "native"])
-@pytest.mark.parametrize("feature", _features.FEATURES)
+@pytest.mark.parametrize("feature", features.FEATURES)
 def test_every_module_of_a_feature_imports_from_its_bundle_alone(tmp_path, feature, options):
     assert bundle(tmp_path, *options, features=feature) == 0
     modules = [path[:-4].removesuffix("/__init__").replace("/", ".") for path in compiled(tmp_path)]
@@ -161,7 +160,7 @@ def test_every_module_of_a_feature_imports_from_its_bundle_alone(tmp_path, featu
 
 
 def test_every_module_belongs_to_a_feature():
-    assert names(*_features.FEATURES.keys() - {"all"}) == _features.modules().keys()
+    assert names(*features.FEATURES.keys() - {"all"}) == features.modules().keys()
 
 
 def test_a_feature_brings_only_what_it_imports():
@@ -200,7 +199,7 @@ class A:
         except ImportError:
             import sys
 """
-    found = _features.imports(_features.Module("lite.log.x", "lite/log/x.py", source))
+    found = features.imports(features.Module("lite.log.x", "lite/log/x.py", source))
     assert found == set("struct gc sys lite lite.vector lite.log lite.log.ring lite.fmt lite.frame".split())
 
 
@@ -262,8 +261,8 @@ def test_a_file_in_the_place_of_a_folder_stops_the_run(tmp_path, capsys):
 def test_an_index_cannot_claim_files_outside_the_bundle(tmp_path):
     (tmp_path / "mine.mpy").write_bytes(b"mine")
     (tmp_path / "out/lite").mkdir(parents=True)
-    digests = dict.fromkeys(["lite/../../mine.mpy", str(tmp_path / "mine.mpy")], _package._digest(b"mine"))
-    index = _package.mip_index({path: path for path in digests}, lite_bundle=digests)
+    digests = dict.fromkeys(["lite/../../mine.mpy", str(tmp_path / "mine.mpy")], package._digest(b"mine"))
+    index = package.mip_index({path: path for path in digests}, lite_bundle=digests)
     (tmp_path / "out/package.json").write_text(index)
     assert bundle(tmp_path / "out") == 0
     assert (tmp_path / "mine.mpy").exists()
@@ -272,7 +271,7 @@ def test_an_index_cannot_claim_files_outside_the_bundle(tmp_path):
 @pytest.mark.parametrize("writes", range(4))
 def test_a_run_that_was_stopped_does_not_block_the_next(tmp_path, monkeypatch, writes):
     bundle(tmp_path, features="log")
-    steps = [_package._replace] * writes
+    steps = [package._replace] * writes
 
     def replace(file, data):
         if not steps:
@@ -280,7 +279,7 @@ def test_a_run_that_was_stopped_does_not_block_the_next(tmp_path, monkeypatch, w
         steps.pop()(file, data)
 
     with monkeypatch.context() as patch:
-        patch.setattr(_package, "_replace", replace)
+        patch.setattr(package, "_replace", replace)
         assert bundle(tmp_path, "--bytecode", features="core") == 130
     assert bundle(tmp_path, board="esp32", features="log") == 0
 

@@ -14,9 +14,9 @@ import pytest
 
 from lite import capture as _capture
 from lite._base import dtypes
-from lite.host._common.capture import tensors_in
-from lite.host._common.npz import split_key
 from lite.host.cli import main
+from lite.host.data.npz import split_key
+from lite.host.wire.capture import tensors_in
 from lite.tensor import Tensor
 from lite.trace import capture
 from tests.harness import targets

@@ -8,7 +8,8 @@ import numpy as np
 import onnxruntime
 import pytest
 
-from tests.harness import demo, targets, toolchain
+from examples import demo
+from tests.harness import targets, toolchain
 
 
 def check(printed):

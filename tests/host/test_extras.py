@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from lite.host._common.extras import require
+from lite.host._base.extras import require
 from lite.host.cli import main
 from tests.harness.toolchain import ROOT
 

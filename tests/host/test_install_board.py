@@ -9,9 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from lite.host.bundle import _features
+from board_configs.packages import generate as packages
+from lite.host.build import features
 from lite.host.cli import main
-from tests.harness import device, manual, packages, pty_board, size
+from tests.harness import device, manual, pty_board, size
 from tests.harness.toolchain import ROOT
 
 PROGRAM = """
@@ -65,8 +66,8 @@ def desk(tmp_path, monkeypatch):
         yield Desk(tmp_path / "board", port)
 
 
-def source(*features):
-    return {module.path: (ROOT / module.path).read_bytes() for module in _features.select(features)}
+def source(*chosen):
+    return {module.path: (ROOT / module.path).read_bytes() for module in features.select(chosen)}
 
 
 def commands(page):
@@ -102,7 +103,7 @@ def test_the_packages_match_the_tree():
 
 
 def test_the_top_level_package_is_only_the_core():
-    public = {module.name for module in _features.select(["core"]) if "._" not in module.name}
+    public = {module.name for module in features.select(["core"]) if "._" not in module.name}
     assert public == {
         "lite",
         "lite.vector",

@@ -6,13 +6,12 @@ import signal
 
 import pytest
 
-from lite.host._common import boards
-from lite.host.bundle import _build, _romfs
+from lite.host.build import compiler, profiles, romfs
 from lite.host.cli import main
-from lite.host.install import _firmware, _plan, _proof
+from lite.host.commands.install import _firmware, _plan, _proof
 from tests.harness.flash import Flash
 
-NRF = boards.load("nrf52840")
+NRF = profiles.load("nrf52840")
 QUICK = ("--features", "log_small", "--bytecode")
 OLD = {"lib/lite/__init__.py": b"old = 1", "lib/lite/log/__init__.py": b"#" * 5000, "lib/lite/gone.mpy": b"M"}
 USERS = {"main.py": b"mine", "lib/lite_extras.py": b"mine", "lib/lite.old/a.py": b"mine"}
@@ -47,7 +46,7 @@ def files(flash):
 
 
 def bundle(board, features, arch=None):
-    built = _build.build(boards.load(board), [features], arch)
+    built = compiler.build(profiles.load(board), [features], arch)
     return {f"lib/{path}": mpy for path, mpy in built.files.items()}
 
 
@@ -56,7 +55,7 @@ def test_it_replaces_an_earlier_lite_whole_and_nothing_else(flash, install):
     assert status == 0 and said["proof"] == "[lite][INFO] -7 0xbeef -2.50 ok", error
     assert "MicroPython 1.29" in said["board"] and said["profile"] == "unix"
     assert said["installed"].endswith("in /flash/lib/lite, replacing the earlier one")
-    assert files(flash) == USERS | bundle("unix", "log", boards.architecture("host"))
+    assert files(flash) == USERS | bundle("unix", "log", profiles.architecture("host"))
     assert not [path for path in flash.tree() if "install" in path]
 
 
@@ -68,7 +67,7 @@ def test_it_replaces_an_earlier_lite_whole_and_nothing_else(flash, install):
     ],
 )
 def test_a_small_flash_takes_the_defaults_twice_over_beside_a_program(tmp_path, install, name, pose, proof):
-    flash = Flash(tmp_path, boards.load(name))
+    flash = Flash(tmp_path, profiles.load(name))
     flash.put({"main.py": bytes(8000)})
     for _ in range(2):
         boot = f"pose({pose})\ntry: import lite.log\nexcept ImportError: pass"
@@ -93,16 +92,16 @@ except ImportError: pass
 def test_flash_at_the_root_as_on_a_pico_beside_a_romfs(tmp_path, install):
     flash = Flash(tmp_path, NRF)
     flash.put({"main.py": bytes(8000)})
-    boot = AT_THE_ROOT % _romfs.image({"model": bytes(50_000)})
+    boot = AT_THE_ROOT % romfs.image({"model": bytes(50_000)})
     for _ in range(2):
         status, said, _ = install(flash, "--features", "log", "--bytecode", boot=boot)
         assert status == 0 and " in /lib/lite" in said["installed"] and "of 10 free blocks" in said["flash"]
-    status, _, error = install(flash, boot=AT_THE_ROOT % _romfs.image({"lite/__init__.py": b""}))
+    status, _, error = install(flash, boot=AT_THE_ROOT % romfs.image({"lite/__init__.py": b""}))
     assert status == 2 and "/rom/lite on the board would hide" in error and "deploy a ROMFS" in error
 
 
 def test_fat_and_a_profile_of_the_users(tmp_path, install):
-    flash = Flash(tmp_path, boards.load("pyboard"))
+    flash = Flash(tmp_path, profiles.load("pyboard"))
     flash.put(OLD)
     (tmp_path / "mine.ini").write_text("[board]\nheap=30 kB\nflash=1 MB\nlevel=ERROR\nfeatures=log_small")
     assert install(flash, "--board", str(tmp_path / "mine.ini"))[0] == 0
@@ -157,7 +156,7 @@ def test_boards_are_known_by_their_firmwares_names(port, machine, profile):
 )
 def test_the_firmware_decides_on_the_machine_code(mpy, arch, words):
     firmware = _firmware.Firmware("rp2", "", (1, 29, 0), mpy, 10**5)
-    chosen, said = _plan._code(firmware, boards.load("rpi_pico2"), bytecode=False)
+    chosen, said = _plan._code(firmware, profiles.load("rpi_pico2"), bytecode=False)
     assert chosen == arch and said.startswith(words)
 
 

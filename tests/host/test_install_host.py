@@ -12,7 +12,7 @@ import mpy_cross
 import pytest
 
 from lite import __version__
-from lite.host._common import boards
+from lite.host.build import profiles
 from tests.harness.toolchain import ROOT
 
 
@@ -56,7 +56,7 @@ def wheel(clone, tmp_path_factory):
 def test_the_wheel_has_all_source_its_types_and_the_profiles(wheel):
     source = [path for path in ROOT.glob("lite/**/*") if path.suffix in (".py", ".pyi")]
     expected = {path.relative_to(ROOT).as_posix() for path in source} | {"lite/py.typed"}
-    expected |= {f"lite/host/board_configs/{name}.ini" for name in boards.names()}
+    expected |= {f"lite/host/board_configs/{name}.ini" for name in profiles.names()}
     with zipfile.ZipFile(wheel) as archive:
         assert {name for name in archive.namelist() if ".dist-info/" not in name} == expected
 

@@ -6,10 +6,10 @@ from types import SimpleNamespace
 import pytest
 import serial.tools.list_ports
 
-from lite.host._common import device, ports
-from lite.host._common import link as links
-from lite.host._common.link import connect
 from lite.host.cli import main
+from lite.host.device import link as links
+from lite.host.device import ports, session
+from lite.host.device.link import connect
 from tests.harness import pty_board
 
 
@@ -30,16 +30,16 @@ def test_code_runs_and_keeps_its_globals(link):
     assert link.eval("(x * 7, b'\\x04')") == (42, b"\x04")
     assert link.run("print('\\x04\\x04>OK')") == "\x04\x04>OK\n"
     link.reset()
-    with pytest.raises(device.RaisedError, match="^the board raised NameError: name 'x'"):
+    with pytest.raises(session.RaisedError, match="^the board raised NameError: name 'x'"):
         link.run("x")
 
 
 def test_the_board_goes_on_after_an_exception_or_a_hang(link):
-    with pytest.raises(device.RaisedError, match="^the board raised SyntaxError"):
+    with pytest.raises(session.RaisedError, match="^the board raised SyntaxError"):
         link.run("(")
-    with pytest.raises(device.ResetError, match="sys.exit"):
+    with pytest.raises(session.ResetError, match="sys.exit"):
         link.run("raise SystemExit")
-    with pytest.raises(device.HungError, match="in 0.3 s") as hung:
+    with pytest.raises(session.HungError, match="in 0.3 s") as hung:
         link.run("def spin():\n while 1: pass\nspin()", timeout=0.3)
     assert "in spin" in hung.value.traceback
     assert link.eval("1") == 1
@@ -52,7 +52,7 @@ def test_files(link, tmp_path):
     link.rename("a", "b")
     assert (tmp_path / "b/f").read_bytes() == link.read("b/f") == data
     assert (link.listdir("b"), link.exists("b/f"), link.exists("a")) == (["f"], True, False)
-    with pytest.raises(device.DeviceError, match="^a/f on the board: No such file"):
+    with pytest.raises(session.DeviceError, match="^a/f on the board: No such file"):
         link.write("a/f", data)
     link.remove("b")
     assert list(tmp_path.iterdir()) == []
@@ -72,8 +72,8 @@ def test_a_mount_serves_every_byte_and_is_gone_afterwards(board, tmp_path_factor
 @pytest.mark.parametrize(
     "fault, error, words",
     [
-        ("unplug", device.GoneError, "the cable was pulled"),
-        ("reset", device.ResetError, "the board reset"),
+        ("unplug", session.GoneError, "the cable was pulled"),
+        ("reset", session.ResetError, "the board reset"),
     ],
 )
 def test_faults(board, link, fault, error, words):
@@ -84,9 +84,9 @@ def test_faults(board, link, fault, error, words):
 
 def test_a_pulled_cable_is_not_a_missing_file(board, link):
     board.when(b"w(b", board.unplug, count=2)
-    with pytest.raises(device.GoneError):
+    with pytest.raises(session.GoneError):
         link.write("f", bytes(2000))
-    with pytest.raises(device.GoneError):
+    with pytest.raises(session.GoneError):
         link.exists("f")
 
 
@@ -99,7 +99,7 @@ def test_a_port_that_is_held_is_refused(board, link, capsys):
 def test_a_port_with_no_micropython(monkeypatch, capsys):
     monkeypatch.setattr(links, "_PATIENCE", 0.1)
     ends = os.openpty()
-    with pytest.raises(device.GoneError, match="^no MicroPython answers on"), connect(os.ttyname(ends[1])):
+    with pytest.raises(session.GoneError, match="^no MicroPython answers on"), connect(os.ttyname(ends[1])):
         pass
     assert capsys.readouterr().out == ""
     for end in ends:

@@ -6,8 +6,7 @@ import json
 
 import pytest
 
-from lite.host._common import boards
-from lite.host.bundle import _build, _features, _linker
+from lite.host.build import compiler, features, linker, profiles
 from tests.harness import targets
 
 CONST = "from lite._base.compat import const\n"
@@ -19,9 +18,9 @@ def link(sources, native=False):
     modules = {}
     for path, source in {"__init__": "", **sources}.items():
         name = f"lite/{path}".removesuffix("/__init__").replace("/", ".")
-        modules[name] = _features.Module(name, f"lite/{path}.py", source)
+        modules[name] = features.Module(name, f"lite/{path}.py", source)
     roots = [name for name in modules if "._" not in name]
-    files = _linker.link(modules, roots, {"NATIVE": native, "FULL": True, "LEVEL": 30}).values()
+    files = linker.link(modules, roots, {"NATIVE": native, "FULL": True, "LEVEL": 30}).values()
     return {file.path.removeprefix("lite/").removesuffix(".py"): file.source for file in files}
 
 
@@ -40,7 +39,7 @@ def run_compiled(folder, files, script):
     for path, source in files.items():
         file = folder / f"lite/{path}.mpy"
         file.parent.mkdir(exist_ok=True)
-        file.write_bytes(_build.compile_module(_features.Module("", f"lite/{path}.py", source), "armv6m"))
+        file.write_bytes(compiler.compile_module(features.Module("", f"lite/{path}.py", source), "armv6m"))
     return targets.run("arm", "-c", script, env={"MICROPYPATH": str(folder)}).stdout.decode()
 
 
@@ -111,7 +110,9 @@ def test_what_cannot_be_folded_is_named(source, message):
 
 def test_tests_can_override_the_configuration():
     def source(**overrides):
-        return "".join(each.source for each in _build.linked(boards.load("unix"), ["log"], None, **overrides))
+        return "".join(
+            each.source for each in compiler.linked(profiles.load("unix"), ["log"], None, **overrides)
+        )
 
     assert "4093" in source(LINE_SIZE=4093) and "4093" not in source()
     assert not [name for name in ("LINE_SIZE", "SINGLE_FLOATS", "NO_THREADS") if name in source()]
@@ -254,7 +255,7 @@ def test_linking_keeps_the_result(source):
 @pytest.mark.parametrize("target", ["arm-bundle", "arm-bytecode"])
 def test_a_bundle_has_every_public_function_class_and_method(target):
     expected = []
-    for name in (name for name in _features.modules() if "._" not in name):
+    for name in (name for name in features.modules() if "._" not in name):
         for key, value in vars(importlib.import_module(name)).items():
             if key[0] != "_" and getattr(value, "__module__", None) == name:
                 members = [each for each in dir(value) if each[0] != "_"] if inspect.isclass(value) else []

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from lite.host.bundle import _features
+from lite.host.build import features
 from tests.harness import toolchain
 from tests.harness.toolchain import ROOT
 
@@ -24,7 +24,7 @@ def output(python, arguments):
 @pytest.mark.parametrize(
     "arguments",
     [
-        ["-c", f"import {', '.join(name for name in _features.modules() if '._' not in name)}"],
+        ["-c", f"import {', '.join(name for name in features.modules() if '._' not in name)}"],
         ["main.py"],
         ["-m", "lite", "show", "digits.onnx"],
         ["-m", "lite", "show", "samples.npy"],

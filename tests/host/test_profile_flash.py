@@ -6,12 +6,12 @@ import runpy
 
 import pytest
 
-from lite.host._common import blocks, boards
+from lite.host.build import blocks, profiles
 from lite.host.cli import main
 from tests.harness import targets
 from tests.harness.flash import Flash
 
-NRF = boards.load("nrf52840")
+NRF = profiles.load("nrf52840")
 PACKED = ("--board", "nrf52840", "--features", "core,ring")
 PROGRAM = 8000  # bytes
 
@@ -36,9 +36,9 @@ def as_mip_installs(out):
     return {f"lib/{path}": (out / url).read_bytes() for path, url in urls}
 
 
-@pytest.mark.parametrize("name", [name for name in boards.names() if name != "unix"])
+@pytest.mark.parametrize("name", [name for name in profiles.names() if name != "unix"])
 def test_the_defaults_leave_room_for_a_program_and_take_no_more_than_is_said(tmp_path, capsys, name):
-    board = boards.load(name)
+    board = profiles.load(name)
     assert main(["bundle", "--board", name, "--out", str(tmp_path / "out")]) == 0
     out, error = capsys.readouterr()
     said = int(re.search(rf"(\d+) of {board.blocks} blocks", out)[1])
@@ -52,7 +52,7 @@ def test_the_defaults_leave_room_for_a_program_and_take_no_more_than_is_said(tmp
 
 @pytest.mark.parametrize("name", ["nrf52840", "samd21"])
 def test_a_files_blocks_are_counted_exactly(tmp_path, name):
-    board = boards.load(name)
+    board = profiles.load(name)
     edges = [count * board.block_size for count in (1, 2, 3, 5, 9)]
     sizes = [edge - less for edge in edges for less in (-1, 0, 3, 4, 11, 12, 27, 28, 59, 60)]
     measure = f"""

@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from lite.host._common import boards
-from lite.host.bundle import _features
+from lite.host.build import profiles
+from lite.host.build.features import is_full, select
 from tests.harness import size, targets
 from tests.harness.toolchain import ROOT
 
@@ -95,8 +95,8 @@ lite.trace.capture("x", tensor)
 
 def program(features, spare):
     """Import every public module, set `spare` bytes aside, and work in what is left."""
-    full = _features.is_full(features)
-    names = [module.name for module in _features.select(features)] if full else ["lite.log"]
+    full = is_full(features)
+    names = [module.name for module in select(features)] if full else ["lite.log"]
     # As boards' programs do, collect between imports: their garbage would leave the heap in fragments.
     imports = "".join(
         f"\nimport {name}; gc.collect()" for name in names if "._" not in name and name != NOT_HERE
@@ -118,20 +118,20 @@ def check(board, features, heap, spare):
     assert output == subprocess.check_output([sys.executable, "-c", script], cwd=ROOT)
 
 
-@pytest.mark.parametrize("name", [name for name in boards.names() if name not in ROOMIER])
+@pytest.mark.parametrize("name", [name for name in profiles.names() if name not in ROOMIER])
 def test_default_features_work_with_heap_to_spare(name):
-    board = boards.load(name)
+    board = profiles.load(name)
     heap = board.heap * (2 if name.startswith("esp32") else 1)  # an ESP32's doubles when it first runs out
     for features in USES if board.features == ("all",) else [board.features]:
         check(board, features, heap, spare=heap // TIGHT.get(name, 3))
 
 
 def test_a_pico_holds_every_module_at_once():
-    board = boards.load("rpi_pico")
+    board = profiles.load("rpi_pico")
     check(board, ["all"], board.heap, spare=0)
 
 
 def test_the_boards_left_out_have_more_heap_for_the_same_features():
     for name, tested in ROOMIER.items():
-        board, smaller = boards.load(name), boards.load(tested)
+        board, smaller = profiles.load(name), profiles.load(tested)
         assert board.heap >= smaller.heap and board.features == smaller.features

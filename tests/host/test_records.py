@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lite.host.decode._decoder import Decoder
+from lite.host.commands.decode._decoder import Decoder
 from lite.log import Logger, _logger
 from lite.log import ring as ring_module
 from lite.log.ring import Ring, _export

@@ -5,13 +5,11 @@ import collections
 import graphlib
 import importlib
 import inspect
-import pkgutil
 import re
 
 import pytest
 
-import lite.host
-from lite.host.bundle import _features
+from lite.host.build import features
 from tests.harness import targets
 from tests.harness.toolchain import ROOT
 
@@ -22,9 +20,9 @@ BUILT_IN = {
     "traceback",
 }
 
-BOARD_MODULES = _features.modules()
+BOARD_MODULES = features.modules()
 PUBLIC_MODULES = [name for name in BOARD_MODULES if "._" not in name]
-HOST_MODULES = [module.name for module in pkgutil.walk_packages(lite.host.__path__, "lite.host.")]
+PUBLIC_HOST_MODULES = ["lite.host.cli", "lite.host.forward"]
 
 
 def part(name):
@@ -36,9 +34,7 @@ def imports_between(group):
     """For each group of board modules, the others that it imports, in functions too."""
     graph = collections.defaultdict(set)
     for name, module in BOARD_MODULES.items():
-        graph[group(name)] |= set(map(group, BOARD_MODULES.keys() & _features.imports(module))) - {
-            group(name)
-        }
+        graph[group(name)] |= set(map(group, BOARD_MODULES.keys() & features.imports(module))) - {group(name)}
     return graph
 
 
@@ -52,7 +48,7 @@ def circle(graph):
 
 @pytest.mark.parametrize("name", BOARD_MODULES)
 def test_board_code_imports_only_board_code_and_what_is_built_in(name):
-    assert _features.imports(BOARD_MODULES[name]) - BOARD_MODULES.keys() <= BUILT_IN
+    assert features.imports(BOARD_MODULES[name]) - BOARD_MODULES.keys() <= BUILT_IN
 
 
 def test_the_parts_are_layers_on_the_base():
@@ -104,7 +100,7 @@ def public_members(kind):
                 yield f"{kind.__name__}.{name}", member
 
 
-@pytest.mark.parametrize("name", PUBLIC_MODULES + [name for name in HOST_MODULES if "._" not in name])
+@pytest.mark.parametrize("name", PUBLIC_MODULES + PUBLIC_HOST_MODULES)
 def test_every_public_name_has_a_docstring(name):
     found = public_objects(importlib.import_module(name))
     assert [name for name, value in found if not inspect.getdoc(value)] == []

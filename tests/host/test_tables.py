@@ -1,6 +1,6 @@
 """The host's table aligner."""
 
-from lite.host._common.tables import align, shorten
+from lite.host._base.tables import align, shorten
 
 
 def test_columns_take_their_sides_and_lines_end_with_no_space():

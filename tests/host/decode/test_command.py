@@ -14,9 +14,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from lite.host._common.encoding import as_utf8
-from lite.host._common.frames import Scanner
+from lite.host._base.encoding import as_utf8
 from lite.host.cli import main
+from lite.host.wire.frames import Scanner
 from tests.host.decode.conftest import COMMAND
 from tests.host.test_frame import encode
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from lite.host._common.capture import tensors_in
-from lite.host._models.engines import open_network
-from lite.host.diff import check
+from lite.host.commands.diff import check
+from lite.host.models.engines import open_network
+from lite.host.wire.capture import tensors_in
 from tests.harness.tflite_models import Net
 from tests.host.diff import sweep
 from tests.host.diff.conftest import tensor

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from lite.host.diff import _recorded as recorded
-from lite.host.diff._tolerance import Options
-from lite.host.diff._values import from_array
+from lite.host.commands.diff import _recorded as recorded
+from lite.host.commands.diff._tolerance import Options
+from lite.host.commands.diff._values import from_array
 from tests.host.diff.conftest import quantized, tensor
 
 RANDOM = np.random.default_rng(0)

@@ -4,8 +4,8 @@ import numpy as np
 import onnx
 import pytest
 
-from lite.host._models.engines import is_model, open_network
-from lite.host._models.engines.network import CannotRun, Port
+from lite.host.models.engines import is_model, open_network
+from lite.host.models.engines.network import CannotRun, Port
 from tests.harness.tflite_models import Net
 
 WEIGHTS = np.int8([[1, 2, 3, 4], [4, 0, -4, 0]])

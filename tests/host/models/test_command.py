@@ -14,9 +14,9 @@ import onnx
 import pytest
 from protos import external, field, graph, model, nested, node, tensor, text, value, varint
 
-from lite.host._common import progress
-from lite.host._models.onnx import activations, weights
+from lite.host._base import progress
 from lite.host.cli import main
+from lite.host.models.onnx import activations, weights
 from lite.onnx import Model, ModelError, summary
 
 CASES = Path("tests/cases/onnx")
@@ -102,9 +102,7 @@ def test_control_characters_are_escaped_on_a_terminal_only(lite, tmp_path):
 
 
 def test_progress_shows_on_a_terminal_and_is_cleared(lite, monkeypatch, tmp_path):
-    script = (
-        "import lite.host._common.progress as f, lite.host.cli as c; f._PATIENCE = f._PERIOD = 0; c.main()"
-    )
+    script = "import lite.host._base.progress as f, lite.host.cli as c; f._PATIENCE = f._PERIOD = 0; c.main()"
     shown = on_terminal([sys.executable, "-c", script, "show", "--full", CNN], "stderr")
     assert b"\rlite show: printing, 0.0 of 0.0 MB" in shown
     assert shown.endswith(b"\r\x1b[K")

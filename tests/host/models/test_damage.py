@@ -9,11 +9,11 @@ import onnx
 import pytest
 from protos import external, field, graph, model, nested, node, tensor, text, value
 
-from lite.host._common.progress import Progress
-from lite.host._models.onnx import activations
-from lite.host._models.onnx.file import OnnxFile
-from lite.host._models.onnx.walk import walk
-from lite.host._models.printers import FastClassic, FastPrinter
+from lite.host._base.progress import Progress
+from lite.host.models.onnx import activations
+from lite.host.models.onnx.file import OnnxFile
+from lite.host.models.onnx.walk import walk
+from lite.host.models.printers import FastClassic, FastPrinter
 from lite.onnx import Model, ModelError, classic, printer, summary
 from tests.bench.bench_onnx import BOARD_SCRIPT
 from tests.harness import targets

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import pytest
 
+from examples import demo
 from lite.host.cli import main
-from tests.harness import demo, pty_board, toolchain
+from tests.harness import pty_board, toolchain
 
 
 class Done(NamedTuple):

@@ -12,8 +12,9 @@ import numpy as np
 import onnxruntime
 import pytest
 
-from lite.host._common import device, link, progress
-from lite.host.validate import _script, _trial
+from lite.host._base import progress
+from lite.host.commands.validate import _trial
+from lite.host.device import link, script, session
 from tests.harness import pty_board, targets
 
 # Does something when sample 3 comes, and is right otherwise.
@@ -120,13 +121,13 @@ def test_prints_are_shown_and_never_taken_for_results(validate, where):
 @pytest.fixture
 def impatient(monkeypatch):
     """Give sample 3 one second. `--timeout` would also hurry the import, which a busy machine slows."""
-    call, calls = _script.Script.call, itertools.count()
+    call, calls = script.Script.call, itertools.count()
 
-    def hurried(script, *args, **options):
-        script._timeout = 1 if next(calls) == 3 else device.TIMEOUT
-        return call(script, *args, **options)
+    def hurried(running, *args, **options):
+        running._timeout = 1 if next(calls) == 3 else session.TIMEOUT
+        return call(running, *args, **options)
 
-    return lambda: monkeypatch.setattr(_script.Script, "call", hurried)
+    return lambda: monkeypatch.setattr(script.Script, "call", hurried)
 
 
 def stopped_at_3(done, cause):
@@ -168,7 +169,7 @@ def test_a_call_that_gives_no_result(validate, statement, cause):
     [("unplug", "the cable was pulled"), ("reset", "the board reset"), ("freeze", "did not stop it")],
 )
 def test_a_board_that_stops(validate, board, monkeypatch, impatient, fault, cause):
-    monkeypatch.setattr(device, "_GRACE", 0.2)
+    monkeypatch.setattr(session, "_GRACE", 0.2)
     monkeypatch.setattr(link, "_PARTING", 0.2)
     board.when(b"now!", getattr(board, fault))
     if fault == "freeze":

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from lite.host._common import ports
 from lite.host.cli import main
+from lite.host.device import ports
 from tests.harness import manual, pty_board, toolchain
 
 # Lines whose figures depend on the machine.

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from lite.host._models.engines import open_network
-from lite.host.validate._samples import read_inputs, read_labels
-from tests.harness import demo
+from examples import demo
+from lite.host.commands.validate._samples import read_inputs, read_labels
+from lite.host.models.engines import open_network
 
 PIXELS = np.load(demo.EXAMPLE / "samples.npy")
 LABELS = np.load(demo.EXAMPLE / "labels.npy")

@@ -1,0 +1,1 @@
+"""Board profiles, features, the linker and packing: from lite's source to files for a board."""

@@ -1,0 +1,134 @@
+"""Which board modules a feature needs, read from the imports in their source."""
+
+from __future__ import annotations
+
+import ast
+import functools
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import NamedTuple
+
+from lite.host.build.profiles import choose
+
+_PACKAGE = Path(__file__).parents[2]
+
+
+class Feature(NamedTuple):
+    """A part of lite that can be installed alone."""
+
+    summary: str
+    roots: str  # patterns of the modules that users import
+
+
+SMALL_LOG = "log_small"  # only as a bundle, which leaves out what `lite._base.config.FULL` guards
+
+FEATURES = {
+    "all": Feature("everything", "*"),
+    "core": Feature(
+        "containers, fmt, log and check", "lite.vector lite.string lite.window lite.fmt lite.log lite.check"
+    ),
+    "containers": Feature("Vector, String and Window", "lite.vector lite.string lite.window"),
+    "vector": Feature("Vector alone", "lite.vector"),
+    "window": Feature("Window alone", "lite.window"),
+    "fmt": Feature("printf into a buffer", "lite.fmt"),
+    "log": Feature("the logger", "lite.log"),
+    SMALL_LOG: Feature("the logger for the smallest boards, without floats", "lite.log"),
+    "check": Feature("argument checks", "lite.check"),
+    "ring": Feature("the ring sink: record now, format later", "lite.log.ring"),
+    "file": Feature("the file sink", "lite.log.file"),
+    "flash": Feature("saving a ring to flash after a crash", "lite.log.flash"),
+    "syslog": Feature("the syslog sink", "lite.log.syslog"),
+    "hexdump": Feature("hex dumps in the log", "lite.log.hexdump"),
+    "clock": Feature("real times for `lite decode`", "lite.log.clock"),
+    "tasks": Feature("logging the exceptions of asyncio tasks", "lite.log.tasks"),
+    "logging": Feature("the front for code written for `logging`", "lite.log.logging"),
+    "tensor": Feature("Tensor, its printers, statistics and .npy", "lite.tensor lite.tensor.*"),
+    "onnx": Feature("the ONNX reader and its printers", "lite.onnx lite.onnx.*"),
+    "trace": Feature("captures and callbacks around a pipeline's steps", "lite.trace lite.capture"),
+}
+
+
+@dataclass(frozen=True)
+class Module:
+    """A file of board code."""
+
+    name: str  # lite.log
+    path: str  # lite/log/__init__.py
+    source: str
+
+    @property
+    def viper(self) -> bool:
+        """Whether a native bundle compiles its functions as viper."""
+        return "\n# emit: viper" in self.source
+
+    def origin(self, node: ast.ImportFrom) -> str:
+        """The full name of the module that `node` imports from."""
+        package = self.path.split("/")[: -node.level] if node.level else []
+        return ".".join(filter(None, [*package, node.module]))
+
+
+@functools.cache
+def modules() -> dict[str, Module]:
+    """All board code, by name."""
+    found = {}
+    for file in sorted(_PACKAGE.rglob("*.py")):
+        path = file.relative_to(_PACKAGE.parent)
+        name = ".".join(path.with_suffix("").parts).removesuffix(".__init__")
+        if path.parts[1] not in ("host", "__main__.py"):
+            found[name] = Module(name, path.as_posix(), file.read_text("utf-8"))
+    return found
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """The statements under `node`, in functions too, less those that only a type checker follows."""
+    typing_only = isinstance(node, ast.If) and ast.unparse(node.test).lstrip("_") == "TYPE_CHECKING"
+    for child in node.orelse if isinstance(node, ast.If) and typing_only else ast.iter_child_nodes(node):
+        if not isinstance(child, ast.expr):
+            yield child
+            yield from _statements(child)
+
+
+@functools.cache
+def imports(module: Module) -> frozenset[str]:
+    """The modules, lite's and others, that `module` imports at any time while it runs."""
+    names: set[str] = set()
+    for node in _statements(ast.parse(module.source, module.path)):
+        if isinstance(node, ast.Import):
+            names.update(alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            origin = module.origin(node)
+            names.add(origin)
+            names.update(modules().keys() & (f"{origin}.{alias.name}" for alias in node.names))
+    return frozenset(names)
+
+
+def roots(features: Iterable[str]) -> tuple[str, ...]:
+    """The public modules that `features` offer."""
+    chosen = [FEATURES[choose("feature", name, FEATURES)] for name in features]
+    if not chosen:
+        raise ValueError(f"no feature is chosen (valid: {', '.join(FEATURES)})")
+    patterns = [pattern for feature in chosen for pattern in feature.roots.split()]
+    public = (name for name in modules() if "._" not in name)
+    return tuple(name for name in public if any(fnmatchcase(name, pattern) for pattern in patterns))
+
+
+def select(features: Iterable[str], available: dict[str, Module] | None = None) -> list[Module]:
+    """The modules of `features` and all that they import, lazily too, so no call meets an ImportError.
+
+    They are chosen from `available`, or else from the source.
+    """
+    available = available or modules()
+    needed = list(roots(features))
+    for name in needed:
+        if len(needed) < len(available):
+            package = name.rpartition(".")[0]
+            needed += (available.keys() & {package, *imports(available[name])}).difference(needed)
+    return [available[name] for name in sorted(needed)]
+
+
+def is_full(features: Sequence[str]) -> bool:
+    """Whether a bundle has the whole formatter: always, unless the small logger is its only user."""
+    others = [name for name in features if name != SMALL_LOG]
+    return SMALL_LOG not in features or any(modules()["lite.fmt"] in select([name]) for name in others)

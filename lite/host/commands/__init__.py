@@ -1,0 +1,1 @@
+"""The commands: their arguments, reports and plots. None imports another."""

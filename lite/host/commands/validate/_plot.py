@@ -1,0 +1,88 @@
+"""Draw the confusion matrix, and each sample's error and latency."""
+
+from __future__ import annotations
+
+import textwrap
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, NullLocator
+
+from lite.host._base.terminal import printable
+from lite.host.commands._pictures import LARGEST, png_of
+from lite.host.commands.validate._report import verdict
+from lite.host.commands.validate._summary import Classes, Summary
+from lite.host.models.engines.network import Array
+
+_BLUE, _ORANGE, _GREY = "#0072b2", "#d55e00", "#555555"  # told apart without red-green vision
+_MOST_NUMBERED = 20  # classes whose counts fit in their cells
+_WIDTH = 130  # characters of a line of the title
+
+
+def _confusion(axes: Axes, classes: Classes, counts: Array) -> None:
+    """Right answers are blue and wrong ones red, so that one mistake shows beside a thousand hits."""
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    depths = np.where(counts, 0.25 + 0.75 * shares, 0)
+    axes.imshow(np.where(np.eye(len(counts)), depths, -depths), cmap="RdBu", vmin=-1.2, vmax=1.2)
+    board, reference = (np.mean(each == classes.labels) for each in (classes.board, classes.reference))
+    axes.set_title(f"Accuracy {board:.1%} (reference {reference:.1%})")
+    axes.set(xlabel="the board's class", ylabel="label")
+    every = -(-len(counts) // _MOST_NUMBERED)
+    for axis in axes.xaxis, axes.yaxis:
+        axis.set_ticks(range(0, len(counts), every), list(map(str, classes.names[::every])))
+    if every == 1:
+        for row, column in np.argwhere(counts):
+            color = "white" if 2 * shares[row, column] > 1 else "black"
+            axes.text(column, row, str(counts[row, column]), ha="center", va="center", color=color)
+
+
+def _errors(axes: Axes, summary: Summary) -> None:
+    errors = summary.errors
+    drawable = errors[(errors > 0) & (errors < LARGEST)]
+    if summary.steps is None and drawable.size:
+        low, high = drawable.min() / 10, drawable.max() * 10
+        axes.set(yscale="log", ylim=(low, high))
+        axes.yaxis.set_major_formatter("{x:.0e}")  # the default is mathtext
+        axes.yaxis.set_minor_locator(NullLocator())
+    else:
+        low, high = 0, drawable.max(initial=0) * 1.2 or 1
+        axes.set_ylim(low, high)
+    shown = np.clip(errors, low, high)  # zero lies on the lower edge, and inf on the upper
+    agreeing = sorted(summary.agreeing - {*summary.near_ties})
+    for label, chosen, style, color in (
+        ("agrees", agreeing, ".", _BLUE),
+        ("near tie", summary.near_ties, "D", _GREY),
+        ("differs", summary.differing, "x", _ORANGE),
+    ):
+        if len(chosen):
+            axes.plot(chosen, shown[chosen], style, color=color, markersize=4, label=label, clip_on=False)
+    axes.set(title="Error of the output", ylabel="largest absolute error")
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+
+
+def _latencies(axes: Axes, times: Array) -> None:
+    axes.plot(times, ".", color=_BLUE, markersize=4)
+    axes.axhline(float(np.median(times)), color=_GREY, linestyle="dashed", linewidth=1, label="median")
+    axes.set_title(f"Latency: median {np.median(times):,.3f} ms, worst {times.max():,.3f} ms")
+    axes.set(xlabel="sample", ylabel="ms", ylim=(0, times.max() * 1.15 or 1))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+
+
+def as_png(summary: Summary, title: str) -> bytes:
+    classes = summary.classes
+    counts = classes.confusion() if classes else None
+    lines = (
+        textwrap.shorten(printable(line), _WIDTH, placeholder=" ...") for line in (title, *verdict(summary))
+    )
+
+    def draw(figure: Figure) -> None:
+        figure.suptitle("\n".join(lines), x=0.01, ha="left")
+        grid = figure.add_gridspec(2, 1 if counts is None else 2)
+        if classes and counts is not None:
+            _confusion(figure.add_subplot(grid[:, 0]), classes, counts)
+        _errors(upper := figure.add_subplot(grid[0, -1]), summary)
+        _latencies(figure.add_subplot(grid[1, -1], sharex=upper), summary.milliseconds)
+
+    return png_of((11, 5.5), draw)

@@ -1,0 +1,1 @@
+"""The one comparison behind `lite diff` and `lite validate`."""

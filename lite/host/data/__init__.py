@@ -1,0 +1,1 @@
+"""Users' data: captures, printed numbers, archives, tables and folders of samples."""

@@ -1,0 +1,165 @@
+"""An ONNX model behind the commands' interface. It needs no third-party package."""
+
+from __future__ import annotations
+
+import functools
+import io
+import os
+from typing import BinaryIO
+
+from lite._base.output import write_all
+from lite.host._base.progress import Progress
+from lite.host.models.cuts import Needs
+from lite.host.models.interface import Facts, Memory, text_of
+from lite.host.models.numbers import count_numbers
+from lite.host.models.printers import MAX_VALUES, FastClassic, FastPrinter, HostCensus, to_bytes
+from lite.onnx import Model, summary
+from lite.onnx._message import Message
+from lite.onnx._wire import Source
+
+_SPOOL = 1 << 20  # bytes of text that wait in memory
+
+
+class _FastSource(Source):
+    count = count_numbers
+
+
+class _WatchedSource(_FastSource):
+    progress: Progress
+
+    def read(self, start: int, count: int) -> bytes:
+        self.progress.update(start, self.size)
+        return super().read(start, count)
+
+
+class _Held:
+    """Text that waits until it is known to be whole. Past `_SPOOL` bytes it waits in a file."""
+
+    def __init__(self) -> None:
+        self.file: BinaryIO = io.BytesIO()
+
+    def write(self, data: bytes) -> int:
+        if isinstance(self.file, io.BytesIO) and self.file.tell() > _SPOOL:
+            import tempfile  # slow to import
+
+            text, self.file = self.file.getvalue(), tempfile.TemporaryFile()
+            self.file.write(text)
+        return self.file.write(data)
+
+    def release(self, out: BinaryIO) -> None:
+        self.file.seek(0)
+        while chunk := self.file.read(1 << 16):
+            write_all(out, chunk)
+
+
+class _Nowhere:
+    """A stream that takes everything."""
+
+    write = len
+
+
+class OnnxFile:
+    """A `ModelFile` that stays on disk."""
+
+    def __init__(self, file: BinaryIO, path: str, progress: Progress) -> None:
+        self.model = Model(file)
+        self._progress = progress
+        source = self.model._source
+        source.__class__ = _WatchedSource if progress.wanted else _FastSource  # boards pay for no hook
+        if isinstance(source, _WatchedSource):
+            source.progress = progress
+        if path != "-" and os.path.isfile(path):
+            source.folder = os.path.join(os.path.dirname(path), "")
+
+    @functools.cached_property
+    def _needs(self) -> Needs:
+        return Needs(self.model)
+
+    @functools.cached_property
+    def _census(self) -> HostCensus:
+        """One pass counts and checks."""
+        self._progress.stage("reading")
+        census = HostCensus(self.model, self._needs)
+        self._needs.check()
+        return census
+
+    def write_text(self, out: BinaryIO, *, full: bool, classic: bool) -> None:
+        dialect = FastClassic if classic else FastPrinter
+        terminal = out.isatty()
+        if full:
+            self._progress.stage("checking")
+            dialect(0, False, self._needs).write(self.model, _Nowhere)  # abbreviating a list checks it
+            self._needs.check()
+            self._progress.stage("" if terminal else "printing")
+            dialect(None, terminal).write(self.model, out)
+        else:
+            self._progress.stage("reading")
+            held = _Held()
+            try:
+                dialect(MAX_VALUES, terminal, self._needs).write(self.model, held)
+                self._needs.check()
+                self._progress.stage("")
+                held.release(out)
+            finally:
+                held.file.close()
+        out.write(b"\n")
+
+    def write_tensor(self, name: str, out: BinaryIO, *, full: bool, style: str) -> None:
+        from lite.host.models.onnx import weights
+
+        weights.show(self.model, name, out, style, full, self._progress)
+
+    def summary(self) -> bytes:
+        return to_bytes(summary._text(self._census))
+
+    def facts(self) -> Facts:
+        model, census, printer = self.model, self._census, FastPrinter(None, True)
+        operators = dict(census.operators())
+
+        def describe(value: Message) -> dict[str, object]:
+            kind = to_bytes(printer.type(value.type)).decode()
+            return {"name": text_of(value.name), "type": kind, "dtype": value.dtype, "shape": value.shape}
+
+        return Facts(
+            file_bytes=model._source.size,
+            ir_version=model.ir_version,
+            producer=text_of(model.producer_name),
+            opsets={text_of(domain): version for domain, version in model.opsets.items()},
+            inputs=[describe(each) for each in census.inputs()],
+            outputs=[describe(each) for each in model.outputs],
+            nodes=sum(operators.values()),
+            operators=operators,
+            parameters=sum(count for count, _ in census.types.values()),
+            bytes=census.bytes(),
+            types={
+                name: {"parameters": count, "bytes": size}
+                for name, (count, size) in sorted(census.types.items())
+            },
+            largest=[
+                {"name": text_of(tensor.name), "dtype": tensor.dtype, "shape": tensor.shape, "bytes": size}
+                for size, tensor in census.largest
+            ],
+            quantization=list(census.quantization()),
+            external_faults=list(census.faults()),
+        )
+
+    def memory(self, dims: dict[str, int]) -> Memory:
+        from lite.host.models.onnx.activations import peak
+
+        census = self._census
+        weights = census.bytes() + census.list_bytes
+        self._progress.stage("sizing activations")
+        live = peak(self.model, dims)
+        return Memory(
+            weights=weights,
+            stored=None if "undefined" in census.types else weights,
+            activations=live.size,
+            peak_node=live.node,
+            unknown=live.unknown,
+            shapes_from=live.shapes,
+            assumed=live.assumed,
+            notes=["sized as: an int8 runtime runs a QDQ graph"] * live.fused,
+        )
+
+    def warn(self, command: str) -> None:
+        self._needs.warn(command)

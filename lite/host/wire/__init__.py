@@ -1,0 +1,1 @@
+"""What a board sends: frames, and the log records and captured tensors in them."""

@@ -1,0 +1,86 @@
+"""A log record on the host: its line, made by the board's own code, and its parts for JSON."""
+
+from __future__ import annotations
+
+import math
+import struct
+from dataclasses import dataclass
+from typing import Any
+
+from lite._base.missing import MISSING
+from lite.host.wire.logged import Logged
+from lite.log._channel import Line
+from lite.log._parts import message_of
+from lite.log.logging._levels import IN_LINES as LEVELS
+from lite.log.ring._unpack import Origin, Span, render_fields, unpack
+
+LEVEL_NUMBERS = {name: number for number, name in LEVELS.items()}
+
+_SHORTEST_LINE = 8
+_SINGLE_SIZE = 4
+
+
+def level_name(level: int) -> str:
+    return LEVELS.get(level, str(level))
+
+
+@dataclass
+class Record(Logged):
+    """A record from a frame. It has no text, level or name until its definition has come."""
+
+    number: int
+    time: int  # milliseconds
+    values: bytes  # as a ring stores them
+    text: str = ""  # the line that `Ring.drain` prints, without its newline
+    level: int = 0
+    name: str = ""
+    abandoned: bool = False  # its definition can no longer come
+    overtaken: bool = False  # what came after it has been shown
+    _message: str = ""
+    _stored: bytes = b""  # all its fields, as a ring stores them
+
+    def define(self, size: int, timestamp: bool, fields: bytes) -> None:
+        """Take the line's size, whether it shows the time, and the stored level, name, rank and format."""
+        self._stored = fields + self.values
+        found = _unpack(self._stored)
+        self.level, self.name = int(_plain(found[0])), str(_plain(found[1]))
+        line, origin = Line(), Origin(max(size, _SHORTEST_LINE))
+        line.buffer, origin._levels = bytearray(origin._size), LEVELS
+        origin.timestamp, origin.time = timestamp, self.time
+        render_fields(line, origin, found)
+        self.text = line.data[: line.size - 1].decode("utf-8", "surrogateescape")
+        self._message = message_of(line)
+
+    def fields(self) -> dict[str, Any]:
+        found = _unpack(self._stored)
+        rank, fmt, *values = [_plain(each) for each in found[2:] if each is not MISSING]
+        return {
+            "number": self.number,
+            "time": self.time / 1000,
+            "name": self.name,
+            "level": level_name(self.level),
+            "levelno": self.level,
+            "rank": rank,
+            "message": self._message,
+            "format": fmt,
+            "values": values,
+        }
+
+
+def _unpack(fields: bytes) -> list[Any]:
+    return unpack(bytearray(fields), 0, len(fields))
+
+
+def _valid(text: bytes | bytearray) -> str:
+    return text.decode("utf-8", "backslashreplace")
+
+
+def _plain(field: Any) -> Any:
+    """A field as a value that JSON has. It has no NaN or infinity, so those are their names."""
+    if not isinstance(field, Span):
+        return field
+    data = field._data[field._start : field._size]
+    if field._kind is not float:
+        return _valid(data)
+    (number,) = struct.unpack("<f" if len(data) == _SINGLE_SIZE else "<d", data)
+    return number if math.isfinite(number) else str(number)
