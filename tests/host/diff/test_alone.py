@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from lite.host.commands.diff import check
-from lite.host.models.engines import open_network
+from lite.host.models.formats import open_network
 from lite.host.wire.capture import tensors_in
 from tests.harness.tflite_models import Net
 from tests.host.diff import sweep

@@ -4,8 +4,8 @@ import numpy as np
 import onnx
 import pytest
 
-from lite.host.models.engines import is_model, open_network
-from lite.host.models.engines.network import CannotRun, Port
+from lite.host.models.formats import is_model, open_network
+from lite.host.models.network import CannotRun, TensorSpec
 from tests.harness.tflite_models import Net
 
 WEIGHTS = np.int8([[1, 2, 3, 4], [4, 0, -4, 0]])
@@ -39,8 +39,8 @@ def test_a_model_says_what_it_takes_and_runs_whole_or_by_operator(tmp_path, writ
     path = write(tmp_path / "model")
     assert is_model(path)
     network = open_network(path)
-    assert network.inputs == [Port("input", "int8", (1, 4), 0.5, -1)]
-    assert network.outputs == [Port("output", "int8", (1, 2), 0.25, 3)]
+    assert network.inputs == [TensorSpec("input", "int8", (1, 4), 0.5, -1)]
+    assert network.outputs == [TensorSpec("output", "int8", (1, 2), 0.25, 3)]
     values = {"input": np.int8([[0, 1, 2, 3]])}
     assert network.run(values["input"])[0].tolist() == [[33, -5]]
     for operator in network.operators:

@@ -7,7 +7,7 @@ import pytest
 
 from examples import demo
 from lite.host.commands.validate._samples import read_inputs, read_labels
-from lite.host.models.engines import open_network
+from lite.host.models.formats import open_network
 
 PIXELS = np.load(demo.EXAMPLE / "samples.npy")
 LABELS = np.load(demo.EXAMPLE / "labels.npy")

@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING
 from lite.host._base.extras import require
 from lite.host._base.pipes import print_verdict
 from lite.host.commands.diff._names import listing
-from lite.host.models import engines
+from lite.host.models import formats
 
 if TYPE_CHECKING:
     from lite.host.commands.diff._comparison import Comparison
     from lite.host.commands.diff._files import Recording
-    from lite.host.models.engines.network import Network
+    from lite.host.models.network import Network
     from lite.host.wire.capture import Captured
 
 EXAMPLE = "lite diff serial.log model.tflite --plot diff.png"
@@ -119,8 +119,8 @@ def _compare(args: argparse.Namespace) -> Comparison:
 
     losses, gaps = _left_out(capture, args.number)
     try:
-        if engines.is_model(args.reference):
-            comparison = _model.compare(runs, engines.open_network(args.reference), options)
+        if formats.is_model(args.reference):
+            comparison = _model.compare(runs, formats.open_network(args.reference), options)
         else:
             reference = _files.read(args.reference)
             for found, more in zip((losses, gaps), _left_out(reference, args.number)):
@@ -137,7 +137,7 @@ def _compare(args: argparse.Namespace) -> Comparison:
 def _check_arguments(args: argparse.Namespace) -> None:
     if args.capture == args.reference == "-":
         raise ValueError("only one side can come from stdin")
-    if engines.is_model(args.capture):
+    if formats.is_model(args.capture):
         raise ValueError(f"{args.capture} is a model: give the capture first, then the reference")
     if args.plot is not None:
         picture = Path(args.plot)
@@ -151,7 +151,7 @@ def _check_arguments(args: argparse.Namespace) -> None:
 def run(args: argparse.Namespace) -> int:
     """Print the comparison. Return 1 if a step differs; one that is incomplete is bad input."""
     _check_arguments(args)
-    modules = engines.modules_for(args.reference) if engines.is_model(args.reference) else ["numpy"]
+    modules = formats.modules_for(args.reference) if formats.is_model(args.reference) else ["numpy"]
     if args.plot is not None:
         modules.append("matplotlib")
     require(*modules)

@@ -12,7 +12,7 @@ from lite._base import dtypes
 from lite.host.commands.diff._evidence import whole
 from lite.host.commands.diff._values import Shape, Value, common_shape, shape_text
 from lite.host.data.npz import WIDENED
-from lite.host.models.engines.network import Array, Port
+from lite.host.models.network import Array, TensorSpec
 
 _ON_GRID = 0.02  # in steps: how near float32 arithmetic comes to a quantized value
 
@@ -60,7 +60,7 @@ def as_computed(capture: Value, reference: Value) -> Fed | None:
     return min(converted, raw, key=distance)
 
 
-def _input_shape(port: Port, shape: Shape) -> Shape:
+def _input_shape(port: TensorSpec, shape: Shape) -> Shape:
     """The shape in which to feed an input, which may lack its batch axis or be flat, but not reordered."""
     if port.shape is None:
         return shape
@@ -82,7 +82,7 @@ def _input_shape(port: Port, shape: Shape) -> Shape:
     raise ValueError(message)
 
 
-def as_input(capture: Value, port: Port) -> Fed:
+def as_input(capture: Value, port: TensorSpec) -> Fed:
     """`capture` as the model's input `port`. A ValueError says why it cannot be."""
     kind = dtypes.KINDS[dtypes.NAMES.index(port.dtype)] if port.dtype in dtypes.NAMES else "?"
     if kind not in "fiub":

@@ -16,7 +16,7 @@ from lite.host.commands.diff._rounding import MARGIN, Rounding, quantized_result
 from lite.host.commands.diff._span import Apply, Span
 from lite.host.commands.diff._steps import Step
 from lite.host.commands.diff._values import Value
-from lite.host.models.engines.network import Alteration, Anatomy, Array, CannotRun, Operator, Padding, Values
+from lite.host.models.network import Alteration, Array, CannotRun, Operator, OperatorParams, Padding, Values
 
 _MOST_OPERATORS = 8  # the last of a span, to suspect
 _MOST_RUNS = 8  # to guess from; what is left is then tried on all
@@ -91,7 +91,7 @@ def _other_paddings(own: Sequence[Padding]) -> list[tuple[Padding, ...]]:
     return [each for each in dict.fromkeys((*swapped, before, after)) if each != tuple(own)]
 
 
-def _alterations(anatomy: Anatomy) -> Iterator[tuple[Alteration, Cause]]:
+def _alterations(anatomy: OperatorParams) -> Iterator[tuple[Alteration, Cause]]:
     """The mistakes that need no search. Each text goes on from the operator's name."""
     if anatomy.has_bias:
         text = "leaves out its bias: add it to each sum, before any rescaling"
@@ -197,7 +197,7 @@ class _Suspects:
         return self._rerounded(Cause("offset", text, facts), partial(_moved, by=by, with_limits=with_limits))
 
     def _in_inputs(self) -> Iterator[_Suspect]:
-        anatomy = self._network.anatomy(self._operator, self._values)
+        anatomy = self._network.params(self._operator, self._values)
         yield from itertools.starmap(self._altered, _alterations(anatomy))
         if (right := anatomy.zero_point) is not None:
             make = partial(self._input_zero_point, right)

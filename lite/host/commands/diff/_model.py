@@ -11,7 +11,7 @@ from lite.host.commands.diff._rounding import one_sided
 from lite.host.commands.diff._steps import LACKING, Step
 from lite.host.commands.diff._tolerance import Options
 from lite.host.commands.diff._values import Runs
-from lite.host.models.engines.network import Network
+from lite.host.models.network import Network
 
 
 def _weigh_together(steps: Sequence[Step]) -> None:

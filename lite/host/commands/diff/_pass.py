@@ -14,7 +14,7 @@ from lite.host.commands.diff._span import Span, value_of
 from lite.host.commands.diff._steps import LACKING, Step, judge, pair
 from lite.host.commands.diff._tolerance import Options, choose, float_rounding
 from lite.host.commands.diff._values import Absent, Run, Value
-from lite.host.models.engines.network import Array, CannotRun, Network, Operator, Port
+from lite.host.models.network import Array, CannotRun, Network, Operator, TensorSpec
 
 _INT8_ROUNDING = 2.0**-6  # of a typical weight or value, on a board that has quantized a float model
 
@@ -96,7 +96,7 @@ class Pass:
         else:
             self._whole.advance(self._network, operator)
 
-    def _feed(self, port: Port) -> None:
+    def _feed(self, port: TensorSpec) -> None:
         captures = self._waiting.get(port.name, {})
         name = next((name for name, each in captures.items() if isinstance(each, Value)), None)
         capture = None if name is None else captures.pop(name)
@@ -109,7 +109,7 @@ class Pass:
         misread = self._misread(name, capture, port)
         self._steps.append(misread or Step(self._number, name, "input", capture=capture))
 
-    def _misread(self, name: str, capture: Value, port: Port) -> Step | None:
+    def _misread(self, name: str, capture: Value, port: TensorSpec) -> Step | None:
         """An input's integers are fed as they are, and so must mean what the model takes them to."""
         if not (capture.quantized and capture.dtype == port.dtype and isinstance(port.scale, float)):
             return None
@@ -165,7 +165,7 @@ class Pass:
             return feeding.as_computed(step.aligned[0].reshaped(step.reference.shape), step.reference)
         if not step.capture or key not in self._board.unknown:
             return None
-        port = self._network.port(key, self._board.values)  # its operator could not be run, but the next may
+        port = self._network.spec(key, self._board.values)  # its operator could not be run, but the next may
         if port.dtype == "undefined":
             port = replace(port, dtype=step.capture.dtype)
         try:

@@ -15,7 +15,7 @@ import numpy as np
 from lite.host.commands.diff._span import Span, value_of
 from lite.host.commands.diff._tolerance import Tolerance, unmasked
 from lite.host.commands.diff._values import Value
-from lite.host.models.engines.network import Array, Network, Operator, Values
+from lite.host.models.network import Array, Network, Operator, Values
 
 # In steps:
 _MOST_SLACK = 0.25  # how far a kernel that rounds twice can be off before its second rounding

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from lite.host.commands.diff._values import Absent, Value, from_array
-from lite.host.models.engines.network import Array, Network, Operator, Values
+from lite.host.models.network import Array, Network, Operator, Values
 
 Apply = Callable[[Operator, Values], dict[str, Array]]
 
@@ -16,7 +16,7 @@ Apply = Callable[[Operator, Values], dict[str, Array]]
 def value_of(network: Network, key: str, values: Values) -> Value | Absent:
     """A tensor that has been computed, or a constant, with its type and quantization."""
     array = network.read(key, values)
-    port = network.port(key, values)
+    port = network.spec(key, values)
     if not isinstance(array, np.ndarray):
         return Absent("unchecked", f"it is not a tensor but {port.dtype}")
     value = from_array(array, port.dtype)

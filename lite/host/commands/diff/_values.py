@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lite._base import dtypes
-from lite.host.models.engines.network import Array as Array
+from lite.host.models.network import Array as Array
 
 Shape = tuple[int, ...]
 

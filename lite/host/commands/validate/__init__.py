@@ -15,7 +15,7 @@ from lite.host._base.pipes import print_verdict
 from lite.host._base.terminal import printable
 from lite.host.device import interpreter, link
 from lite.host.device.session import TIMEOUT, Device
-from lite.host.models.engines import modules_for, open_network
+from lite.host.models.formats import modules_for, open_network
 
 if TYPE_CHECKING:
     from lite.host.commands.validate._summary import Summary

@@ -10,7 +10,7 @@ import numpy as np
 
 from lite.host.commands.diff._values import shape_text
 from lite.host.data.npz import in_numpy_type
-from lite.host.models.engines.network import Array, Network, Port, along
+from lite.host.models.network import Array, Network, TensorSpec, along
 from lite.host.wire.capture import Captured
 
 
@@ -24,7 +24,7 @@ class Output:
     step: Array | None  # of the model's quantization
 
 
-def as_captured(port: Port, array: Array) -> Captured:
+def as_captured(port: TensorSpec, array: Array) -> Captured:
     """A value of `port`, as a board would send it."""
     data = array.astype(array.dtype.newbyteorder("<")).tobytes()
     zero: float | list[float] = [*port.zero_point] if isinstance(port.zero_point, list) else port.zero_point
@@ -36,7 +36,7 @@ def _stored(tensor: Captured) -> Array:
     return np.frombuffer(data, descr).reshape(tensor.shape)
 
 
-def _real(stored: Array, like: Captured | Port) -> Array:
+def _real(stored: Array, like: Captured | TensorSpec) -> Array:
     if like.scale is None:
         return stored
     scale, zero = (along(np.asarray(each), like.axis, stored.ndim) for each in (like.scale, like.zero_point))
@@ -67,7 +67,7 @@ def run_afresh(network: Network, sample: Sequence[Array]) -> dict[str, Array]:
 
 
 def _output(network: Network, name: str, result: Captured, reference: Array) -> Output:
-    port = network.port(network.find(name) or name, {})  # of the integers behind it, in a QDQ graph
+    port = network.spec(network.find(name) or name, {})  # of the integers behind it, in a QDQ graph
     stored = _stored(result)
     if stored.dtype.kind == "c":
         raise ValueError(f"the script returned complex numbers for {name}")

@@ -13,7 +13,7 @@ from lite.host._base.terminal import printable
 from lite.host.commands._pictures import LARGEST, png_of
 from lite.host.commands.validate._report import verdict
 from lite.host.commands.validate._summary import Classes, Summary
-from lite.host.models.engines.network import Array
+from lite.host.models.network import Array
 
 _BLUE, _ORANGE, _GREY = "#0072b2", "#d55e00", "#555555"  # told apart without red-green vision
 _MOST_NUMBERED = 20  # classes whose counts fit in their cells

@@ -13,7 +13,7 @@ from lite.host._base.tables import align
 from lite.host._base.terminal import printable
 from lite.host.commands.diff._names import listing
 from lite.host.commands.validate._summary import Classes, Summary
-from lite.host.models.engines.network import Array
+from lite.host.models.network import Array
 
 _MOST_LISTED = 8  # pairs of confused classes
 _MOST_CLASSES = 20  # in a printed matrix

@@ -17,7 +17,7 @@ from lite.host._base.encoding import as_text
 from lite.host._base.pipes import print_verdict
 from lite.host._base.terminal import printable
 from lite.host.commands.diff._values import common_shape, shape_text
-from lite.host.models.engines.network import Array, Network, Port, along
+from lite.host.models.network import Array, Network, TensorSpec, along
 
 _NUMPY_FILES = (b"\x93NUMPY", b"PK\x03\x04", b"PK\x05\x06")
 _SENDABLE = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64".split()
@@ -66,7 +66,7 @@ def _pick(arrays: dict[str, Array], names: Collection[str], fit: Callable[[Array
     return next(iter(fitting.values()))
 
 
-def _model_shape(shape: tuple[int, ...], port: Port) -> tuple[int, ...] | None:
+def _model_shape(shape: tuple[int, ...], port: TensorSpec) -> tuple[int, ...] | None:
     """The shape in which to feed a sample, which may lack its batch axis or be flat, but not reordered."""
     if port.shape is None:
         return shape
@@ -81,7 +81,7 @@ def _model_shape(shape: tuple[int, ...], port: Port) -> tuple[int, ...] | None:
     return None if common_shape(shape, tuple(filled)) is None else tuple(filled)
 
 
-def _shaped(array: Array, port: Port) -> Array:
+def _shaped(array: Array, port: TensorSpec) -> Array:
     if not (array.ndim and array.size):
         raise ValueError(f"there are no samples: the shape is {shape_text(array.shape)}")
     shape = _model_shape(array.shape[1:], port)
@@ -97,7 +97,7 @@ def _shaped(array: Array, port: Port) -> Array:
     raise ValueError(message)
 
 
-def _quantized(array: Array, port: Port) -> Array:
+def _quantized(array: Array, port: TensorSpec) -> Array:
     assert port.scale is not None
     if not np.isfinite(array).all():
         raise ValueError(
@@ -115,7 +115,7 @@ def _quantized(array: Array, port: Port) -> Array:
     return np.asarray(stored, port.dtype)
 
 
-def _typed(array: Array, port: Port) -> Array:
+def _typed(array: Array, port: TensorSpec) -> Array:
     kind, wanted = array.dtype.kind, np.dtype(port.dtype)
     if array.dtype.name == port.dtype:
         return array.astype(wanted, copy=False)  # for its byte order
@@ -134,7 +134,7 @@ def _typed(array: Array, port: Port) -> Array:
     return cast
 
 
-def _input(arrays: dict[str, Array], port: Port, network: Network) -> Array:
+def _input(arrays: dict[str, Array], port: TensorSpec, network: Network) -> Array:
     if port.dtype not in _SENDABLE:
         raise ValueError(f"the model's input {port.name} is {port.dtype}, which cannot be sent to a board")
     names = [name for name in arrays if name and network.find(name) == network.find(port.name)]

@@ -9,7 +9,7 @@ import numpy as np
 
 from lite.host.commands.diff import Verdict
 from lite.host.commands.validate._trial import Result, Stop, Trial
-from lite.host.models.engines.network import Array, Operator
+from lite.host.models.network import Array, Operator
 
 _EVEN = 0.5  # the probability past which a lone output means class 1
 _CALLS_FOR_A_FLOOR = 4

@@ -17,7 +17,7 @@ from lite.host.commands.validate._outputs import Output, as_captured, pair, run_
 from lite.host.commands.validate._samples import Sample
 from lite.host.device.script import Cost, Job, Script, explain
 from lite.host.device.session import Device, DeviceError, RaisedError
-from lite.host.models.engines.network import Network
+from lite.host.models.network import Network
 from lite.host.wire.capture import Captured
 
 _AT_FIRST = 3  # samples that are run again; one can be 110 kB of captures

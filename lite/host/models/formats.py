@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from lite.host.models import tflite
 
 if TYPE_CHECKING:
-    from lite.host.models.engines.network import Network
+    from lite.host.models.network import Network
 
 _HEAD = 8  # bytes that tell the formats apart
 
@@ -45,9 +45,9 @@ def open_network(path: str) -> Network:
                 model = tflite.load(file.read())
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
-        from lite.host.models.engines.tflite_network import TfliteNetwork
+        from lite.host.models.tflite.network import TfliteNetwork
 
         return TfliteNetwork(model)
-    from lite.host.models.engines.onnx_network import OnnxNetwork
+    from lite.host.models.onnx.network import OnnxNetwork
 
     return OnnxNetwork(path)

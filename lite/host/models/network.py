@@ -36,7 +36,7 @@ def blamed(what: str) -> Iterator[None]:
 
 
 @dataclass(frozen=True)
-class Port:
+class TensorSpec:
     """A tensor's type. `scale`, `zero_point` and `axis` are as in `Tensor`."""
 
     name: str
@@ -77,7 +77,7 @@ def needed_padding(length: int, kernel: int, stride: int, dilation: int, outputs
 
 
 @dataclass(frozen=True)
-class Anatomy:
+class OperatorParams:
     """The parts of an operator that a port of it can get wrong."""
 
     zero_point: int | None = None  # of its first input
@@ -88,7 +88,7 @@ class Anatomy:
 
 @dataclass(frozen=True)
 class Alteration:
-    """Changes to the parts that an Anatomy names. The defaults change nothing."""
+    """Changes to the parts that an OperatorParams names. The defaults change nothing."""
 
     zero_point: int | None = None
     weight_scale: float | None = None  # for every channel
@@ -115,8 +115,8 @@ class Unrounded(NamedTuple):
 class Network(ABC):
     """A model that can be run."""
 
-    inputs: list[Port]
-    outputs: list[Port]
+    inputs: list[TensorSpec]
+    outputs: list[TensorSpec]
 
     def __init__(self, inputs: Iterable[str], operators: Iterable[Operator]) -> None:
         self.operators: list[Operator] = []  # those that depend on an input, in the order that they run
@@ -161,7 +161,7 @@ class Network(ABC):
         return [*(port.name for port in self.inputs), *computed]
 
     @abstractmethod
-    def port(self, key: str, values: Values) -> Port:
+    def spec(self, key: str, values: Values) -> TensorSpec:
         """The type of an input, or of a tensor that has been computed. A scale may be among `values`."""
 
     @abstractmethod
@@ -169,7 +169,7 @@ class Network(ABC):
         """The outputs and the new state of one operator, whose inputs are in `values`."""
 
     @abstractmethod
-    def anatomy(self, operator: Operator, values: Values) -> Anatomy:
+    def params(self, operator: Operator, values: Values) -> OperatorParams:
         """What `apply` can alter. `values` holds the operator's inputs and outputs."""
 
     @abstractmethod

@@ -13,16 +13,16 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
-from lite.host.models.engines.network import (
+from lite.host.models.network import (
     UNALTERED,
     Alteration,
-    Anatomy,
     Array,
     CannotRun,
     Network,
     Operator,
+    OperatorParams,
     Padding,
-    Port,
+    TensorSpec,
     Unrounded,
     Values,
     along,
@@ -232,8 +232,8 @@ class TfliteNetwork(Network):
         self._tensors.update({key: tensor for tensor, key in self._keys.items()})
         # Lite's own names win over a tensor's, so that they mean the same in every model.
         self._named = {**{each.name: each for each in reversed(main.tensors)}, **self._tensors, **outputs}
-        self.inputs = [self._port(*each) for each in inputs.items()]
-        self.outputs = [self._port(*each) for each in outputs.items()]
+        self.inputs = [self._spec(*each) for each in inputs.items()]
+        self.outputs = [self._spec(*each) for each in outputs.items()]
         self._whole: Interpreter | None = None
         self._excerpts: dict[tuple[int, Alteration | None], _Excerpt] = {}  # None for the float one
         super().__init__(inputs, map(self._operator, main.operators))
@@ -251,12 +251,14 @@ class TfliteNetwork(Network):
         )
 
     @staticmethod
-    def _port(name: str, tensor: graph.Tensor) -> Port:
+    def _spec(name: str, tensor: graph.Tensor) -> TensorSpec:
         if len(tensor.scales) > 1:
-            return Port(name, tensor.dtype, tensor.shape, tensor.scales, tensor.zero_points, tensor.axis)
+            return TensorSpec(
+                name, tensor.dtype, tensor.shape, tensor.scales, tensor.zero_points, tensor.axis
+            )
         if tensor.scales and "int" in tensor.dtype:
-            return Port(name, tensor.dtype, tensor.shape, tensor.scales[0], tensor.zero_points[0])
-        return Port(name, tensor.dtype, tensor.shape)
+            return TensorSpec(name, tensor.dtype, tensor.shape, tensor.scales[0], tensor.zero_points[0])
+        return TensorSpec(name, tensor.dtype, tensor.shape)
 
     def run(self, *inputs: Array) -> list[Array]:
         feeds = {tensor.index: array for tensor, array in zip(self._graph.inputs, inputs)}
@@ -269,8 +271,8 @@ class TfliteNetwork(Network):
     def find(self, name: str) -> str | None:
         return self._keys[self._named[name]] if name and name in self._named else None
 
-    def port(self, key: str, values: Values) -> Port:
-        return self._port(key, self._tensors[key])
+    def spec(self, key: str, values: Values) -> TensorSpec:
+        return self._spec(key, self._tensors[key])
 
     def _stored(self, key: str) -> Array:
         tensor = self._tensors[key]
@@ -303,13 +305,13 @@ class TfliteNetwork(Network):
             results = excerpt.run_padded(arrays, change) if padded else excerpt.run(arrays)
         return {self._keys[tensor]: result for tensor, result in zip(excerpt.fetched, results)}
 
-    def anatomy(self, operator: Operator, values: Values) -> Anatomy:
+    def params(self, operator: Operator, values: Values) -> OperatorParams:
         source = self._graph.operators[operator.index]
         fed, bias = self._excerpt(operator, UNALTERED).fed, _bias(source)
         if operator.state or (operator.moves and source.kind not in _POOLS) or not fed:
-            return Anatomy()
+            return OperatorParams()
         weights = source.inputs[_WEIGHTS] if source.kind in _BIASES else None
-        return Anatomy(
+        return OperatorParams(
             fed[0].zero_points[0] if len(fed[0].scales) == 1 and source.kind not in _POOLS else None,
             weights.scales if weights and fed[0].scales else (),
             bool(bias and bias.is_weight),

@@ -12,24 +12,24 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from lite.host.models.engines.network import (
+from lite.host.models.network import (
     UNALTERED,
     Alteration,
-    Anatomy,
     Array,
     CannotRun,
     Network,
     Operator,
+    OperatorParams,
     Padding,
-    Port,
+    TensorSpec,
     Unrounded,
     Values,
     along,
     blamed,
     needed_padding,
 )
-from lite.host.models.engines.onnx_quantization import quantizations, rounded_forms
-from lite.host.models.engines.onnx_session import Session, type_name, widened
+from lite.host.models.onnx.quantization import quantizations, rounded_forms
+from lite.host.models.onnx.session import Session, type_name, widened
 from lite.onnx import Model
 
 _MOVERS = frozenset(
@@ -125,8 +125,8 @@ class OnnxNetwork(Network):
         }
         operators = (_operator(index, node, self._fused) for index, node in enumerate(graph.node))
         super().__init__((each.name for each in inputs), operators)
-        self.inputs = [self.port(each.name, {}) for each in inputs]
-        self.outputs = [self.port(each.name, {}) for each in graph.output]
+        self.inputs = [self.spec(each.name, {}) for each in inputs]
+        self.outputs = [self.spec(each.name, {}) for each in graph.output]
 
     def run(self, *inputs: Array) -> list[Array]:
         names = [port.name for port in self.outputs]
@@ -148,17 +148,17 @@ class OnnxNetwork(Network):
     def stands_for_floats(self, name: str) -> bool:
         return name in self._forms
 
-    def port(self, key: str, values: Values) -> Port:
+    def spec(self, key: str, values: Values) -> TensorSpec:
         dtype, shape = self._types.get(key, "undefined"), self._shapes.get(key)
         found = self._quantizations.get(key)
         names = [found.scale, *filter(None, [found.zero_point])] if found else []
         if not found or not all(name in values or self.is_constant(name) for name in names):
-            return Port(key, dtype, shape)
+            return TensorSpec(key, dtype, shape)
         scale = self.read(found.scale, values)
         zero_point = self.read(found.zero_point, values) if found.zero_point else np.zeros(scale.shape, int)
         if scale.size == 1:
-            return Port(key, dtype, shape, float(scale.item()), int(zero_point.item()))
-        return Port(key, dtype, shape, scale.tolist(), zero_point.tolist(), found.axis)
+            return TensorSpec(key, dtype, shape, float(scale.item()), int(zero_point.item()))
+        return TensorSpec(key, dtype, shape, scale.tolist(), zero_point.tolist(), found.axis)
 
     def _stored(self, key: str) -> Array:
         weight = self._weights.get(key)
@@ -185,9 +185,9 @@ class OnnxNetwork(Network):
                 self._types.update(self._sessions[which].types)
             return self._sessions[which].run(feeds)
 
-    def _rounded(self, name: str, values: Values) -> Port:
+    def _rounded(self, name: str, values: Values) -> TensorSpec:
         """The type of the integers that a DequantizeLinear made `name` from."""
-        return self.port(self._forms.get(name, name), values)
+        return self.spec(self._forms.get(name, name), values)
 
     def _mapping(self, name: str, values: Values) -> tuple[float, int] | None:
         """The one scale and zero point of a dequantized value."""
@@ -230,23 +230,23 @@ class OnnxNetwork(Network):
         name = self._model.graph.node[operator.index].input[_DATA]
         padding: Sequence[Padding] | None = change.padding
         if padding is None:
-            padding = self.anatomy(operator, {**values, **self.apply(operator, values)}).padding
+            padding = self.params(operator, {**values, **self.apply(operator, values)}).padding
         value = 0.0
         if change.pad_value is not None and (mapping := self._mapping(name, values)):
             scale, zero_point = mapping
             value = (change.pad_value - zero_point) * scale
         return np.pad(values[name], [(0, 0)] * _LEADING + list(padding), constant_values=value)
 
-    def anatomy(self, operator: Operator, values: Values) -> Anatomy:
+    def params(self, operator: Operator, values: Values) -> OperatorParams:
         node = self._model.graph.node[operator.index]
         if node.op_type not in _PRODUCTS:
-            return Anatomy(has_bias=bool(self._bias(node)))
+            return OperatorParams(has_bias=bool(self._bias(node)))
         data, weights = node.input[:_BIAS]
         mapping, scales = self._mapping(data, values), self._rounded(weights, values).scale
         padding = []
         if node.op_type == "Conv":
             padding = _padding(node, *(self.read(name, values) for name in (data, weights, node.output[0])))
-        return Anatomy(
+        return OperatorParams(
             mapping[1] if mapping else None,
             scales if isinstance(scales, list) else (),
             bool(self._bias(node)),

@@ -10,7 +10,7 @@ import onnxruntime
 from onnx import helper
 
 from lite._base import dtypes
-from lite.host.models.engines.network import Array, Values
+from lite.host.models.network import Array, Values
 
 _FIRST_WITH_PLAIN_WEIGHTS = 4  # before this IR version, every weight had to be an input too
 _ONLY_FATAL = 4  # other errors arrive as exceptions
