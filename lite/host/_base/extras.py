@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import importlib
 
+_PACKAGES = {"PIL": "pillow"}  # those that are not named as their module is
+
 
 def require(*modules: str) -> None:
-    """Import `modules`, each named as its package is. A ValueError says what is missing or broken."""
+    """Import `modules`. A ValueError says what is missing or broken."""
     missing = []
     for module in dict.fromkeys(modules):
-        package = module.replace("_", "-")
+        package = _PACKAGES.get(module, module.replace("_", "-"))
         try:
             importlib.import_module(module)
         except ImportError as error:
@@ -17,5 +19,5 @@ def require(*modules: str) -> None:
                 raise ValueError(f"{package} is installed, but cannot be imported: {error}") from None
             missing.append(package)
     if missing:
-        what = "packages are" if missing[1:] else "a package is"
+        what = "packages are" if len(missing) > 1 else "a package is"
         raise ValueError(f"{what} missing: pip install {' '.join(missing)}")
