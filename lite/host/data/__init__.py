@@ -1,1 +1,1 @@
-"""Users' data: captures, printed numbers, archives, tables and folders of samples."""
+"""Users' files as plain NumPy arrays: archives, tables, folders of samples, labels and printed numbers."""
