@@ -261,3 +261,16 @@ def connect(port: str | None) -> Iterator[Link]:
         finally:
             with contextlib.suppress(DeviceError, OSError):
                 link._leave()
+
+
+def read_file(port: str | None, path: str) -> bytes:
+    """Read a file off a board. This stops its program, but resets nothing and writes nothing."""
+    with ports.opened(ports.choose(port), _PATIENCE) as transport:
+        link = Link(transport)
+        with link._explained():
+            transport.enter_raw_repl(soft_reset=False)
+        try:
+            return link.read(path)
+        finally:
+            with contextlib.suppress(DeviceError, OSError):
+                link._leave()
