@@ -7,16 +7,12 @@ from struct import pack_into
 
 from lite._base.ascii import BLANK, DASH, DELETE, LOWER_CASE, LOWER_D, LOWER_O, LOWER_X, PLUS_SIGN, ZERO
 from lite._base.compat import MICROPYTHON, const, ptr8
-from lite._base.config import FULL
+from lite._base.digits import NARROW, WORK_SIZE, put_float, shows_minus
 from lite._base.spelling import DECIMAL, put_slice, spell, spell_long
-from lite.fmt._printer import UNCOUNTED
-from lite.fmt._text import WINDOW_SIZE, insert, put_text
+from lite.fmt._printer import FLOAT_FORMAT, FLOAT_SIZE, UNCOUNTED
+from lite.fmt._text import WINDOW_SIZE, insert
 
-if FULL:
-    from lite._base.digits import NARROW, WORK_SIZE, put_float, shows_minus
-    from lite.fmt._printer import FLOAT_FORMAT, FLOAT_SIZE
-
-    _OWN_STYLE = NARROW if float("4194305") == float("4194304") else 0  # the ESP8266 keeps 22 bits of 24
+_OWN_STYLE = NARROW if float("4194305") == float("4194304") else 0  # the ESP8266 keeps 22 bits of 24
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
@@ -38,9 +34,8 @@ _BYTES = const(8)  # of the longest int that needs no heap
 
 # Not constants: viper compares an object only with another.
 _NOUGHT = 0
-if FULL:
-    SMALLEST = 1 - (1 << 30)
-    LARGEST = (1 << 30) - 1
+SMALLEST = 1 - (1 << 30)
+LARGEST = (1 << 30) - 1
 
 
 def _decorate(printer: "Printer", start: int, pos: int, style: int, width: int, precision: int) -> int:
@@ -95,7 +90,7 @@ def put_integer(
         base = 8 if role == LOWER_O else 2
     if not style & LOWER_CASE:
         base = -base
-    if FULL and value >= SMALLEST and value <= LARGEST:
+    if value >= SMALLEST and value <= LARGEST:
         number = int(value)
         if number < 0:
             style |= _NEGATIVE
@@ -114,37 +109,34 @@ def put_integer(
 
 def put_real(printer: "Printer", start: int, value: "Any", style: int, width: int, precision: int) -> int:
     """Write a float, a span of one, or what can be taken for one. `width` counts only for the flag `0`."""
-    if not FULL:
-        return int(put_text(printer, start, "<float>"))
-    else:  # so that the small logger leaves all this out
-        data = work = printer.work
-        at = 0
-        size = int(FLOAT_SIZE)
-        if type(value) is not float and hasattr(type(value), "_is_span"):
-            data = value._data
-            at = int(value._start)
-            if int(value._size) - at > size:  # in a record that other firmware left
-                work = bytearray(WORK_SIZE)
-            size = int(value._size) - at
-        else:
-            at = WINDOW_SIZE  # clear of where `shows_minus` works
-            pack_into(FLOAT_FORMAT, data, at, value if MICROPYTHON else float(value))
-        if ptr8(data)[at + size - 1] > DELETE and shows_minus(data, at, size, style, work):
-            style |= _NEGATIVE
-        whole = (style & DELETE) == LOWER_D  # then `precision` is as for an int
-        pos = int(
-            put_float(
-                printer.data,
-                start,
-                printer.end,
-                data,
-                at,
-                size,
-                style | int(_OWN_STYLE),
-                0 if whole else precision,
-                work,
-            )
+    data = work = printer.work
+    at = 0
+    size = int(FLOAT_SIZE)
+    if type(value) is not float and hasattr(type(value), "_is_span"):
+        data = value._data
+        at = int(value._start)
+        if int(value._size) - at > size:  # in a record that other firmware left
+            work = bytearray(WORK_SIZE)
+        size = int(value._size) - at
+    else:
+        at = WINDOW_SIZE  # clear of where `shows_minus` works
+        pack_into(FLOAT_FORMAT, data, at, value if MICROPYTHON else float(value))
+    if ptr8(data)[at + size - 1] > DELETE and shows_minus(data, at, size, style, work):
+        style |= _NEGATIVE
+    whole = (style & DELETE) == LOWER_D  # then `precision` is as for an int
+    pos = int(
+        put_float(
+            printer.data,
+            start,
+            printer.end,
+            data,
+            at,
+            size,
+            style | int(_OWN_STYLE),
+            0 if whole else precision,
+            work,
         )
-        if whole or style > DELETE:
-            return int(_decorate(printer, start, pos, style & ~HASH, width, precision if whole else 0))
-        return pos
+    )
+    if whole or style > DELETE:
+        return int(_decorate(printer, start, pos, style & ~HASH, width, precision if whole else 0))
+    return pos

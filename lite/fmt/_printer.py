@@ -5,17 +5,15 @@ from io import BytesIO
 
 from lite._base.ascii import LOWER_R
 from lite._base.compat import MICROPYTHON, const
-from lite._base.config import FULL, SINGLE_FLOATS
+from lite._base.config import SINGLE_FLOATS
+from lite._base.digits import DOUBLE, SINGLE, SINGLE_WORK_SIZE, WORK_SIZE
 from lite._base.lock import RELEASE_IF, Lock
 from lite._base.missing import MISSING
 from lite.fmt._text import WINDOW, WINDOW_SIZE, put_text, put_window
 
-if FULL:
-    from lite._base.digits import DOUBLE, SINGLE, SINGLE_WORK_SIZE, WORK_SIZE
-
-    FLOAT_SIZE = SINGLE if SINGLE_FLOATS or not float("1e-60") else DOUBLE
-    FLOAT_FORMAT = "<d" if FLOAT_SIZE == DOUBLE else "<f"
-    _WORK_SIZE = WORK_SIZE if FLOAT_SIZE == DOUBLE else SINGLE_WORK_SIZE
+FLOAT_SIZE = SINGLE if SINGLE_FLOATS or not float("1e-60") else DOUBLE
+FLOAT_FORMAT = "<d" if FLOAT_SIZE == DOUBLE else "<f"
+_WORK_SIZE = WORK_SIZE if FLOAT_SIZE == DOUBLE else SINGLE_WORK_SIZE
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
@@ -35,7 +33,7 @@ def kind_of(value: "Any") -> type:
     kind = type(value)
     if kind is int or kind is str or kind is float:
         return kind
-    if FULL and hasattr(kind, "_is_span"):
+    if hasattr(kind, "_is_span"):
         return value._kind  # type: ignore[no-any-return]
     return bytes if kind is bytearray or (kind is memoryview and getattr(value, "itemsize", 1) == 1) else kind
 
@@ -61,7 +59,7 @@ class Printer:
         self.values: "list[object]" = [MISSING] * VALUES
         self.stream = BytesIO(WINDOW if MICROPYTHON else b"")
         self.window = bytearray(WINDOW_SIZE)  # on the format
-        self.work = bytearray(_WORK_SIZE if FULL else WINDOW_SIZE)  # a value's digits, or a window on it
+        self.work = bytearray(_WORK_SIZE)  # a value's digits, or a window on it
         # Adding an attribute allocates, so all exist from the start.
         self.data = self.end = self.escape = self.room = _blank
         self.at = self.rest = self.taken = self.problem = _blank

@@ -23,7 +23,6 @@ from lite._base.ascii import (
     ZERO,
 )
 from lite._base.compat import const, ptr8
-from lite._base.config import FULL
 from lite._base.missing import MISSING
 from lite._base.spelling import DECIMAL
 from lite.fmt._numbers import FIRST_FLAG, HASH, LEFT, put_integer, put_real
@@ -85,59 +84,61 @@ def _complain(printer: "Printer", pos: int, problem: str, value: object) -> int:
     return put_text(printer, pos, ">")
 
 
-if FULL:
-    # @micropython.bytecode
-    def _quote_for(printer: "Printer", text: object) -> int:
-        """As `repr` chooses it: the double quote only if that saves escapes."""
-        window = printer.work
-        quote = QUOTE
-        done = 0
-        size = NEARLY_FULL
-        while size >= NEARLY_FULL:
-            size = read(printer, text, done, window)
-            if window.find(b'"', 0, size) >= 0:
-                return QUOTE
-            if window.find(b"'", 0, size) >= 0:
-                quote = DOUBLE_QUOTE
-            done += size
-        return quote
+# @micropython.bytecode
+def _quote_for(printer: "Printer", text: object) -> int:
+    """As `repr` chooses it: the double quote only if that saves escapes."""
+    window = printer.work
+    quote = QUOTE
+    done = 0
+    size = NEARLY_FULL
+    while size >= NEARLY_FULL:
+        size = read(printer, text, done, window)
+        if window.find(b'"', 0, size) >= 0:
+            return QUOTE
+        if window.find(b"'", 0, size) >= 0:
+            quote = DOUBLE_QUOTE
+        done += size
+    return quote
 
-    # @micropython.bytecode
-    def _put_quoted(printer: "Printer", pos: int, text: object, kind: type) -> int:
-        quote, escape = _quote_for(printer, text), printer.escape
-        mark = "'" if quote == QUOTE else '"'
-        pos = put_text(printer, pos if kind is str else put_text(printer, pos, "b"), mark)
-        printer.escape = quote | (UNPRINTABLE if kind is str else NON_ASCII)
-        pos = put_text(printer, pos, text)
-        printer.escape = escape
-        return put_text(printer, pos, mark)
 
-    # @micropython.bytecode
-    def _put_code_point(printer: "Printer", pos: int, code: int) -> int:
-        work, at, most = printer.work, 3, DELETE  # UTF-8, from the last byte back
-        while code > most:  # that the first byte can hold
-            work[at] = (code & 0x3F) | 0x80
-            code >>= 6
-            at -= 1
-            most = (8 << at) - 1
-        work[at] = (~(2 * most + 1) & 0xFF) | code
-        return put_window(printer, pos, work, at, 4)
+# @micropython.bytecode
+def _put_quoted(printer: "Printer", pos: int, text: object, kind: type) -> int:
+    quote, escape = _quote_for(printer, text), printer.escape
+    mark = "'" if quote == QUOTE else '"'
+    pos = put_text(printer, pos if kind is str else put_text(printer, pos, "b"), mark)
+    printer.escape = quote | (UNPRINTABLE if kind is str else NON_ASCII)
+    pos = put_text(printer, pos, text)
+    printer.escape = escape
+    return put_text(printer, pos, mark)
 
-    # @micropython.bytecode
-    def _put_character(printer: "Printer", pos: int, value: "Any", kind: type) -> int:
-        """Write `%c`, or return -1 if `value` is not one character."""
-        if kind is _INT or kind is bool:
-            if not 0 <= value <= LAST_CODE_POINT:
-                return -1
-            return _put_code_point(printer, pos, value)
-        if kind is not str and kind is not bytes:
+
+# @micropython.bytecode
+def _put_code_point(printer: "Printer", pos: int, code: int) -> int:
+    work, at, most = printer.work, 3, DELETE  # UTF-8, from the last byte back
+    while code > most:  # that the first byte can hold
+        work[at] = (code & 0x3F) | 0x80
+        code >>= 6
+        at -= 1
+        most = (8 << at) - 1
+    work[at] = (~(2 * most + 1) & 0xFF) | code
+    return put_window(printer, pos, work, at, 4)
+
+
+# @micropython.bytecode
+def _put_character(printer: "Printer", pos: int, value: "Any", kind: type) -> int:
+    """Write `%c`, or return -1 if `value` is not one character."""
+    if kind is _INT or kind is bool:
+        if not 0 <= value <= LAST_CODE_POINT:
             return -1
-        size = read(printer, value, 0, printer.work)
-        starts = 0
-        for i in range(size):
-            if printer.work[i] >> 6 != CONTINUATION:
-                starts += 1
-        return put_text(printer, pos, value) if size == 1 or starts == 1 else -1
+        return _put_code_point(printer, pos, value)
+    if kind is not str and kind is not bytes:
+        return -1
+    size = read(printer, value, 0, printer.work)
+    starts = 0
+    for i in range(size):
+        if printer.work[i] >> 6 != CONTINUATION:
+            starts += 1
+    return put_text(printer, pos, value) if size == 1 or starts == 1 else -1
 
 
 # @micropython.bytecode
@@ -149,13 +150,11 @@ def _put_rare(
     is_text = kind is str or kind is bytes
     try:
         if role == LOWER_C:
-            if FULL:
-                return _put_character(printer, pos, value, kind)
-            return put_text(printer, pos, value if kind is str and len(value) == 1 else chr(value))
+            return _put_character(printer, pos, value, kind)
         if role == LOWER_R:
-            if FULL and is_text:
+            if is_text:
                 return _put_quoted(printer, pos, value, kind)
-            if FULL and (kind is _INT or kind is float or kind is bool or value is None):
+            if kind is _INT or kind is float or kind is bool or value is None:
                 return put_value(printer, pos, value)
             return printer.put_object(pos, value, LOWER_R)
         if is_text or value is None or (kind is float and role != LOWER_D and role != LOWER_F):
@@ -202,14 +201,14 @@ def _put_field(printer: "Printer", start: int, role: int, style: int, width: int
     counting = width > 0 or room != _ANY_ROOM
     if counting:
         printer.room = room
-    if FULL and role == LOWER_F and precision < 0:
+    if role == LOWER_F and precision < 0:
         precision = _DEFAULT_PRECISION
 
     if role == LOWER_S:
         pos = int(put_value(printer, start, value))
-    elif FULL and type(value) is _INT and role != LOWER_F and role != LOWER_R and role != LOWER_C:
+    elif type(value) is _INT and role != LOWER_F and role != LOWER_R and role != LOWER_C:
         pos = int(put_integer(printer, start, value, role, style, width, precision))
-    elif FULL and role == LOWER_F and kind_of(value) is float:
+    elif role == LOWER_F and kind_of(value) is float:
         pos = int(put_real(printer, start, value, style, width, precision))
     else:
         pos = int(_put_rare(printer, start, value, role, style, width, precision))
@@ -259,15 +258,14 @@ def _convert(printer: "Printer", pos: int, start: int, stop: int) -> int:
     return int(put_text(printer, _complain(printer, pos, BAD_FORMAT, MISSING), "%"))
 
 
-if FULL:
-    # @micropython.bytecode
-    def _text_of(printer: "Printer", fmt: object) -> str:
-        """Another kind of object, as a format."""
-        try:
-            return str(fmt)
-        except Exception as error:
-            printer.problem = error
-            return "<failed: " + type(error).__name__ + ">"
+# @micropython.bytecode
+def _text_of(printer: "Printer", fmt: object) -> str:
+    """Another kind of object, as a format."""
+    try:
+        return str(fmt)
+    except Exception as error:
+        printer.problem = error
+        return "<failed: " + type(error).__name__ + ">"
 
 
 def put_format(
@@ -289,7 +287,7 @@ def put_format(
     printer.rest = rest
     printer.taken = 0
     if type(fmt) is not str and kind_of(fmt) is not str and kind_of(fmt) is not bytes:
-        fmt = _text_of(printer, fmt) if FULL else str(fmt)
+        fmt = _text_of(printer, fmt)
     window = printer.window
     done = 0
     size = NEARLY_FULL

@@ -23,7 +23,6 @@ from lite._base.ascii import (
     TAB,
 )
 from lite._base.compat import MICROPYTHON, const, ptr8
-from lite._base.config import FULL
 from lite._base.spelling import put_slice, spell
 
 _TYPE_CHECKING = const(False)
@@ -51,7 +50,7 @@ LAST_CODE_POINT = const(0x10FFFF)
 def read(printer: "Printer", text: "Any", start: int, window: bytearray) -> int:
     """Copy whole characters from byte `start` of a str, a bytes-like or a span. Return how many bytes."""
     size = WINDOW
-    if FULL and type(text) is not str and hasattr(type(text), "_is_span"):
+    if type(text) is not str and hasattr(type(text), "_is_span"):
         start += int(text._start)
         if int(text._size) - start < size:
             size = int(text._size) - start
@@ -93,24 +92,22 @@ def _spell_escape(window: bytearray, byte: int) -> int:
     return size
 
 
-if FULL:
-
-    def _plain_size(text: ptr8, at: int, stop: int, escape: int) -> int:
-        """The bytes of the character at `at`, which is not plain ASCII, or 0 if it must be escaped."""
-        lead = text[at]
-        size = 1
-        code = 0
-        while at + size < stop and text[at + size] >> 6 == CONTINUATION and (lead << size) & 0x80:
-            code = (code << 6) | (text[at + size] & 0x3F)
-            size += 1
-        if escape == NOTHING:
-            return size
-        if escape & NON_ASCII or lead < _FIRST_LEAD or (lead << size) & 0x80:  # or else it is cut short
-            return 0
-        code |= (lead & (0xFF >> size)) << (6 * size - 6)
-        if code <= _LAST_CONTROL or code > LAST_CODE_POINT or not code >> (5 * size - 4):  # an overlong form
-            return 0
-        return 0 if (code & ~1) == _SEPARATORS or (code & ~0x7FF) == _SURROGATES else size
+def _plain_size(text: ptr8, at: int, stop: int, escape: int) -> int:
+    """The bytes of the character at `at`, which is not plain ASCII, or 0 if it must be escaped."""
+    lead = text[at]
+    size = 1
+    code = 0
+    while at + size < stop and text[at + size] >> 6 == CONTINUATION and (lead << size) & 0x80:
+        code = (code << 6) | (text[at + size] & 0x3F)
+        size += 1
+    if escape == NOTHING:
+        return size
+    if escape & NON_ASCII or lead < _FIRST_LEAD or (lead << size) & 0x80:  # or else it is cut short
+        return 0
+    code |= (lead & (0xFF >> size)) << (6 * size - 6)
+    if code <= _LAST_CONTROL or code > LAST_CODE_POINT or not code >> (5 * size - 4):  # an overlong form
+        return 0
+    return 0 if (code & ~1) == _SEPARATORS or (code & ~0x7FF) == _SURROGATES else size
 
 
 def put_window(printer: "Printer", pos: int, window: bytearray, at: int, stop: int) -> int:
@@ -119,20 +116,20 @@ def put_window(printer: "Printer", pos: int, window: bytearray, at: int, stop: i
     end = int(printer.end)
     escape = int(printer.escape)
     room = left = int(printer.room)
-    if FULL and escape == NOTHING and room < 0:
+    if escape == NOTHING and room < 0:
         return int(put_slice(data, pos, end, window, at, stop))
     text = ptr8(window)
     out = ptr8(data)
     quote = escape & DELETE
     while at < stop and left:
         byte = text[at]
-        if byte >= BLANK and byte < DELETE and not (FULL and quote and (byte == quote or byte == BACKSLASH)):
+        if byte >= BLANK and byte < DELETE and not (quote and (byte == quote or byte == BACKSLASH)):
             if pos < end:
                 out[pos] = byte
             pos += 1
             at += 1
             left -= 1
-        elif FULL and (size := int(_plain_size(window, at, stop, escape))):
+        elif size := int(_plain_size(window, at, stop, escape)):
             pos = int(put_slice(data, pos, end, window, at, at + size))
             at += size
             left -= 1

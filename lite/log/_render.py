@@ -4,7 +4,6 @@ from builtins import len  # see `lite.fmt._text`
 
 from lite._base.ascii import BLANK, DOT, LEFT_BRACKET, NEWLINE, RIGHT_BRACKET
 from lite._base.compat import const
-from lite._base.config import FULL
 from lite._base.integers import as_int
 from lite._base.levels import DEBUG, ERROR, INFO, TRACE, WARNING
 from lite._base.missing import MISSING
@@ -57,20 +56,18 @@ def _put_prefix(printer: "Printer", pos: int, log: "Logger", level: int, rank: o
     return insert(printer, pos, pos, 1, BLANK)
 
 
-if FULL:
-
-    def prefixes(log: "Logger") -> "dict[int, bytearray]":
-        """The prefix of each named level, made once, so that a line need only copy it."""
-        made, data = {}, bytearray(_LONGEST_PREFIX)
-        printer = borrow(data, len(data), UNPRINTABLE)
-        try:
-            for level in LEVELS:
-                size = _put_prefix(printer, 0, log, level, None)
-                if size <= len(data):
-                    made[level] = data[:size]
-        finally:
-            printer.lock.release()
-        return made
+def prefixes(log: "Logger") -> "dict[int, bytearray]":
+    """The prefix of each named level, made once, so that a line need only copy it."""
+    made, data = {}, bytearray(_LONGEST_PREFIX)
+    printer = borrow(data, len(data), UNPRINTABLE)
+    try:
+        for level in LEVELS:
+            size = _put_prefix(printer, 0, log, level, None)
+            if size <= len(data):
+                made[level] = data[:size]
+    finally:
+        printer.lock.release()
+    return made
 
 
 # @micropython.native
@@ -96,7 +93,7 @@ def render(
     printer = borrow(data, end, UNPRINTABLE)
     try:
         pos = _put_time(printer, log._now()) if log.timestamp else 0
-        if FULL and rank is None and (prefix := log._prefixes.get(level)):
+        if rank is None and (prefix := hasattr(log, "_prefixes") and log._prefixes.get(level)):
             pos = put_slice(data, pos, end, prefix, 0, len(prefix))
         else:
             pos = _put_prefix(printer, pos, log, level, rank)
