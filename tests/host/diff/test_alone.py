@@ -3,9 +3,7 @@
 import numpy as np
 import pytest
 
-from lite.host.commands.diff import check
 from lite.host.models.formats import open_network
-from lite.host.wire.capture import tensors_in
 from tests.harness.tflite_models import Net
 from tests.host.diff import sweep
 from tests.host.diff.conftest import tensor
@@ -270,12 +268,3 @@ def test_zeros_get_no_cause_even_where_a_mistake_would_give_them(diff):
     reference = model("(float[1,8] x) => (float[1,8] y) { y = Gemm(x, w, b) }", w=X.T @ X, b=X[0] + 2)
     result = diff([{"x": X * 0, "y": X * 0}], reference)
     assert (result["first"], result["cause"]) == ("y", None)
-
-
-def test_check_gives_what_the_command_does(diff):
-    case = spotter(sweep.FORMS[1], (1, "padding_value"))
-    capture, path = diff.file(case.capture()), diff.file(case.model())
-    with open(capture, "rb") as file:
-        verdict, result = check(open_network(str(path)), tensors_in(file)), diff(capture, path)
-    assert (verdict.passed, verdict.first, verdict.cause) == (False, "op1", result["cause"])
-    assert (verdict.kind, verdict.differing, verdict.incomplete) == ("padding_value", [0, 1, 2, 3], None)

@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 
-from lite.host.commands.diff import _recorded as recorded
-from lite.host.commands.diff._tolerance import Options
-from lite.host.commands.diff._values import from_array
+from lite.host.compare.options import Options
+from lite.host.compare.recording import Recording
+from lite.host.compare.references.recorded import Recorded
+from lite.host.compare.values import from_array
+from lite.host.compare.verdict import compare
 from tests.host.diff.conftest import quantized, tensor
 
 RANDOM = np.random.default_rng(0)
@@ -185,9 +187,10 @@ def test_noise_gets_no_cause():
         got = [noise, want + noise * 10 ** random.uniform(-4, 0)][random.integers(2)]
         form = forms[random.integers(3)]
         with np.errstate(all="ignore"):
-            result = recorded.compare({0: {"x": form(got)}}, {0: {"x": form(want)}}, Options())
-            assert result.passed or result.differences
+            capture, reference = Recording({0: {"x": form(got)}}), Recording({0: {"x": form(want)}})
+        result = compare(capture, Recorded(reference), Options())
+        assert result.passed or result.differences
         if result.first:
             differing += 1
-            assert result.cause is None, (got, want)
+            assert result.first.cause is None, (got, want)
     assert differing > 450

@@ -13,7 +13,7 @@ import onnxruntime
 import pytest
 
 from lite.host._base import progress
-from lite.host.commands.validate import _trial
+from lite.host.compare.references.model import ModelReference
 from lite.host.device import link, script, session
 from tests.harness import pty_board, targets
 
@@ -81,7 +81,7 @@ def test_captures_are_sent_only_for_the_worst_samples(validate):
     """
     done = validate(code=code)
     assert (done.status, done.err) == (1, "sent\n" * 3)
-    assert "The model has no value named spy" in done.out
+    assert "The reference has no value named spy" in done.out
 
 
 def test_a_tracers_captures_are_switched_too(validate):
@@ -184,7 +184,7 @@ def test_ctrl_c_reports_what_was_done_and_frees_the_board(validate, board):
 
 
 def test_ctrl_c_while_comparing_is_no_pass(validate, monkeypatch):
-    monkeypatch.setattr(_trial, "check", lambda *_: signal.raise_signal(signal.SIGINT))
+    monkeypatch.setattr(ModelReference, "check", lambda *_: signal.raise_signal(signal.SIGINT))
     done = validate("--json", script="faulty.py")
     assert (done.status, done.json["samples"], done.json["near_ties"]) == (2, 10, [])
     assert "while comparing, Ctrl-C" in done.err

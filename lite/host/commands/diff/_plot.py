@@ -13,11 +13,11 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 
 from lite.host._base.terminal import printable
 from lite.host.commands._pictures import LARGEST, png_of
-from lite.host.commands.diff._comparison import Comparison
-from lite.host.commands.diff._measure import peak
 from lite.host.commands.diff._report import worst
-from lite.host.commands.diff._steps import Step
-from lite.host.commands.diff._values import Array, shape_text
+from lite.host.compare.measure import peak
+from lite.host.compare.result import Comparison
+from lite.host.compare.steps import Step
+from lite.host.compare.values import Array, shape_text
 
 _COLORS = {"ok": "#0072b2", "differs": "#d55e00"}  # told apart without red-green vision
 _GREY = "#555555"
@@ -162,7 +162,8 @@ def as_png(comparison: Comparison) -> bytes:
         axes.yaxis.set_minor_locator(NullLocator())
         if first:
             title = f"First difference: {_label(first.name, 60)}, run {first.run}\n"
-            parts[1].suptitle(title + textwrap.fill(printable(comparison.cause or first.note), 100))
-            _side_by_side(parts[1], first)
+            parts[1].suptitle(title + textwrap.fill(printable(first.cause or first.description), 100))
+            _side_by_side(parts[1], first.steps[0])
 
-    return png_of((9, 6.2 if first else 3), draw)
+    with np.errstate(all="ignore"):  # NaN and inf are data here
+        return png_of((9, 6.2 if first else 3), draw)

@@ -1,26 +1,22 @@
-"""A comparison as a table with a verdict, or as JSON."""
+"""A comparison as a table with a verdict."""
 
 from __future__ import annotations
 
-import json
-import math
 from collections.abc import Iterator, Sequence
-
-import numpy as np
 
 from lite.host._base import tables
 from lite.host._base.terminal import printable
-from lite.host.commands.diff._causes import Diagnosis
-from lite.host.commands.diff._comparison import Comparison, Difference
-from lite.host.commands.diff._measure import Errors
-from lite.host.commands.diff._names import listing
-from lite.host.commands.diff._steps import INCOMPLETE, Step, amount
-from lite.host.commands.diff._values import Value, shape_text
+from lite.host.compare.causes.diagnosis import Diagnosis
+from lite.host.compare.measure import Errors
+from lite.host.compare.result import Comparison, Difference
+from lite.host.compare.steps import INCOMPLETE, Step, amount
+from lite.host.compare.values import shape_text
+from lite.host.compare.wording import listing
 
 _FIGURES = {"max_abs": ".3g", "max_rel": ".3g", "rmse": ".3g", "cosine": ".6f", "max_steps": ".1f"}
 _HEADINGS = ("max abs", "max rel", "rmse", "cosine", "steps")
 _LEFT = ("step", "operator", "tensor", "result")  # the columns of text
-_SEVERITY = ("input", "ok", *reversed(INCOMPLETE), "differs")
+_SEVERITY = ("input", "ok", "undecided", *reversed(INCOMPLETE), "differs")
 _MOST_NOTES = 10
 _LONGEST_NAME = 40
 
@@ -51,22 +47,22 @@ def _drift(runs: Sequence[Step]) -> Errors | None:
 
 
 def _operators(step: Step) -> str:
-    if not step.span:
+    if not step.subgraph:
         return "-"
-    first, *others = step.span.shown
-    return step.span.numbers() if others else f"{first.index} {first.kind}"
+    first, *others = step.subgraph.shown
+    return step.subgraph.numbers() if others else f"{first.index} {first.kind}"
 
 
 def _row(comparison: Comparison, name: str) -> dict[str, str]:
     runs, step, several = comparison.by_name[name], worst(comparison, name), _several_runs(comparison)
     row = {"step": tables.shorten(name, _LONGEST_NAME)}
-    if comparison.alone:
+    if comparison.against_model:
         row["operator"] = tables.shorten(_operators(step), _LONGEST_NAME)
     row["tensor"] = step.capture.dtype + shape_text(step.capture.shape) if step.capture else "-"
     if several:
         row["run"] = "-" if step.status == "input" else str(step.run)
     row.update({heading: _figure(step.errors, key) for heading, key in zip(_HEADINGS, _FIGURES)})
-    if comparison.alone:  # in place of two that say little of one operator
+    if comparison.against_model:  # in place of two that say little of one operator
         del row["max rel"], row["cosine"]
         row["drift"] = _figure(_drift(runs), "max_abs" if row["steps"] == "-" else "max_steps")
     row["result"] = step.status if step.status in ("ok", "input") else step.status.upper()
@@ -101,10 +97,11 @@ def _excused(comparison: Comparison) -> Iterator[str]:
     for name in comparison.by_name:
         step = worst(comparison, name)
         steps = step.errors and step.errors.max_steps
-        if step.status == "ok" and step.span and step.span.shown[1:] and steps and round(steps) > 1:
+        if step.status == "ok" and step.subgraph and step.subgraph.shown[1:] and steps and round(steps) > 1:
             yield (
-                f"Note: {name} is up to {steps:.0f} steps off. Rounding in operators {step.span.numbers()} "
-                "can do that, and so can a small fault: capture the values between them to tell"
+                f"Note: {name} is up to {steps:.0f} steps off. Rounding in operators "
+                f"{step.subgraph.numbers()} can do that, and so can a small fault: "
+                "capture the values between them to tell"
             )
 
 
@@ -132,30 +129,21 @@ def _notes(comparison: Comparison) -> Iterator[str]:
     yield from _whole_model(comparison)
 
 
-def how_it_differs(step: Step) -> str:
-    """With the first element that does: as it is stored, where both sides mean the same by that."""
-    if not (step.errors and step.errors.bad and step.aligned):
-        return step.note
-    capture, reference = step.aligned
-    index = tuple(map(int, np.unravel_index(step.errors.where[0], capture.shape)))
-    alike = capture.quantized and capture.means_the_same(reference)
-    got, want = (side.stored[index] if alike else side.real()[index] for side in (capture, reference))
-    return f"{step.note}; {shape_text(index)} is {got!s}, not {want!s}"
-
-
 def _unexplained(step: Step, diagnosis: Diagnosis) -> Iterator[str]:
-    yield "Cause: none found" + ("" if diagnosis.telling else "; too few distinct values to prove one")
-    if step.errors and step.errors.bad:
-        terms = [f"--{name} {value:.3g}" for name, value in _tolerance(step).items() if value is not None]
+    yield "Cause: none found" + ("" if diagnosis.varied_enough else "; too few distinct values to prove one")
+    if step.tolerance and step.errors and step.errors.bad:
+        terms = [
+            f"--{name} {value:.3g}" for name, value in step.tolerance.terms().items() if value is not None
+        ]
         yield f"The tolerance was {' '.join(terms)}"
-    if step.span and step.span.shown[1:]:
+    if step.subgraph and step.subgraph.shown[1:]:
         yield "To narrow it down, capture the values between those operators."
 
 
 def _explained(difference: Difference, heading: str, several: bool) -> Iterator[str]:
     step, diagnosis = difference.steps[0], difference.diagnosis
-    where = f" (run {step.run})" * several + (f", from {step.span}" if step.span else "")
-    yield f"{heading} difference: {step.name}{where}: {how_it_differs(step)}"
+    where = f" (run {step.run})" * several + (f", from {step.subgraph}" if step.subgraph else "")
+    yield f"{heading} difference: {difference.name}{where}: {difference.description}"
     further = "And" if diagnosis.together else "Also fits"
     for index, cause in enumerate(diagnosis.causes):
         yield f"{further if index else 'Cause'}: {cause.text}"
@@ -186,66 +174,3 @@ def _verdict(comparison: Comparison) -> Iterator[str]:
 def as_text(comparison: Comparison) -> str:
     parts = (_table(comparison), _notes(comparison), _verdict(comparison))
     return "\n\n".join(filter(None, ("\n".join(map(printable, lines)) for lines in parts)))
-
-
-def _tolerance(step: Step) -> dict[str, float | None]:
-    return {name: getattr(step.tolerance, name) for name in ("atol", "rtol", "steps") if step.tolerance}
-
-
-def _tensor(value: Value | None) -> dict[str, object] | None:
-    return {"dtype": value.dtype, "shape": value.shape, "quantized": value.quantized} if value else None
-
-
-def _finite(data: object) -> object:
-    """JSON has no NaN or inf: they become null."""
-    if isinstance(data, dict):
-        return {key: _finite(value) for key, value in data.items()}
-    if isinstance(data, Sequence) and not isinstance(data, str):
-        return list(map(_finite, data))
-    return None if isinstance(data, float) and not math.isfinite(data) else data
-
-
-def _step_fields(step: Step) -> dict[str, object]:
-    return {
-        "run": step.run,
-        "name": step.name,
-        "status": step.status,
-        "note": step.note or None,
-        "capture": _tensor(step.capture),
-        "reference": _tensor(step.reference),
-        **{key: getattr(step.errors, key, None) for key in ("bad", "nonfinite", *_FIGURES, "mean")},
-        "tolerance": _tolerance(step) or None,
-        "operators": [each.index for each in step.span.shown] if step.span else None,
-        "drift": step.drift and {"max_abs": step.drift.max_abs, "max_steps": step.drift.max_steps},
-    }
-
-
-def _difference_fields(difference: Difference) -> dict[str, object]:
-    diagnosis = difference.diagnosis
-    return {
-        "name": difference.steps[0].name,
-        "run": difference.steps[0].run,
-        "cause": diagnosis.sentence,
-        "causes": [{"kind": cause.kind, "text": cause.text, **cause.values} for cause in diagnosis.causes],
-    }
-
-
-def as_json(comparison: Comparison) -> str:
-    first, top = comparison.first, comparison.top_class
-    differences = list(map(_difference_fields, comparison.differences))
-    result = {
-        "passed": comparison.passed,
-        "first": first and first.name,
-        "run": first and first.run,
-        "cause": comparison.cause,
-        "causes": differences[0]["causes"] if differences else [],
-        "differences": differences,
-        "incomplete": comparison.incomplete,
-        "top_class": top and {"name": top.name, "runs": top.runs, "changed": top.changed},
-        "steps": list(map(_step_fields, comparison.steps)),
-        "only_in_capture": comparison.only_in_capture,
-        "only_in_reference": comparison.only_in_reference,
-        "losses": comparison.losses,
-        "gaps": comparison.gaps,
-    }
-    return json.dumps(_finite(result), indent=2, allow_nan=False)

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from lite.host._base.extras import require
 from lite.host._base.pipes import print_verdict
 from lite.host._base.terminal import printable
+from lite.host.commands._options import add_options, options_of
 from lite.host.device import interpreter, link
 from lite.host.device.session import TIMEOUT, Device
 from lite.host.models.formats import modules_for, open_network
@@ -52,6 +53,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     option("--json", action="store_true", help="print JSON instead of the report")
     option("--plot", metavar="FILE.png", help="draw the confusion matrix, the errors and the latencies")
+    add_options(parser)
 
 
 def _check_picture(path: str) -> None:
@@ -66,7 +68,8 @@ def _check_picture(path: str) -> None:
 def _validate(args: argparse.Namespace) -> Summary:
     import numpy as np
 
-    from lite.host.commands.validate import _samples, _summary, _trial
+    from lite.host.commands.validate import _run, _samples, _summary
+    from lite.host.compare.references.model import ModelReference
     from lite.host.device import script
 
     network = open_network(args.model)
@@ -77,12 +80,13 @@ def _validate(args: argparse.Namespace) -> Summary:
     with np.errstate(all="ignore"):  # NaN and inf are data here
         script.check(args.script)
         samples = _samples.read_inputs(args.inputs, network)
-        trial = _trial.Trial(network, samples)
+        run = _run.ValidationRun(ModelReference(network), samples, options_of(args))
         labels = None
         if args.labels is not None:
-            labels = _samples.read_labels(args.labels, len(samples), _summary.class_count(trial.outputs))
-        trial.run(connect, script.Job(args.script, args.function, args.timeout))
-        return _summary.summarise(trial, labels)
+            outputs = {name: value.real() for name, value in run.validation.expected.items()}
+            labels = _samples.read_labels(args.labels, len(samples), _summary.class_count(outputs))
+        run.run(connect, script.Job(args.script, args.function, args.timeout))
+        return _summary.summarise(run, network, labels)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -11,8 +11,8 @@ import numpy as np
 
 from lite.host._base.tables import align
 from lite.host._base.terminal import printable
-from lite.host.commands.diff._names import listing
 from lite.host.commands.validate._summary import Classes, Summary
+from lite.host.compare.wording import listing
 from lite.host.models.network import Array
 
 _MOST_LISTED = 8  # pairs of confused classes
@@ -50,7 +50,7 @@ def _rows(summary: Summary) -> Iterator[tuple[str, str]]:
         yield "Heap", f"the script holds {heap.script:,} B, leaving {heap.free:,} B; a call allocates {call}"
     if heap and heap.leak:
         yield "Leak", f"the script holds {heap.leak:,} B more after each call"
-    if summary.resets:
+    if summary.comparison and not summary.comparison.keeps_state:
         yield "State", "the script resets it for each sample, so the reference does too"
     if summary.unchecked:
         yield "Unchecked", f"{', '.join(summary.unchecked)}: not returned by the script, or no tensor"
@@ -71,21 +71,23 @@ def _confusion(classes: Classes | None) -> list[str]:
 
 def verdict(summary: Summary) -> Iterator[str]:
     """The conclusion: a headline, then what is known of the cause."""
-    found, count = summary.verdict, summary.samples
-    if found:
+    first, count = summary.first, summary.samples
+    if summary.differing:
         yield f"FAILED: {len(summary.differing)} of {count} samples differ from the reference."
-        yield f"First difference: {found.first} (sample {found.run}): {found.note}"
-        yield f"Cause: {found.cause or 'none found'}"
+        if first:
+            yield f"First difference: {first.name} (sample {first.run}): {first.description}"
+            yield f"Cause: {first.cause or 'none found'}"
     elif summary.passed:
         agree = "the one sample agrees" if count == 1 else f"all {count} samples agree"
         yield f"PASSED: {agree} with the reference."
-        if summary.rerun:
-            yield f"The error is rounding: each captured step is right in {_samples(sorted(summary.rerun))}."
-        elif summary.advice:
-            yield "The error is no more than rounding can add, but a small fault could hide in that."
+        if summary.comparison and summary.comparison.match:
+            yield f"The board {summary.comparison.match}."
+        if summary.replayed:
+            yield f"Each captured step is right in {_samples(sorted(summary.replayed))}."
+    elif summary.stop:
+        yield f"INCOMPLETE: {count} of {summary.total} samples were done."
     else:
-        so_far = ", and no difference was found" if count else ""
-        yield f"INCOMPLETE: {count} of {summary.total} samples were done{so_far}."
+        yield f"UNDECIDED: {summary.incomplete}."
     if summary.advice:
         yield summary.advice
     if summary.stop:
@@ -120,9 +122,11 @@ def as_json(summary: Summary) -> str:
         figures = {"max_abs": summary.errors.max(), "rmse": summary.rmse, "max_steps": summary.steps}
         error = {key: _number(value) for key, value in figures.items()}
         latency = {"median": np.median(summary.milliseconds), "worst": summary.milliseconds.max()}
-    found = summary.verdict
+    first = summary.first
     result = {
         "passed": summary.passed,
+        "verdict": summary.verdict,
+        "arithmetic": summary.comparison and summary.comparison.arithmetic,
         "samples": summary.samples,
         "total": summary.total,
         **_class_keys(summary.classes),
@@ -131,9 +135,9 @@ def as_json(summary: Summary) -> str:
         "latency_ms": latency,
         "heap": summary.heap and asdict(summary.heap),
         "differing": summary.differing,
-        "first": found and found.first,
-        "cause": found and found.cause,
-        "kind": found and found.kind,
+        "first": first and first.name,
+        "cause": first and first.cause,
+        "kind": first and first.kind,
         "advice": summary.advice,
         "unchecked": summary.unchecked,
         "stopped": summary.stop and asdict(summary.stop),

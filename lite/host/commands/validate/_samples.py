@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import csv
-import math
 import re
 import sys
 import zipfile
@@ -16,7 +15,8 @@ import numpy as np
 from lite.host._base.encoding import as_text
 from lite.host._base.pipes import print_verdict
 from lite.host._base.terminal import printable
-from lite.host.commands.diff._values import common_shape, shape_text
+from lite.host.compare.fitting import input_shape, misfit
+from lite.host.compare.values import shape_text
 from lite.host.models.network import Array, Network, TensorSpec, along
 
 _NUMPY_FILES = (b"\x93NUMPY", b"PK\x03\x04", b"PK\x05\x06")
@@ -66,34 +66,15 @@ def _pick(arrays: dict[str, Array], names: Collection[str], fit: Callable[[Array
     return next(iter(fitting.values()))
 
 
-def _model_shape(shape: tuple[int, ...], port: TensorSpec) -> tuple[int, ...] | None:
-    """The shape in which to feed a sample, which may lack its batch axis or be flat, but not reordered."""
-    if port.shape is None:
-        return shape
-    sizes = [size if isinstance(size, int) else None for size in port.shape]
-    padded = (1,) * (len(sizes) - len(shape)) + shape
-    if len(padded) == len(sizes) and all(size in (None, found) for size, found in zip(sizes, padded)):
-        return padded
-    filled = [size or 1 for size in sizes]
-    free = [axis for axis, size in enumerate(sizes) if size is None and axis]  # an open batch holds one
-    if len(free) == 1:
-        filled[free[0]] = math.prod(shape) // math.prod(filled)
-    return None if common_shape(shape, tuple(filled)) is None else tuple(filled)
-
-
 def _shaped(array: Array, port: TensorSpec) -> Array:
     if not (array.ndim and array.size):
         raise ValueError(f"there are no samples: the shape is {shape_text(array.shape)}")
-    shape = _model_shape(array.shape[1:], port)
+    shape = input_shape(array.shape[1:], port)
     if shape is not None:
         return array.reshape(len(array), *shape)
-    wanted = port.shape or ()
-    message = f"a sample is {shape_text(array.shape[1:])}, but the model takes {shape_text(wanted)}"
-    lengths = sorted(size for size in wanted if isinstance(size, int) and size > 1)
-    if _model_shape(array.shape, port):
+    message = f"a sample is {misfit(array.shape[1:], port)}"
+    if input_shape(array.shape, port):
         message += ": the first axis must count the samples, even if there is only one"
-    elif lengths == sorted(size for size in array.shape[1:] if size > 1):
-        message += ": the axes are in another order (NCHW against NHWC?)"
     raise ValueError(message)
 
 

@@ -1,4 +1,4 @@
-"""The figures of a trial: classes, errors, latency and heap."""
+"""The figures of a validation: classes, errors, latency and heap."""
 
 from __future__ import annotations
 
@@ -7,14 +7,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lite.host.commands.diff import Verdict
-from lite.host.commands.validate._trial import Result, Stop, Trial
-from lite.host.models.network import Array, Operator
+from lite.host.commands.validate._run import Stop, ValidationRun
+from lite.host.compare.result import FAILED, PASSED, UNDECIDED, Comparison, Difference
+from lite.host.compare.values import Value
+from lite.host.device.script import Cost
+from lite.host.models.network import Array, Network, Operator
 
 _EVEN = 0.5  # the probability past which a lone output means class 1
 _CALLS_FOR_A_FLOOR = 4
 _BLOCK = 16  # bytes; the heap hands out no less
 _SUM_SLACK = 0.05  # how far rounded probabilities may sum from 1
+
+
+Outputs = Mapping[str, tuple[Value, Value]]  # of one sample: the board's and the reference's
 
 
 @dataclass
@@ -59,10 +64,8 @@ class Summary:
     classes: Classes | None
     differing: list[int]
     agreeing: set[int]  # the others, if there was time to compare them
-    verdict: Verdict | None  # on those
-    incomplete: str | None
-    resets: bool
-    rerun: list[int]
+    comparison: Comparison | None  # None if there was no time for it
+    replayed: list[int]  # the samples whose captured steps were compared
     advice: str | None
     unchecked: list[str]  # outputs that the script did not return
     stop: Stop | None
@@ -72,8 +75,22 @@ class Summary:
         return len(self.errors)
 
     @property
+    def first(self) -> Difference | None:
+        return self.comparison.first if self.comparison else None
+
+    @property
+    def incomplete(self) -> str | None:
+        return self.comparison.incomplete if self.comparison else None
+
+    @property
+    def verdict(self) -> str:
+        if self.differing:
+            return FAILED
+        return PASSED if self.comparison and self.comparison.passed and not self.stop else UNDECIDED
+
+    @property
     def passed(self) -> bool:
-        return not (self.differing or self.stop or self.incomplete)
+        return self.verdict == PASSED
 
     @property
     def near_ties(self) -> list[int]:
@@ -109,14 +126,13 @@ def _are_scores(name: str, rows: Array) -> bool:
     return rows.shape[1] > 1 and (bool(sums_to_one) or "logit" in name.lower())
 
 
-def _classes(trial: Trial, labels: Array | None) -> Classes | None:
-    results = trial.results
-    name = _deciding({name: each.reference for name, each in results[0].outputs.items()})
-    if name is None or len({result.outputs[name].reference.size for result in results}) > 1:
+def _classes(results: Sequence[Outputs], network: Network, labels: Array | None) -> Classes | None:
+    name = _deciding({name: reference.real() for name, (_, reference) in results[0].items()})
+    if name is None or not all(name in outputs for outputs in results):
         return None
-    board = np.stack([result.outputs[name].board.ravel() for result in results])
-    reference = np.stack([result.outputs[name].reference.ravel() for result in results])
-    ends_in_softmax = any("softmax" in operator.kind.lower() for operator in _last_steps(trial))
+    board = np.stack([outputs[name][0].real().ravel() for outputs in results])
+    reference = np.stack([outputs[name][1].real().ravel() for outputs in results])
+    ends_in_softmax = any("softmax" in operator.kind.lower() for operator in _last_steps(network))
     if labels is None and not (ends_in_softmax or _are_scores(name, reference)):
         return None
     labels = None if labels is None else labels[: len(results)]
@@ -130,10 +146,10 @@ def _classes(trial: Trial, labels: Array | None) -> Classes | None:
     return Classes(sides[0], sides[1], labels, known if labels is None else np.union1d(known, labels))
 
 
-def _last_steps(trial: Trial) -> list[Operator]:
+def _last_steps(network: Network) -> list[Operator]:
     """The last operator that computes anything, if there is one."""
     converters = ("QUANTIZE", "DEQUANTIZE")
-    operators = trial.network.operators
+    operators = network.operators
     return [each for each in operators if not (each.moves or each.converts or each.kind in converters)][-1:]
 
 
@@ -146,36 +162,47 @@ def _leak(used: Sequence[int]) -> int:
     return rate if rate >= _BLOCK else 0
 
 
-def _heap(results: Sequence[Result], idle: int) -> Heap:
-    costs = [result.cost for result in results]
+def _heap(costs: Sequence[Cost], idle: int) -> Heap:
     most, least = max(cost.grown for cost in costs), min(cost.free for cost in costs)
     return Heap(max(costs[0].used - idle, 0), most, _leak([cost.used for cost in costs]), least)
 
 
-def summarise(trial: Trial, labels: Array | None) -> Summary:
+def _errors(board: Value, reference: Value) -> Array:
+    """How far each value is off. NaN or inf on one side only is infinitely far."""
+    got, want = board.real(), reference.real()
+    same = (got == want) | (np.isnan(got) & np.isnan(want))
+    error = np.abs(got.astype(np.float64) - want)
+    return np.where(same, 0.0, np.where(np.isnan(error), np.inf, error))
+
+
+def summarise(run: ValidationRun, network: Network, labels: Array | None) -> Summary:
     """The figures, over the samples that were done."""
-    results = trial.results
-    pairs = [each for result in results for each in zip(result.errors(), result.outputs.values())]
-    squares, count = sum(np.square(error).sum() for error, _ in pairs), sum(error.size for error, _ in pairs)
-    steps = [float((error / each.step).max(initial=0)) for error, each in pairs if each.step is not None]
+    validation = run.validation
+    results = validation.outputs()
+    worst, steps = np.zeros(len(results)), []
+    squares = count = 0.0
+    for sample, outputs in enumerate(results):
+        for board, reference in outputs.values():
+            errors = _errors(board, reference)
+            worst[sample] = errors.max(initial=worst[sample])
+            squares += np.square(errors).sum()
+            count += errors.size
+            if reference.scale is not None:
+                steps.append(round(float((errors / reference.scale).max(initial=0)), 4))
     return Summary(
-        device=trial.device,
-        total=len(trial.samples),
-        errors=np.array([result.error() for result in results]),
+        device=run.device,
+        total=len(run.samples),
+        errors=worst,
         rmse=float(np.sqrt(squares / max(count, 1))),
         steps=max(steps, default=None),
-        milliseconds=np.array([result.cost.microseconds for result in results]) / 1000,
-        heap=_heap(results, trial.idle) if results else None,
-        classes=_classes(trial, labels) if results else None,
-        differing=sorted(trial.differing),
-        agreeing=trial.compared - trial.differing,
-        verdict=trial.verdict,
-        incomplete=trial.incomplete,
-        resets=trial.resets,
-        rerun=trial.rerun,
-        advice=trial.advice,
-        unchecked=[
-            port.name for port in trial.network.outputs if results and port.name not in results[0].outputs
-        ],
-        stop=trial.stop,
+        milliseconds=np.array([cost.microseconds for cost in run.costs]) / 1000,
+        heap=_heap(run.costs, run.idle) if run.costs else None,
+        classes=_classes(results, network, labels) if results else None,
+        differing=validation.differing,
+        agreeing=set(validation.agreeing),
+        comparison=validation.comparison,
+        replayed=validation.replayed,
+        advice=" ".join(validation.advice) or None,
+        unchecked=[name for name in run.reference.outputs if results and name not in results[0]],
+        stop=run.stop,
     )

@@ -1,1 +1,1 @@
-"""What a board is compared with: recorded values, a model or a Python function."""
+"""What a capture is compared with. `interface.Reference` is all that the rest of lite knows of one."""

@@ -9,9 +9,10 @@ from itertools import permutations
 
 import numpy as np
 
-from lite.host.commands.diff import _measure as measure
-from lite.host.commands.diff._evidence import Cause, Evidence
-from lite.host.commands.diff._values import Array, Shape, shape_text
+from lite.host.compare import measure
+from lite.host.compare.causes.diagnosis import Cause
+from lite.host.compare.causes.evidence import Evidence
+from lite.host.compare.values import Array, Shape, shape_text
 
 _MOST_AXES = 5  # longer than 1, to permute
 _MOST_SHIFT = 1 << 16

@@ -8,8 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from lite.host.commands.diff._evidence import Cause, Evidence, whole
-from lite.host.commands.diff._values import Array
+from lite.host.compare.causes.diagnosis import Cause
+from lite.host.compare.causes.evidence import Evidence
+from lite.host.compare.values import Array, whole
 
 _NATURAL_LIMITS = (1, 6, 127, 128, 255, 32767, 32768, 65504, 65535)  # in magnitude
 _BY_CHANCE = 2  # values that may have anything in common

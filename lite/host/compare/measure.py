@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lite.host.commands.diff._values import Array
+from lite.host.compare.values import Array
 
 _BLOCK = 1 << 15
 _SAMPLE = 1 << 16

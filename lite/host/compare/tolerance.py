@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from lite._base import dtypes
-from lite.host.commands.diff._measure import peak, sample_positions
-from lite.host.commands.diff._values import Array, Value
+from lite.host.compare.measure import peak, sample_positions
+from lite.host.compare.options import Settings
+from lite.host.compare.values import Array, Value
 
 
 class _Precision(NamedTuple):
@@ -44,36 +44,6 @@ _LEAN = 0.05  # in steps: the mean error that a right operator may have, however
 
 
 @dataclass(frozen=True)
-class Settings:
-    """What the user set for one name. None stands for the default."""
-
-    atol: float | None = None
-    rtol: float | None = None
-    steps: float | None = None
-
-    @property
-    def fixed(self) -> bool:
-        """Whether the user has said how far a value may be off, so that lite adds no rule of its own."""
-        return self.atol is not None or self.steps is not None
-
-
-@dataclass(frozen=True)
-class Options:
-    """What the user set. A tolerance's key is a name, or None for all the others."""
-
-    atol: Mapping[str | None, float] = field(default_factory=dict)
-    rtol: Mapping[str | None, float] = field(default_factory=dict)
-    steps: Mapping[str | None, float] = field(default_factory=dict)
-    run: int | None = None
-
-    def of(self, name: str) -> Settings:
-        return Settings(*(each.get(name, each.get(None)) for each in (self.atol, self.rtol, self.steps)))
-
-    def names(self) -> list[str]:
-        return [name for name in {**self.atol, **self.rtol, **self.steps} if name is not None]
-
-
-@dataclass(frozen=True)
 class Tolerance:
     """An element passes if `abs(got - want) <= max(atol, steps * step) + rtol * abs(want)`."""
 
@@ -83,12 +53,17 @@ class Tolerance:
     step: Array | None  # the coarser of the two sides' quantization steps
     mean: float  # the most that the errors may come to on average, with their signs
     coarse: bool  # whether a side rounds more than float32 does
+    printed: Array | float = 0.0  # how far printing may have moved each value, which is allowed on top
+
+    def terms(self) -> dict[str, float | None]:
+        """By the names of the options that set them."""
+        return {"atol": self.atol, "rtol": self.rtol, "steps": self.steps}
 
     def floor(self) -> Array:
         """The part that does not depend on the reference's value."""
         if self.step is None or self.steps is None:
-            return np.asarray(self.atol)
-        return np.asarray(np.maximum(self.atol, self.steps * self.step * (1 + _DEQUANTIZING)))
+            return np.asarray(self.atol + self.printed)
+        return np.asarray(np.maximum(self.atol, self.steps * self.step * (1 + _DEQUANTIZING)) + self.printed)
 
     def widened(self, error: float, mean: float, want: Array) -> Tolerance:
         """With room for rounding from elsewhere. It scatters, so it adds less to the mean than to a value."""
@@ -162,7 +137,10 @@ def choose(capture: Value, reference: Value, settings: Settings, same_integers: 
     precision, largest = _precision(capture, reference), peak(want)
     rtol = precision.rtol if settings.rtol is None else settings.rtol
     atol = max(rtol * _median_magnitude(want), precision.of_peak * largest, precision.least)
-    tolerance = Tolerance(atol, rtol, None, None, math.inf, precision > _SINGLE)
+    printed = sum((side.precision for side in (capture, reference) if side.precision is not None), 0.0)
+    tolerance = Tolerance(
+        atol, rtol, steps=None, step=None, mean=math.inf, coarse=precision > _SINGLE, printed=printed
+    )
 
     if sides := [side for side in (capture, reference) if side.quantized]:
         tolerance = _for_quantized(tolerance, sides, largest)

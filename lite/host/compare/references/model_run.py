@@ -7,13 +7,13 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from lite.host.commands.diff import _feeding as feeding
-from lite.host.commands.diff import _rounding as rounding
-from lite.host.commands.diff._measure import measure
-from lite.host.commands.diff._span import Span, value_of
-from lite.host.commands.diff._steps import LACKING, Step, judge, pair
-from lite.host.commands.diff._tolerance import Options, choose, float_rounding
-from lite.host.commands.diff._values import Absent, Run, Value
+from lite.host.compare import fitting, rounding
+from lite.host.compare.measure import measure
+from lite.host.compare.options import Options
+from lite.host.compare.steps import Step, judge, pair
+from lite.host.compare.subgraph import Subgraph, value_of
+from lite.host.compare.tolerance import choose, float_rounding
+from lite.host.compare.values import LACKING, Absent, Run, Value
 from lite.host.models.network import Array, CannotRun, Network, Operator, TensorSpec
 
 _INT8_ROUNDING = 2.0**-6  # of a typical weight or value, on a board that has quantized a float model
@@ -62,7 +62,7 @@ class Pass:
         self._whole: _Track = before._whole.only(self._states) if before else _Track()
         self._start = dict(self._board.values)
         self._waiting: dict[str, Run] = {}  # by tensor, the captures that have not been judged
-        self._given: dict[str, feeding.Fed] = {}  # those that the model went on from
+        self._given: dict[str, fitting.Fed] = {}  # those that the model went on from
         self._precisions: dict[str, float] = {}  # of those
         self._steps: list[Step] = []
 
@@ -104,7 +104,7 @@ class Pass:
             reason = f"input {port.name!r} " + ("did not arrive whole" if captures else "was not captured")
             self._board.unknown[port.name] = self._whole.unknown[port.name] = reason
             return
-        self._given[port.name] = fed = feeding.as_input(capture, port)
+        self._given[port.name] = fed = fitting.as_input(capture, port)
         self._board.values[port.name] = self._whole.values[port.name] = fed.stored
         misread = self._misread(name, capture, port)
         self._steps.append(misread or Step(self._number, name, "input", capture=capture))
@@ -115,7 +115,7 @@ class Pass:
             return None
         step = pair(self._number, name, capture, self._reference(port.name, name, self._board))
         if step.aligned:
-            judge(step, choose(*step.aligned, self._options.of(name), same_integers=True))
+            judge(step, choose(*step.aligned, self._options.settings(name), same_integers=True))
         note = f"the model reads these integers with scale {port.scale:.7g} and zero point {port.zero_point}"
         return replace(step, note=note) if step.status == "differs" else None
 
@@ -131,7 +131,7 @@ class Pass:
         floats = self._network.stands_for_floats(name)
         return replace(value, stands_for_floats=floats) if isinstance(value, Value) else value
 
-    def _span(self, key: str) -> Span | None:
+    def _subgraph(self, key: str) -> Subgraph | None:
         """The operators that lead to `key` from the values that the board gave."""
         operators: dict[int, Operator] = {}
         sources, unrounded, needed = dict(self._start), {}, [key]
@@ -145,13 +145,13 @@ class Pass:
                 operators[maker.index] = maker
                 needed += maker.inputs
         ordered = [operators[index] for index in sorted(operators)]
-        return Span(self._network, key, ordered, sources, unrounded) if operators else None
+        return Subgraph(self._network, key, ordered, sources, unrounded) if operators else None
 
     def _check_tensor(self, key: str) -> None:
         """Judge each name for one tensor. The first that the model can go on from then stands for it."""
         for name, capture in self._waiting.pop(key, {}).items():
             step = pair(self._number, name, capture, self._reference(key, name, self._board))
-            step.span = self._span(key)
+            step.subgraph = self._subgraph(key)
             self._steps.append(step)
             fed = self._as_fed(step, key)
             self._judge(step, fed)
@@ -160,43 +160,43 @@ class Pass:
                 if fed and key not in self._given:
                     self._go_on_from(fed, key, _precision(step))
 
-    def _as_fed(self, step: Step, key: str) -> feeding.Fed | None:
+    def _as_fed(self, step: Step, key: str) -> fitting.Fed | None:
         if step.aligned and step.reference and not step.misshapen:
-            return feeding.as_computed(step.aligned[0].reshaped(step.reference.shape), step.reference)
+            return fitting.as_computed(step.aligned[0].reshaped(step.reference.shape), step.reference)
         if not step.capture or key not in self._board.unknown:
             return None
         port = self._network.spec(key, self._board.values)  # its operator could not be run, but the next may
         if port.dtype == "undefined":
             port = replace(port, dtype=step.capture.dtype)
         try:
-            return feeding.as_input(step.capture, port)
+            return fitting.as_input(step.capture, port)
         except ValueError:
             return None
 
-    def _go_on_from(self, fed: feeding.Fed, key: str, precision: float) -> None:
+    def _go_on_from(self, fed: fitting.Fed, key: str, precision: float) -> None:
         self._given[key], self._precisions[key] = fed, precision
         self._board.unknown.pop(key, None)
         if key not in self._board.values or not np.array_equal(fed.stored, self._board.values[key]):
             self._board.values[key] = fed.stored  # otherwise both tracks still share it, and their work
 
-    def _judge(self, step: Step, fed: feeding.Fed | None) -> None:
+    def _judge(self, step: Step, fed: fitting.Fed | None) -> None:
         if not step.aligned:
             return
-        settings, span, reference = self._options.of(step.name), step.span, step.aligned[1]
+        settings, subgraph, reference = self._options.settings(step.name), step.subgraph, step.aligned[1]
         same_integers = bool(fed and fed.same_integers)
         tolerance = choose(*step.aligned, settings, same_integers)
         judge(step, tolerance)
-        if not (span and step.errors and step.errors.max_abs) or settings.fixed:
+        if not (subgraph and step.errors and step.errors.max_abs) or settings.fixed:
             return
         if step.status == "differs" and tolerance.rtol and "complex" not in reference.dtype:
-            precision = max(self._precisions.get(key, 0.0) for key in (span.key, *span.sources))
-            precision = 0.0 if same_integers and not span.unrounded else max(precision, _precision(step))
-            for wider in rounding.widenings(span, reference, tolerance, precision):
+            precision = max(self._precisions.get(key, 0.0) for key in (subgraph.key, *subgraph.sources))
+            precision = 0.0 if same_integers and not subgraph.unrounded else max(precision, _precision(step))
+            for wider in rounding.widenings(subgraph, reference, tolerance, precision):
                 judge(step, wider)
                 if step.status == "ok":
                     break
         if fed and same_integers and not step.errors.bad:
-            step.misrounded = rounding.misrounded(span, fed.stored)
+            step.misrounded = rounding.misrounded(subgraph, fed.stored)
 
     def _measure_drift(self, step: Step, key: str) -> None:
         whole = self._reference(key, step.name, self._whole)

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from lite.host.commands.diff import _layouts as layouts
-from lite.host.commands.diff import _mistakes as mistakes
-from lite.host.commands.diff import _ranges as ranges
-from lite.host.commands.diff import _scaling as scaling
-from lite.host.commands.diff._evidence import Cause, Evidence
-from lite.host.commands.diff._steps import Step
+from lite.host.compare.causes import layout, operator, ranges, scaling
+from lite.host.compare.causes.diagnosis import Cause, Diagnosis
+from lite.host.compare.causes.evidence import Evidence
+from lite.host.compare.references.interface import Reference
+from lite.host.compare.result import Comparison
+from lite.host.compare.steps import Step
+from lite.host.compare.values import Runs
 
 _Finder = Callable[[Evidence], Iterator[Cause]]
 
@@ -24,22 +25,18 @@ _OF_VALUES: tuple[_Finder, ...] = (
     ranges.saturated,
     ranges.overflowed,
 )
-_FINDERS = (layouts.transposed, layouts.reversed_axis, *_OF_VALUES, layouts.shifted)
+_FINDERS = (layout.transposed, layout.reversed_axis, *_OF_VALUES, layout.shifted)
 # A kind that goes without saying once another was found.
 _IMPLIED_BY = {"overflow": {"signedness"}, "offset": {"offset"}, "not_dequantized": {"truncated"}}
 
 
 @dataclass(frozen=True)
-class Diagnosis:
-    causes: list[Cause] = field(default_factory=list)  # likeliest first
-    runs: int = 0  # how many runs they were proved on
-    telling: bool = True  # whether the values were varied enough to prove any
-    together: bool = False  # the causes are not alternatives: it takes all of them
-    reproduced: bool = False  # they were proved by altering an operator
+class Context:
+    """All that a search may use besides the steps that differ."""
 
-    @property
-    def sentence(self) -> str | None:
-        return "; and ".join(cause.text for cause in self.causes[: None if self.together else 1]) or None
+    comparison: Comparison  # every step of every run, and whether the state was kept
+    captures: Runs  # with the inputs
+    reference: Reference  # `evaluate` runs it again on other inputs
 
 
 def _found(evidence: Evidence, finders: Sequence[_Finder]) -> list[Cause]:
@@ -53,35 +50,35 @@ def _found(evidence: Evidence, finders: Sequence[_Finder]) -> list[Cause]:
 
 def _with_a_layout(evidence: Evidence) -> list[Cause]:
     """Faults that come together: values in the wrong places, and then reversed or changed as well."""
-    for layout in layouts.likely(evidence):
-        rest = evidence.rearranged(layout.apply)
+    for likely in layout.likely(evidence):
+        rest = evidence.rearranged(likely.apply)
         if rest.agrees(rest.got):
             if rest.telling(1):
-                return list(layout.causes)
+                return list(likely.causes)
         elif causes := _found(rest, _OF_VALUES):
-            return [*layout.causes, causes[0]]
+            return [*likely.causes, causes[0]]
     return []
 
 
 def _explain(steps: Sequence[Step]) -> Diagnosis:
     first = steps[0]
-    if first.span and first.errors and (causes := mistakes.reproduced(steps)):
+    if first.subgraph and first.errors and (causes := operator.reproduced(steps)):
         return Diagnosis(causes, len(steps), reproduced=True)
     evidence = Evidence.of(steps)
     if first.errors and not first.errors.bad:  # only the mean is off, so anything would agree
         return Diagnosis(_found(evidence, [scaling.affine]), len(steps))
-    if causes := _found(evidence, [layouts.transposed] if first.misshapen else _FINDERS):
+    if causes := _found(evidence, [layout.transposed] if first.misshapen else _FINDERS):
         return Diagnosis(causes, len(steps))
     causes = _with_a_layout(evidence)
     return Diagnosis(causes, len(steps), evidence.telling(1), together=len(causes) > 1)
 
 
-def diagnose(steps: Sequence[Step]) -> Diagnosis:
+def diagnose(steps: Sequence[Step], context: Context) -> Diagnosis:
     """Explain the differing runs of one name: all those like the first together, else the first alone."""
 
     def form(step: Step) -> object:
         sides = [(side.dtype, side.shape, side.scale is None) for side in step.aligned or ()]
-        return sides, step.misshapen, step.span and step.span.operators
+        return sides, step.misshapen, step.subgraph and step.subgraph.operators
 
     if not steps[0].aligned or not steps[0].aligned[0].stored.size:
         return Diagnosis()
@@ -91,5 +88,5 @@ def diagnose(steps: Sequence[Step]) -> Diagnosis:
         diagnosis = _explain(group)
         if diagnosis.causes:
             return diagnosis
-        telling |= diagnosis.telling
-    return Diagnosis(telling=telling)
+        telling |= diagnosis.varied_enough
+    return Diagnosis(varied_enough=telling)

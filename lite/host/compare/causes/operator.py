@@ -10,15 +10,15 @@ from functools import partial
 
 import numpy as np
 
-from lite.host.commands.diff import _measure as measure
-from lite.host.commands.diff._evidence import Cause
-from lite.host.commands.diff._rounding import MARGIN, Rounding, quantized_result, rounding_of
-from lite.host.commands.diff._span import Apply, Span
-from lite.host.commands.diff._steps import Step
-from lite.host.commands.diff._values import Value
+from lite.host.compare import measure
+from lite.host.compare.causes.diagnosis import Cause
+from lite.host.compare.rounding import MARGIN, Rounding, quantized_result, rounding_of
+from lite.host.compare.steps import Step
+from lite.host.compare.subgraph import Apply, Subgraph
+from lite.host.compare.values import Value
 from lite.host.models.network import Alteration, Array, CannotRun, Operator, OperatorParams, Padding, Values
 
-_MOST_OPERATORS = 8  # the last of a span, to suspect
+_MOST_OPERATORS = 8  # the last of a subgraph, to suspect
 _MOST_RUNS = 8  # to guess from; what is left is then tried on all
 _ENOUGH = 1000  # values to guess from
 _STRIDES = (64, 16, 4, 1)  # of the search for a zero point
@@ -42,9 +42,9 @@ class _Scene:
     """One run of a step that differs, with every value inside it."""
 
     def __init__(self, step: Step) -> None:
-        assert step.span and step.aligned and step.tolerance
-        self.span, self.tolerance, self._reference = step.span, step.tolerance, step.aligned[1]
-        self.values = self.span.run()
+        assert step.subgraph and step.aligned and step.tolerance
+        self.subgraph, self.tolerance, self._reference = step.subgraph, step.tolerance, step.aligned[1]
+        self.values = self.subgraph.run()
         self.got = step.aligned[0].real()
 
     def want(self, suspect: _Suspect | None) -> Array:
@@ -53,13 +53,13 @@ class _Scene:
             return self._reference.real()
 
         def apply(operator: Operator, values: Values) -> dict[str, Array]:
-            return (suspect.apply if operator is suspect.operator else self.span.network.apply)(
+            return (suspect.apply if operator is suspect.operator else self.subgraph.network.apply)(
                 operator, values
             )
 
         try:
-            values = self.span.run(apply, self.values, self.span.operators.index(suspect.operator))
-            return replace(self._reference, stored=values[self.span.key].reshape(self.got.shape)).real()
+            values = self.subgraph.run(apply, self.values, self.subgraph.operators.index(suspect.operator))
+            return replace(self._reference, stored=values[self.subgraph.key].reshape(self.got.shape)).real()
         except ValueError:  # the engine refuses the altered operator, or it gives another shape
             return np.full(self.got.shape, np.nan)
 
@@ -136,8 +136,8 @@ class _Suspects:
 
     def __init__(self, scenes: Sequence[_Scene], operator: Operator) -> None:
         self._scenes, self._operator = scenes, operator
-        self._network, self._values = scenes[0].span.network, scenes[0].values
-        self._named = _as_on_a_board(scenes[0].span, operator)
+        self._network, self._values = scenes[0].subgraph.network, scenes[0].values
+        self._named = _as_on_a_board(scenes[0].subgraph, operator)
 
     def _suspect(self, cause: Cause, apply: Apply) -> _Suspect:
         facts = {"operator": self._named.index, **cause.values}
@@ -226,27 +226,27 @@ class _Suspects:
             return
 
 
-def _as_on_a_board(span: Span, operator: Operator) -> Operator:
+def _as_on_a_board(subgraph: Subgraph, operator: Operator) -> Operator:
     """A board rounds inside the operator whose result a QDQ graph rounds in a node of its own."""
-    for each in reversed(span.operators):
+    for each in reversed(subgraph.operators):
         if operator.converts and operator.inputs[0] in each.outputs:
             operator = each
     return operator
 
 
-def _suspected(span: Span) -> list[Operator]:
-    named = span.shown[-_MOST_OPERATORS:]
-    return [each for each in span.operators if each in named or _as_on_a_board(span, each) in named]
+def _suspected(subgraph: Subgraph) -> list[Operator]:
+    named = subgraph.shown[-_MOST_OPERATORS:]
+    return [each for each in subgraph.operators if each in named or _as_on_a_board(subgraph, each) in named]
 
 
 def reproduced(steps: Sequence[Step]) -> list[Cause]:
     """The mistakes that give the board's values in all these runs of one step, likeliest first."""
     first = steps[0]
-    assert first.span and first.errors
+    assert first.subgraph and first.errors
     few = [_Scene(step) for step in steps[: min(_MOST_RUNS, math.ceil(_ENOUGH / first.errors.count))]]
     if not np.ptp([scene.got.astype(np.float64) for scene in few]):  # a constant has too many ways to come
         return []
-    suspects = [each for operator in _suspected(first.span) for each in _Suspects(few, operator)]
+    suspects = [each for operator in _suspected(first.subgraph) for each in _Suspects(few, operator)]
 
     before, left = 0.0, dict.fromkeys(range(len(suspects)), 0.0)
     for scene in itertools.chain(few, map(_Scene, steps[len(few) :])):

@@ -12,9 +12,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lite.host.commands.diff._span import Span, value_of
-from lite.host.commands.diff._tolerance import Tolerance, unmasked
-from lite.host.commands.diff._values import Value
+from lite.host.compare.subgraph import Subgraph, value_of
+from lite.host.compare.tolerance import Tolerance, unmasked
+from lite.host.compare.values import Value
 from lite.host.models.network import Array, Network, Operator, Values
 
 # In steps:
@@ -66,11 +66,11 @@ class _OtherBoard:
     computes: no later one magnifies them, and the tolerance has room for them already.
     """
 
-    def __init__(self, span: Span, precision: float, trial: int, sign: int) -> None:
-        self._span, self._network, self._precision = span, span.network, precision
+    def __init__(self, subgraph: Subgraph, precision: float, trial: int, sign: int) -> None:
+        self._subgraph, self._network, self._precision = subgraph, subgraph.network, precision
         self._trial, self._sign = trial, sign
         self._random = np.random.default_rng(trial)
-        self._last = max((each.index for each in span.shown if not each.moves), default=0)
+        self._last = max((each.index for each in subgraph.shown if not each.moves), default=0)
 
     def _noise(self, like: Array, size: float) -> Array:
         return np.asarray(self._random.uniform(-1, 1, like.shape) * size * self._sign)
@@ -107,18 +107,22 @@ class _OtherBoard:
             return {**results, operator.outputs[0]: self._rounded(operator, values, result)}
         if operator.converts:
             return results
-        return {key: each if key == self._span.key else self._blurred(each) for key, each in results.items()}
+        return {
+            key: each if key == self._subgraph.key else self._blurred(each) for key, each in results.items()
+        }
 
     def run(self) -> Array:
-        sources = dict(self._span.sources)
-        for key, exact in self._span.unrounded.items():
+        sources = dict(self._subgraph.sources)
+        for key, exact in self._subgraph.unrounded.items():
             source = value_of(self._network, key, sources)
             if isinstance(source, Value):
                 sources[key] = source.nearest(exact + self._noise(exact, 0.5))
-        return self._span.run(self._apply, sources)[self._span.key]
+        return self._subgraph.run(self._apply, sources)[self._subgraph.key]
 
 
-def widenings(span: Span, reference: Value, tolerance: Tolerance, precision: float) -> Iterator[Tolerance]:
+def widenings(
+    subgraph: Subgraph, reference: Value, tolerance: Tolerance, precision: float
+) -> Iterator[Tolerance]:
     """`tolerance`, widened by each trial in turn.
 
     The board's floats are off by the share `precision`. That is 0 if it computes in the model's own integers.
@@ -131,7 +135,7 @@ def widenings(span: Span, reference: Value, tolerance: Tolerance, precision: flo
     worst = lean = 0.0
     for trial in range(_TRIALS):
         for sign in 1, -1:
-            stored = _OtherBoard(span, precision, trial, sign).run()
+            stored = _OtherBoard(subgraph, precision, trial, sign).run()
             if stored.size != want.size:
                 continue
             got = replace(reference, stored=stored.reshape(want.shape)).real()
@@ -152,17 +156,17 @@ class Misrounded:
     groups: Array  # for each, its group in each way of grouping them: a row to a way
 
 
-def misrounded(span: Span, board: Array) -> Misrounded | None:
+def misrounded(subgraph: Subgraph, board: Array) -> Misrounded | None:
     """None unless the span's last operator is the only one that rounds, and the engine can tell how."""
-    values = span.run()
-    *earlier, last = span.operators
+    values = subgraph.run()
+    *earlier, last = subgraph.operators
     for operator in earlier:
-        if not operator.moves and (result := quantized_result(span.network, operator, values)):
-            before = rounding_of(span.network, operator, values)
+        if not operator.moves and (result := quantized_result(subgraph.network, operator, values)):
+            before = rounding_of(subgraph.network, operator, values)
             if before is None or np.abs(before.exact - result.stored).max(initial=0) > _FLOAT_SLACK:
                 return None
-    rounding = rounding_of(span.network, last, values)
-    if rounding is None or span.unrounded:
+    rounding = rounding_of(subgraph.network, last, values)
+    if rounding is None or subgraph.unrounded:
         return None
     exact, result = rounding.exact, rounding.result
     wrong = np.atleast_1d((board != result.stored) & (np.abs(board - exact) > 0.5 + rounding.slack))

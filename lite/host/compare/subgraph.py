@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from lite.host.commands.diff._values import Absent, Value, from_array
+from lite.host.compare.values import Absent, Value, from_spec
 from lite.host.models.network import Array, Network, Operator, Values
 
 Apply = Callable[[Operator, Values], dict[str, Array]]
@@ -19,14 +19,11 @@ def value_of(network: Network, key: str, values: Values) -> Value | Absent:
     port = network.spec(key, values)
     if not isinstance(array, np.ndarray):
         return Absent("unchecked", f"it is not a tensor but {port.dtype}")
-    value = from_array(array, port.dtype)
-    if isinstance(value, Absent) or port.scale is None:
-        return value
-    return value.with_quantization(port.scale, port.zero_point, port.axis)
+    return from_spec(array, port)
 
 
 @dataclass(frozen=True)
-class Span:
+class Subgraph:
     """How the tensor `key` is computed from `sources`, which the board captured."""
 
     network: Network

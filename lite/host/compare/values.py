@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from operator import mul
@@ -12,7 +13,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lite._base import dtypes
+from lite.host.data.npz import in_numpy_type
 from lite.host.models.network import Array as Array
+from lite.host.models.network import TensorSpec
+from lite.host.wire.capture import Captured
 
 Shape = tuple[int, ...]
 
@@ -24,7 +28,7 @@ _EXACT_IN_FLOAT32 = 2  # bytes of an integer
 class Value:
     """A tensor. `stored` has a native NumPy type, which is wider than `dtype` where NumPy lacks that.
 
-    `scale` and `zero_point` have no axes, or broadcast against `stored`.
+    `scale`, `zero_point` and `precision` have no axes, or broadcast against `stored`.
     """
 
     dtype: str
@@ -32,6 +36,7 @@ class Value:
     scale: Array | None = None
     zero_point: Array = field(default_factory=lambda: np.zeros(()))
     stands_for_floats: bool = False  # a graph's float value, held as the integers that it was rounded to
+    precision: Array | None = None  # how far printing may have moved each real value
 
     @property
     def shape(self) -> Shape:
@@ -101,9 +106,9 @@ class Value:
         if shape == self.shape:
             return self
         scale = None if self.scale is None else follow(self.scale)
-        return replace(
-            self, stored=self.stored.reshape(shape), scale=scale, zero_point=follow(self.zero_point)
-        )
+        precision = None if self.precision is None else follow(self.precision)
+        stored, zero_point = self.stored.reshape(shape), follow(self.zero_point)
+        return replace(self, stored=stored, scale=scale, zero_point=zero_point, precision=precision)
 
 
 @dataclass(frozen=True)
@@ -113,6 +118,8 @@ class Absent:
     status: str  # "damaged", "missing" or "unchecked"
     reason: str
 
+
+LACKING = Absent("missing", "this run lacks it")
 
 Run = dict[str, Union[Value, Absent]]  # in step order
 Runs = dict[int, Run]
@@ -129,6 +136,40 @@ def from_array(array: Array, dtype: str | None = None) -> Value | Absent:
     if array.dtype.kind == "c":
         array = np.stack([array.real, array.imag], axis=-1)
     return Value(dtype, array)
+
+
+def from_spec(array: Array, spec: TensorSpec | Captured) -> Value | Absent:
+    """Wrap the stored elements of a tensor whose type and quantization are those of `spec`."""
+    value = from_array(array, spec.dtype)
+    if isinstance(value, Absent) or spec.scale is None:
+        return value
+    return value.with_quantization(spec.scale, spec.zero_point, spec.axis)
+
+
+def from_captured(tensor: Captured) -> Value | Absent:
+    if tensor.damage:
+        return Absent("damaged", tensor.damage)
+    descr, data = in_numpy_type(tensor)
+    return from_spec(np.frombuffer(data, descr).reshape(tensor.shape), tensor)
+
+
+def step_order(runs: Iterable[Collection[str]]) -> list[str]:
+    """All names, in the order of the fullest run: the first may have been joined halfway."""
+    return list({name: None for run in sorted(runs, key=len, reverse=True) for name in run})
+
+
+def captured_once(runs: Runs) -> set[str]:
+    """The names captured before the loop began, as weights are."""
+    first, *later = runs.values()
+    repeated = {name for run in later for name in run}
+    names = list(first)
+    loop_start = next((index for index, name in enumerate(names) if name in repeated), 0)
+    return set(names[:loop_start])
+
+
+def whole(values: Array) -> bool:
+    """Whether there are values, and all are whole numbers."""
+    return bool(values.size and np.all(values == np.round(values)))
 
 
 def common_shape(a: Shape, b: Shape) -> Shape | None:

@@ -3,31 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lite.host.commands.diff import _measure as measure
-from lite.host.commands.diff._steps import Step
-from lite.host.commands.diff._values import Array, Value
+from lite.host.compare import measure
+from lite.host.compare.steps import Step
+from lite.host.compare.values import Array, Value, whole
 
 # An agreement counts only if unrelated numbers would reach it less than once in 2**_BITS tries.
 _BITS = 16
 _BITS_PER_VALUE = 12  # at most: round numbers such as 0 and 1 meet by chance at any precision
 _PROBES = 64
-
-
-@dataclass(frozen=True)
-class Cause:
-    kind: str
-    text: str
-    values: Mapping[str, object] = field(default_factory=dict)
-
-
-def whole(values: Array) -> bool:
-    return bool(values.size and np.all(values == np.round(values)))
 
 
 def _stack(arrays: Sequence[Array], rank: int) -> Array:

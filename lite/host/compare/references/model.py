@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
-from lite.host.commands.diff._comparison import Comparison, TopClass, set_up, step_order
-from lite.host.commands.diff._names import listing, no_match
-from lite.host.commands.diff._pass import Pass
-from lite.host.commands.diff._rounding import one_sided
-from lite.host.commands.diff._steps import LACKING, Step
-from lite.host.commands.diff._tolerance import Options
-from lite.host.commands.diff._values import Runs
-from lite.host.models.network import Network
+from lite.host.compare import fitting
+from lite.host.compare.options import Options
+from lite.host.compare.references.interface import Reference
+from lite.host.compare.references.model_run import Pass
+from lite.host.compare.result import Comparison, TopClass
+from lite.host.compare.rounding import one_sided
+from lite.host.compare.steps import Step
+from lite.host.compare.subgraph import value_of
+from lite.host.compare.values import LACKING, Runs, Value, captured_once, step_order
+from lite.host.compare.wording import listing, no_match
+from lite.host.models.network import Array, Network
 
 
 def _weigh_together(steps: Sequence[Step]) -> None:
@@ -36,7 +39,7 @@ def _steps(
 ) -> list[Step]:
     """Those of the chosen runs. With `keep`, the model's state carries over from each run to the next."""
     inputs = [port.name for port in network.inputs]
-    once = {name for name in set_up(captures) if keys.get(name) not in inputs}
+    once = {name for name in captured_once(captures) if keys.get(name) not in inputs}
     steps: list[Step] = []
     latest = None
     for number, run in captures.items():
@@ -64,7 +67,7 @@ def _top_class(network: Network, keys: Mapping[str, str], steps: Sequence[Step])
     )
 
 
-def compare(captures: Runs, network: Network, options: Options) -> Comparison:
+def _compare(captures: Runs, network: Network, options: Options) -> Comparison:
     """Check every captured name that the model has."""
     captured = step_order(captures.values())
     keys = {name: key for name in captured if (key := network.find(name)) is not None}
@@ -74,7 +77,7 @@ def compare(captures: Runs, network: Network, options: Options) -> Comparison:
     if not keys:
         raise no_match(captured, known.values())
 
-    stateful = any(each.state for each in network.operators) and len(captures) > 1
+    stateful = any(each.state for each in network.operators) and len(captures) > 1 and options.keeps_state
     steps, notes = _steps(network, captures, keys, options, keep=stateful), []
     if stateful and _differing(steps):
         afresh = _steps(network, captures, keys, options, keep=False)
@@ -87,9 +90,10 @@ def compare(captures: Runs, network: Network, options: Options) -> Comparison:
         sorted(keys, key=lambda name: places.get(keys[name], -1)),
         [name for name in captured if name not in keys],
         [name for key, name in known.items() if key not in found],
-        alone=True,
+        against_model=True,
         top_class=_top_class(network, keys, steps),
         notes=notes,
+        keeps_state=options.keeps_state and not notes,
     )
     if not comparison.compared:
         if lacking := [port.name for port in network.inputs if port.name not in found]:
@@ -99,3 +103,38 @@ def compare(captures: Runs, network: Network, options: Options) -> Comparison:
                 captured if options.run is None else captures[options.run], known.values(), fed=True
             )
     return comparison
+
+
+class ModelReference(Reference):
+    """A .tflite or ONNX model."""
+
+    def __init__(self, network: Network) -> None:
+        self.network = network
+        self.inputs = network.inputs
+        self.outputs = [spec.name for spec in network.outputs]
+        self.has_state = any(operator.state for operator in network.operators)
+
+    def meaning(self, name: str) -> Hashable:
+        return self.network.find(name) or name, self.network.stands_for_floats(name)
+
+    def evaluate(self, runs: Runs, keep_state: bool = True) -> Runs:
+        network = self.network
+        found: Runs = {}
+        values: dict[str, Array] = {}
+        for number, run in runs.items():
+            values = values if keep_state else {}
+            by_key = {network.find(name): value for name, value in run.items()}
+            for spec in network.inputs:
+                value = by_key.get(spec.name)
+                if not isinstance(value, Value):
+                    raise ValueError(f"run {number} lacks the model's input {spec.name}")
+                values[spec.name] = fitting.as_input(value, spec).stored
+            for operator in network.operators:
+                values.update(network.apply(operator, values))
+            found[number] = {
+                name: value_of(network, network.find(name) or name, values) for name in self.outputs
+            }
+        return found
+
+    def check(self, captures: Runs, options: Options) -> Comparison:
+        return _compare(captures, self.network, options)

@@ -41,7 +41,7 @@ def _exception(lines: Iterable[Text]) -> str:
     return f"the board raised an exception{place}, and the capture ends before its name"
 
 
-def troubles(others: Iterable[Text | Frame]) -> Iterator[Text]:
+def board_errors(others: Iterable[Text | Frame]) -> Iterator[Text]:
     """A sentence for each traceback and each step that a tracer skipped, with the line where it stands."""
     lines = _lines(others)
     for index, (line, text) in enumerate(lines):

@@ -8,8 +8,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from lite.host.commands.diff import _measure as measure
-from lite.host.commands.diff._evidence import Cause, Evidence, whole
+from lite.host.compare import measure
+from lite.host.compare.causes.diagnosis import Cause
+from lite.host.compare.causes.evidence import Evidence
+from lite.host.compare.values import whole
 
 _SCALES = (255, 256, 127, 127.5, 128, 32767, 32768, 65535, 65536, 1000, 2, 16, -1)
 _OFFSETS = (128, 127, 127.5, 256, 32768, 1, 0.5)

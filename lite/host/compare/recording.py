@@ -13,9 +13,9 @@ import numpy as np
 
 from lite._base import dtypes
 from lite.host._base.progress import Progress
-from lite.host.commands.diff._trouble import troubles
-from lite.host.commands.diff._values import Absent, Array, Runs, Value, from_array
+from lite.host.compare.values import Absent, Array, Runs, Value, from_array, from_captured
 from lite.host.data import npz
+from lite.host.data.board_errors import board_errors
 from lite.host.models.files import open_input
 from lite.host.wire.capture import Captured, tensors_in
 
@@ -30,23 +30,20 @@ class Recording:
 
     runs: Runs
     losses: list[str] = field(default_factory=list)  # the signs that tensors were lost without even a name
-    troubles: list[tuple[int, str]] = field(default_factory=list)  # such as a traceback, each after its run
+    board_errors: list[tuple[int, str]] = field(default_factory=list)  # such as tracebacks, by run
 
-
-def _captured(tensor: Captured) -> Value | Absent:
-    if tensor.damage:
-        return Absent("damaged", tensor.damage)
-    descr, data = npz.in_numpy_type(tensor)
-    value = from_array(np.frombuffer(data, descr).reshape(tensor.shape), tensor.dtype)
-    if isinstance(value, Absent) or tensor.scale is None:
-        return value
-    return value.with_quantization(tensor.scale, tensor.zero_point, tensor.axis)
+    def problems(self, run: int | None) -> tuple[list[str], list[str]]:
+        """The losses and the board's errors that bear on one run, or on any."""
+        if run is None or len(self.runs) == 1:
+            return self.losses, [text for _, text in self.board_errors]
+        # If the run that was chosen lost a tensor, the names in the other runs show it.
+        return [], [text for number, text in self.board_errors if number == run]
 
 
 def runs_of(tensors: Iterable[Captured]) -> Runs:
     runs: Runs = {}
     for tensor in tensors:
-        runs.setdefault(tensor.run, {})[tensor.name] = _captured(tensor)
+        runs.setdefault(tensor.run, {})[tensor.name] = from_captured(tensor)
     return runs
 
 
@@ -81,7 +78,7 @@ def _read_capture(file: BinaryIO) -> Recording:
     tensors = tensors_in(file)
     starts = [tensor.line for tensor in tensors]
     found = []
-    for line, text in troubles(tensors.others):
+    for line, text in board_errors(tensors.others):
         before = bisect.bisect(starts, line)
         found.append((tensors[before - 1].run if before else 0, f"line {line}: {text}"))
     return Recording(runs_of(tensors), tensors.losses, found)
@@ -97,6 +94,6 @@ def read(path: str) -> Recording:
         zipped = head.startswith(_ZIP) or path.lower().endswith(".npz")
         recording = _read_npz(file) if zipped else _read_capture(file)
         if not recording.runs:
-            signs = [*(text for _, text in recording.troubles), *recording.losses]
+            signs = [*(text for _, text in recording.board_errors), *recording.losses]
             raise ValueError("it holds no tensors" + (f" ({signs[0]})" if signs else ""))
     return recording

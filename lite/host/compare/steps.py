@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
-from lite.host.commands.diff._measure import Errors, measure, peak
-from lite.host.commands.diff._tolerance import Tolerance
-from lite.host.commands.diff._values import Absent, Value, common_shape, shape_text
+import numpy as np
 
-if TYPE_CHECKING:
-    from lite.host.commands.diff._rounding import Misrounded
-    from lite.host.commands.diff._span import Span
+from lite.host.compare.measure import Errors, measure, peak
+from lite.host.compare.rounding import Misrounded
+from lite.host.compare.subgraph import Subgraph
+from lite.host.compare.tolerance import Tolerance
+from lite.host.compare.values import Absent, Value, common_shape, shape_text
 
 INCOMPLETE = ("damaged", "missing", "unchecked")
-LACKING = Absent("missing", "this run lacks it")
 
 
 @dataclass
@@ -23,7 +21,7 @@ class Step:
 
     run: int
     name: str
-    status: str  # "ok", "differs", "input" (fed to the model), or one of INCOMPLETE
+    status: str  # "ok", "differs", "undecided", "input" (fed to the model), or one of INCOMPLETE
     note: str = ""
     capture: Value | None = None
     reference: Value | None = None
@@ -32,11 +30,25 @@ class Step:
     misshapen: bool = False
     tolerance: Tolerance | None = None
     errors: Errors | None = None  # None unless the shapes match
+    doubt: str = ""  # if it is undecided: why, and what would decide it
     # With a model:
-    span: Span | None = None  # what computed the reference
+    subgraph: Subgraph | None = None  # what computed the reference
     misrounded: Misrounded | None = None
     drift: Errors | None = None  # against the model run on its input alone
     top_changed: bool | None = None  # whether a vector's largest value is elsewhere than in that run
+
+    @property
+    def description(self) -> str:
+        """The note, with the first element that is off: as stored, where both sides mean the same by that."""
+        if not (self.errors and self.errors.bad and self.aligned):
+            return self.note
+        capture, reference = self.aligned
+        index = tuple(map(int, np.unravel_index(self.errors.where[0], capture.shape)))
+        if capture.quantized and capture.means_the_same(reference):
+            got, want = capture.stored[index], reference.stored[index]
+        else:
+            got, want = capture.real()[index], reference.real()[index]
+        return f"{self.note}; {shape_text(index)} is {got!s}, not {want!s}"
 
 
 def _share_quantization(capture: Value, reference: Value) -> tuple[Value, Value]:
@@ -71,7 +83,7 @@ def amount(error: float, tolerance: Tolerance, spec: str = ".3g") -> str:
     if tolerance.step is None or tolerance.step.size != 1 or not tolerance.step:
         return format(error, spec)
     text = format(error / tolerance.step.item(), spec)
-    return f"{text} step{'s' * (text.lstrip('+-') != '1')}"
+    return f"{text} step" if text.lstrip("+-") == "1" else f"{text} steps"
 
 
 def judge(step: Step, tolerance: Tolerance) -> None:

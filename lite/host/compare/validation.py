@@ -1,0 +1,214 @@
+"""Judge a test set that a board ran: first by its outputs, then by the steps of the samples in doubt."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from lite.host.compare import fitting
+from lite.host.compare.measure import peak
+from lite.host.compare.options import Options
+from lite.host.compare.references.interface import Reference
+from lite.host.compare.result import FAILED, Comparison
+from lite.host.compare.steps import Step, judge, pair
+from lite.host.compare.tolerance import choose
+from lite.host.compare.values import Run, Runs, Value
+from lite.host.compare.verdict import explain
+from lite.host.compare.wording import listing
+
+_AT_FIRST = 3  # samples that are run again; one can be 110 kB of captures
+_FLOAT_NOISE = 1e-4  # of an output's peak; more is worth a closer look, even within the tolerance
+_NO_CAPTURES = "To check each step, capture it in the script: lite.trace.capture(name, x)."
+_NOT_REPEATED = "A sample gave another result when run again: does the script keep something?"
+
+
+class Replay(NamedTuple):
+    """What a board gave for a sample with its captures on."""
+
+    captures: Run
+    results: Sequence[Value]
+
+
+# Runs these samples in this order, each when it is asked for. It may stop early.
+Replayer = Callable[[Sequence[int]], Iterator[Replay]]
+
+
+def _error(step: Step) -> float:
+    if step.errors is None or step.errors.nonfinite:
+        return np.inf
+    return step.errors.max_abs or 0.0
+
+
+def _is_more_than_float_noise(step: Step) -> bool:
+    return bool(step.aligned and _error(step) > _FLOAT_NOISE * peak(step.aligned[1].real()))
+
+
+def _same(first: Run, second: Run) -> bool:
+    def contents(run: Run) -> list[bytes]:
+        return [value.stored.tobytes() for value in run.values() if isinstance(value, Value)]
+
+    return contents(first) == contents(second)
+
+
+class Validation:
+    """Call `add` for each sample, then `compare_outputs`, `compare_steps` and `explain`.
+
+    Samples count from 0, and are the runs of `comparison`. That is valid after each of the three stages.
+    """
+
+    def __init__(self, reference: Reference, options: Options, first_inputs: Run) -> None:
+        self.reference, self._options = reference, options
+        evaluated = reference.evaluate({0: first_inputs})[0]
+        # The reference's outputs for the first sample, which show what a board may return.
+        self.expected = {
+            name: value for name in reference.outputs if isinstance(value := evaluated.get(name), Value)
+        }
+        if not self.expected:
+            raise ValueError("none of the model's outputs is a tensor of numbers")
+        self.comparison: Comparison | None = None
+        self.replayed: list[int] = []  # the samples whose captured steps were compared
+        self.advice: list[str] = []  # what kept lite from a surer verdict
+        self._sent: Runs = {}
+        self._returned: Runs = {}
+        self._ends: Comparison | None = None
+        self._captures: Runs = {}  # what `comparison` was made from
+
+    def add(self, inputs: Run, results: Sequence[Value]) -> None:
+        """Take the next sample, and what the board returned. A ValueError says if that is no output."""
+        outputs = fitting.as_outputs(results, self.expected)
+        if self._returned and outputs.keys() != self._returned[0].keys():
+            raise ValueError("the script returned other outputs than for the first sample")
+        sample = len(self._sent)
+        self._sent[sample], self._returned[sample] = inputs, outputs
+
+    def outputs(self) -> list[dict[str, tuple[Value, Value]]]:
+        """For each sample and output, the board's value and the reference's, in one shape."""
+        if self._ends:
+            steps = self._ends.steps
+        else:  # the comparison was interrupted
+            expected = self.reference.evaluate(self._sent, self._options.keeps_state)
+            steps = [
+                pair(sample, name, value, expected[sample][name])
+                for sample, outputs in self._returned.items()
+                for name, value in outputs.items()
+            ]
+        found: list[dict[str, tuple[Value, Value]]] = [{} for _ in self._sent]
+        for step in steps:
+            if step.aligned and step.name in self._returned[step.run]:
+                found[step.run][step.name] = step.aligned
+        return found
+
+    @property
+    def differing(self) -> list[int]:
+        """The samples that failed. Once one has, those that match no known arithmetic count too."""
+        if self.comparison and self.comparison.verdict == FAILED:
+            return self.comparison.runs_with("differs", "undecided")
+        return []
+
+    @property
+    def agreeing(self) -> list[int]:
+        """The samples that were shown to agree."""
+        if self.comparison is None:
+            return []
+        others = {step.run for step in self.comparison.steps if step.status not in ("ok", "input")}
+        return [sample for sample in self._sent if sample not in others]
+
+    def compare_outputs(self) -> None:
+        self._captures = {sample: {**sent, **self._returned[sample]} for sample, sent in self._sent.items()}
+        if self._captures:
+            with np.errstate(all="ignore"):  # NaN and inf are data here
+                self._ends = self.comparison = self.reference.check(self._captures, self._options)
+
+    def compare_steps(self, replayer: Replayer) -> None:
+        """Compare samples step by step, twice as many each time, until a step does not pass or all have."""
+        suspects = self._suspects()
+        if not suspects:
+            return
+        replays = zip(suspects, replayer(suspects))
+        runs: Runs = {}
+        input_steps: list[Step] = []
+        repeated = True
+        while repeated:
+            before = len(runs)
+            for sample, replay in islice(replays, before or _AT_FIRST):
+                outputs = fitting.as_outputs(replay.results, self.expected)
+                if repeated and not _same(outputs, self._returned[sample]):
+                    self.advice.append(_NOT_REPEATED)
+                    repeated = False
+                run = self._merged(sample, replay.captures, outputs)
+                captured_inputs = self._input_steps(sample, replay.captures)
+                if not captured_inputs and len(run) == len(self._captures[sample]):
+                    self.advice.append(_NO_CAPTURES)
+                    return
+                runs[sample] = run
+                input_steps += captured_inputs
+            if len(runs) == before or not self._check_replays(runs, input_steps, repeated):
+                return
+
+    def explain(self) -> None:
+        """Look for the causes."""
+        if self.comparison:
+            with np.errstate(all="ignore"):
+                explain(self.comparison, self._captures, self.reference)
+
+    def _suspects(self) -> list[int]:
+        """The samples to run again, worst first. A small fault can hide in the outputs' tolerance."""
+        if self._ends is None:
+            return []
+        outputs = [step for step in self._ends.steps if step.status != "input"]
+        outputs.sort(key=_error, reverse=True)
+        suspects = list({step.run: None for step in outputs if step.status in ("differs", "undecided")})
+        if not suspects:
+            suspects = list({step.run: None for step in outputs if _is_more_than_float_noise(step)})
+            del suspects[_AT_FIRST:]
+        if suspects and self.reference.has_state:  # only the same samples in order give the same again
+            return list(range(max(suspects) + 1))
+        return suspects
+
+    def _merged(self, sample: int, captures: Run, outputs: Run) -> Run:
+        """One run. What the script was given and returned counts, whatever it captured in their names."""
+        meaning, sent = self.reference.meaning, self._sent[sample]
+        inputs = {meaning(name) for name in sent}
+        steps = {name: value for name, value in captures.items() if meaning(name) not in inputs}
+        captured_as = {meaning(name): name for name in steps}
+        returned = {captured_as.get(meaning(name), name): value for name, value in outputs.items()}
+        return {**sent, **steps, **returned}
+
+    def _input_steps(self, sample: int, captures: Run) -> list[Step]:
+        """Compare the inputs that the script captured with those that it was sent."""
+        sent_as = {self.reference.meaning(name): name for name in self._sent[sample]}
+        steps = []
+        for captured_name, capture in captures.items():
+            if name := sent_as.get(self.reference.meaning(captured_name)):
+                step = pair(sample, name, capture, self._sent[sample][name])
+                if step.aligned:
+                    with np.errstate(all="ignore"):
+                        judge(step, choose(*step.aligned, self._options.settings(name), same_integers=True))
+                steps.append(step)
+        return steps
+
+    def _check_replays(self, runs: Runs, input_steps: list[Step], repeated: bool) -> bool:
+        """Put the steps of these runs in place of their outputs alone. Return whether they all pass."""
+        assert self._ends
+        with np.errstate(all="ignore"):  # all runs anew: a one-sided error may show only in many
+            replayed = self.reference.check(runs, self._options)
+        if unknown := replayed.only_in_capture:
+            advice = f"The reference has no value named {listing(unknown)}: see lite show."
+            self.advice = list(dict.fromkeys([*self.advice, advice]))
+        wrong_inputs = [step for step in input_steps if step.status == "differs"]
+        self.replayed = list(runs)
+        if wrong_inputs:  # what follows them says nothing of the operators
+            self.comparison = replace(self._ends, steps=wrong_inputs + self._ends.steps)
+            return False
+        # A few runs prove less than all, so only steps in between can overrule the outputs.
+        if len(replayed.by_name) == len(self._ends.by_name) or not (repeated or replayed.verdict == FAILED):
+            self.replayed = []
+            return False
+        others = [step for step in self._ends.steps if step.run not in runs]
+        self.comparison = replace(replayed, steps=replayed.steps + others)
+        self._captures = {**self._captures, **runs}
+        return replayed.passed
