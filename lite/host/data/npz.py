@@ -12,8 +12,9 @@ import hashlib
 import math
 import re
 import struct
+from pathlib import Path
 from urllib.parse import unquote
-from zipfile import ZipFile, ZipInfo
+from zipfile import BadZipFile, ZipFile, ZipInfo
 
 from lite._base.dtypes import BITS, KINDS, code_of
 from lite._base.narrow import read_element
@@ -93,3 +94,13 @@ def save(archive: ZipFile, tensor: Captured) -> None:
         _put(archive, name + "@axis", "<i8", (), struct.pack("<q", tensor.axis))
     descr, data = in_numpy_type(tensor)
     _put(archive, name, descr, tensor.shape, data)  # last, so that Ctrl-C cannot leave it without its scale
+
+
+def is_capture_archive(path: Path) -> bool:
+    """Whether the file holds nothing but what `save` adds. Workbooks and data sets are zip files too."""
+    try:
+        with ZipFile(path) as archive:
+            names = archive.namelist()
+    except BadZipFile:
+        return False
+    return all(name.endswith(".npy") and split_key(name.removesuffix(".npy")) for name in names)
