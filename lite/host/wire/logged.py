@@ -9,6 +9,7 @@ class Logged:
     """A log record."""
 
     text: str  # its line, without the newline
+    message: str  # what follows the name, the level and the rank
     level: int
     name: str
     time: int | None  # the board's ticks, in milliseconds

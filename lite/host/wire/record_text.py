@@ -36,7 +36,7 @@ class Record(Logged):
     name: str = ""
     abandoned: bool = False  # its definition can no longer come
     overtaken: bool = False  # what came after it has been shown
-    _message: str = ""
+    message: str = ""
     _stored: bytes = b""  # all its fields, as a ring stores them
 
     def define(self, size: int, timestamp: bool, fields: bytes) -> None:
@@ -49,7 +49,7 @@ class Record(Logged):
         origin.timestamp, origin.time = timestamp, self.time
         render_fields(line, origin, found)
         self.text = line.data[: line.size - 1].decode("utf-8", "surrogateescape")
-        self._message = message_of(line)
+        self.message = message_of(line)
 
     def fields(self) -> dict[str, Any]:
         found = _unpack(self._stored)
@@ -61,7 +61,7 @@ class Record(Logged):
             "level": level_name(self.level),
             "levelno": self.level,
             "rank": rank,
-            "message": self._message,
+            "message": self.message,
             "format": fmt,
             "values": values,
         }

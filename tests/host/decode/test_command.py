@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tty
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 import pytest
@@ -142,7 +143,7 @@ def test_other_lines_pass_through_as_text(decode):
     ]
     out, err = decode("\n".join(lines).encode() + b"\n\x07\xff\xc2\x9b\x1bc")
     assert out.splitlines() == [*lines, r"\x07\xff\x9b\x1bc"]
-    assert err == "lite decode: the input holds no whole frame\n"
+    assert err == "lite decode: the input holds no log record and no whole frame\n"
 
 
 def test_a_later_version_is_named(decode):
@@ -201,8 +202,12 @@ def test_tensors_are_shown(decode):
     [
         ("missing.txt", "missing.txt: No such file"),
         ("--port missing", "cannot open the port missing: No such file"),
-        ("capture --npz capture", "would overwrite the capture"),
+        ("capture --npz capture", "would overwrite capture, which is an input"),
         ("/dev/null --npz capture", "would overwrite capture, which is not an .npz"),
+        ("capture --npz .", "--npz needs the name of a file, and . is a folder or a device"),
+        ("capture --port x", "a file on the board is written :capture"),
+        (":", "name the board's file after the colon"),
+        (":capture --follow", "--follow cannot watch a file on the board"),
         ("capture --npz missing/out.npz", "missing/out.npz: No such file"),
     ],
 )
@@ -211,6 +216,25 @@ def test_bad_input(tmp_path, monkeypatch, capsys, arguments, cause):
     Path("capture").write_bytes(CAPTURE)
     assert main(["decode", *arguments.split()]) == 2
     assert cause in capsys.readouterr().err and Path("capture").read_bytes() == CAPTURE
+
+
+@pytest.mark.parametrize("member", ["xl/workbook.xml", "samples.npy", "run0/notes.txt"])
+def test_npz_spares_other_zip_files(tmp_path, capsys, member):
+    path = tmp_path / "results"
+    with ZipFile(path, "w") as archive:
+        archive.writestr("run0/x.npy", b"")
+        archive.writestr(member, b"precious")
+    before = path.read_bytes()
+    assert main(["decode", str(CASES / "v1.capture.txt"), "--npz", str(path)]) == 2
+    assert "which is not an .npz from lite decode" in capsys.readouterr().err and path.read_bytes() == before
+
+
+def test_npz_replaces_its_own_earlier_output(decode, tmp_path):
+    (tmp_path / "out.npz").touch()
+    for capture, count in (CAPTURE, 10), (FRAMES[0], 0), (CAPTURE, 10):
+        decode(capture, "--npz", str(tmp_path / "out.npz"))
+        with ZipFile(tmp_path / "out.npz") as archive:
+            assert len(archive.namelist()) == count
 
 
 @pytest.mark.parametrize("no_color, start", [("", "\x1b[32m"), ("1", "")])

@@ -4,10 +4,12 @@ import io
 import json
 import os
 import subprocess
+import sys
 from datetime import datetime, timezone
 
 import pytest
 
+from lite._base.clock import ticks_ms
 from lite.log import Logger
 from lite.log.clock import Clock
 from lite.log.ring import Ring
@@ -19,10 +21,19 @@ WRAP = 2**30 / 1000
 STARTED = "0.010 [app][INFO] clock: started"
 SAVED = "[app][INFO] clock: log saved"
 LOSS = "[lite][WARNING] 3 records dropped"
+PEAK_MEMORY = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // (1024 if sys.platform == "darwin" else 1))
+"""
 
 
 def anchor(uptime, after_noon):
     return f"{uptime:.3f} [app][INFO] clock: uptime {uptime:.3f}, unix {NOON + after_noon:.3f}"
+
+
+def quoted(line):
+    return "6.000 [app][INFO] radio got " + line.replace("[app]", "[node7]")
 
 
 def log(*items):
@@ -69,6 +80,14 @@ CASES = {
     "saved rings in a row": ([1, SAVED, 2, anchor(5, 0), SAVED, 6, SAVED], [None, -3, None]),
     "a run that goes on after a save": ([anchor(5, 0), SAVED, anchor(5, 0), 6], [1]),
     "an anchor that was cut": ([anchor(5, 0)[:-2] + "...", 6], [None]),
+    "a quoted anchor": ([anchor(5, 0), quoted(anchor(6, -DAY)), 7], [2]),
+    "only a quoted anchor": ([quoted(anchor(6, -DAY)), 7], [None]),
+    "a printed quotation": ([anchor(5, 0), "radio got " + anchor(6, -DAY), 7], [2]),
+    "another board's anchor as a message": ([anchor(5, 0), "6.000" + anchor(99, -DAY)[6:], 7], [2]),
+    "a quoted start": ([anchor(5, 0), quoted(STARTED), "got [node7][INFO] clock: started", 7], [2]),
+    "a quoted end of a saved ring": ([anchor(5, 0), quoted(SAVED), 7], [2]),
+    "a reset in mid-message": ([anchor(1, 0), "2.000 [app][INFO] ste" + STARTED, 9], [None]),
+    "a reset in mid-line before any anchor": ([1, "2.000 [app][IN" + STARTED, anchor(5, 0)], [None]),
     "a line with no timestamp": ([anchor(5, 0), "[app][ERROR] x"], [None]),
 }
 
@@ -131,9 +150,32 @@ def test_a_pipe_s_records_wait_for_an_anchor_many_chunks_later(tmp_path):
     assert times(out) == list(range(-9000, 0))
 
 
+def test_an_anchor_dates_any_number_of_records_before_it_in_bounded_memory(tmp_path):
+    def first_line_and_kilobytes(count):
+        padding = b"1.000 [app][DEBUG] " + b"x" * 300 + b"\n"
+        (tmp_path / "log").write_bytes(log(1) + padding * count + log(anchor(5, 0)))
+        command = [*COMMAND, tmp_path / "log", "--time", "utc", "--level", "error"]
+        line, kilobytes = subprocess.check_output([sys.executable, "-c", PEAK_MEMORY, *command]).splitlines()
+        return line.decode(), int(kilobytes)
+
+    (_, small), (line, large) = first_line_and_kilobytes(1), first_line_and_kilobytes(110_000)
+    assert line == "2026-12-26T11:59:56.000Z [app][ERROR] x"
+    assert large - small < 20_000  # the lines alone are 35 MB
+
+
+def test_a_quoted_anchor_in_a_frame(decode):
+    ring, stream = Ring(bytearray(512)), io.BytesIO()
+    logger = Logger("app", sink=ring)
+    logger.info("radio got %s", anchor((ticks_ms() % 2**30) / 1000, 0))
+    logger.error("x")
+    ring.export(stream)
+    assert times(decode(stream.getvalue(), "--time", "utc", "--json").out) == [None]
+
+
 def test_a_live_record_does_not_wait_for_ever(start):
     process = start("--time", "utc", "--level", "error")
     process.stdin.write(log(1))
     assert next_line(process.stdout) == "1.000 [app][ERROR] x"
     process.stdin.write(log(anchor(5, 0), 6))
     assert next_line(process.stdout) == "2026-12-26T12:00:01.000Z [app][ERROR] x"
+    assert b"no real time: 1 (a live record waits only 0.5 s for its anchor" in process.communicate()[1]

@@ -36,6 +36,22 @@ def test_filters(decode, options, wanted):
     assert decode(LOG, *options.split()).out.splitlines() == [LINES[index] for index in wanted]
 
 
+@pytest.mark.parametrize(
+    "name, wanted",
+    [
+        ("motor[0]", ["motor[0]", "motor[0].pid"]),
+        ("motor[*]", ["motor[0]", "motor[0].pid", "motor[1]"]),
+        ("motor0", ["motor0"]),
+        ("motor?", ["motor?"]),
+        ("motor.", []),
+    ],
+)
+def test_only_a_star_is_a_wildcard_in_a_name(decode, name, wanted):
+    names = ["motor0", "motor[0]", "motor[0].pid", "motor[1]", "motor?"]
+    log = "".join(f"[{logger}][INFO] x\n" for logger in names).encode()
+    assert [record["name"] for record in objects(decode(log, "--name", name, "--json"))] == wanted
+
+
 def test_json_has_the_keys_of_a_frame_s_record(decode):
     first, second, plain, *_, framed = objects(decode(LOG + FRAMES[0], "--json"))
     assert first == {

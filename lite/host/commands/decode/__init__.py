@@ -1,25 +1,24 @@
-"""`lite decode`: turn frames from a board back into log lines and tensors, and filter and date logs."""
+"""`lite decode`: turn frames and crash logs back into log lines and tensors, and filter and date logs."""
 
 from __future__ import annotations
 
 import argparse
-import io
-import os
 import signal
-import sys
-from collections.abc import Iterator
+from collections.abc import Iterable
 from contextlib import ExitStack
-from typing import cast
 from zipfile import ZipFile
 
-from lite.host._base.encoding import as_utf8
+from lite.host._base.outputs import check_output
 from lite.host.commands.decode import _sources
-from lite.host.commands.decode._decoder import Decoder
+from lite.host.commands.decode._decoder import Decoder, Event
 from lite.host.commands.decode._output import Output, say
 from lite.host.commands.decode._timeline import Timeline
+from lite.host.data import npz
 from lite.host.wire.record_text import LEVEL_NUMBERS
 
-EXAMPLE = "lite decode --port /dev/ttyACM0 --level info --npz tensors.npz"
+EXAMPLE = (
+    "lite decode --port /dev/ttyACM0 --level info --npz tensors.npz\n  lite decode :crash.bin --time utc"
+)
 
 
 def _level(text: str) -> int:
@@ -32,10 +31,14 @@ def _level(text: str) -> int:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add the command's arguments."""
-    source = parser.add_mutually_exclusive_group()
-    source.add_argument("capture", nargs="?", metavar="CAPTURE", help="a capture or a log (default: stdin)")
-    source.add_argument("--port", help="read a serial port; auto is the only board attached")
     option = parser.add_argument
+    option(
+        "capture",
+        nargs="?",
+        metavar="FILE",
+        help="a capture, a text log or a crash log; :FILE is on the board (default: stdin)",
+    )
+    option("--port", help="the board's serial port, or auto; with no FILE, decode what the board prints")
     option("--baud", type=int, default=115200, help="the port's speed (default: %(default)s)")
     option("-f", "--follow", action="store_true", help="wait for a file to grow, or a port to come back")
     option("--level", type=_level, help="hide records below this level")
@@ -45,48 +48,41 @@ def configure(parser: argparse.ArgumentParser) -> None:
     option("--npz", metavar="OUT", help="save the tensors that arrive whole")
 
 
-def _open(args: argparse.Namespace, stack: ExitStack) -> tuple[Iterator[bytes], bool]:
-    """The input's chunks, and whether they are live."""
-    if args.port:
-        return _sources.from_port(args.port, args.baud, args.follow, say), True
-    file = cast(io.BufferedReader, sys.stdin.buffer)
-    if args.capture not in (None, "-"):
-        file = stack.enter_context(open(args.capture, "rb"))
-    if args.npz and os.path.exists(args.npz) and os.path.samestat(os.stat(args.npz), os.fstat(file.fileno())):
-        raise ValueError(f"--npz would overwrite the capture, {args.npz}")
-    return as_utf8(_sources.from_file(file, args.follow)), args.follow or not file.seekable()
-
-
-def _create(path: str) -> ZipFile:
-    """The .npz. In `lite decode --npz serial.txt`, what was meant as CAPTURE must come to no harm."""
-    if os.path.isfile(path):
-        with open(path, "rb") as file:
-            if file.read(2) not in (b"", b"PK"):
-                raise ValueError(f"--npz would overwrite {path}, which is not an .npz")
+def _create_npz(path: str, source: _sources.Source) -> ZipFile:
+    inputs = [] if source.descriptor is None else [source.descriptor]
+    check_output("--npz", path, inputs, "an .npz from lite decode", npz.is_capture_archive)
     return ZipFile(path, "w")
+
+
+def _stop_cleanly_at_sigterm(stack: ExitStack) -> None:
+    """Treat it as Ctrl-C, so that the .npz is closed when `timeout` or a service manager stops us."""
+    earlier_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    stack.callback(signal.signal, signal.SIGTERM, earlier_handler)
 
 
 def run(args: argparse.Namespace) -> int:
     """Decode until the input ends. Damage is reported, and is no failure of the command."""
     with ExitStack() as stack:
-        chunks, live = _open(args, stack)
-        decoder, timeline = Decoder(), Timeline()
-        output = Output(args, stack.enter_context(_create(args.npz)) if args.npz else None)
-        if live:  # `timeout` and service managers stop us so; the .npz must still be closed
-            stack.callback(
-                signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, signal.default_int_handler)
-            )
+        source = _sources.open_source(args, stack)
+        archive = stack.enter_context(_create_npz(args.npz, source)) if args.npz else None
+        decoder = Decoder()
+        timeline = stack.enter_context(Timeline())
+        output = Output(args, archive)
+
+        def show(events: Iterable[Event], waited: float = 0) -> None:
+            output.write(timeline.feed(events, waited) if args.time else events)
+
+        if source.live:
+            _stop_cleanly_at_sigterm(stack)
         try:
-            for chunk, waited in _sources.timed(chunks):
-                events = decoder.feed(chunk, live)
-                output.write(timeline.feed(events, waited if live else 0) if args.time else events)
+            for chunk, waited in _sources.timed(source.chunks(output.write)):
+                show(decoder.feed(chunk, source.live), waited if source.live else 0)
         finally:
-            events = decoder.finish()
-            output.write([*timeline.feed(events), *timeline.finish()] if args.time else events)
+            show(decoder.finish())
+            output.write(timeline.finish())
             if args.npz:
                 say(f"tensors saved to {args.npz}: {output.saved}")
-    for cause, count in output.undated.items():
-        say(f"records with no real time: {count} ({cause})")
+    output.report_undated(timeline.anchor_came_late)
     if not decoder.recognised:
-        say("the input holds no whole frame")
+        say("the input holds no log record and no whole frame")
     return 0

@@ -30,21 +30,24 @@ class _Backlog:
         """The events that need not wait. If more than `hold` do, they overtake the record."""
         while self._events:
             event = self._events[0]
-            unread = isinstance(event, Record) and not event.text
-            if isinstance(event, Record) and unread and not event.abandoned:
-                if len(self._events) <= hold:
-                    return
+            if not isinstance(event, Record) or event.text:
+                yield self._events.popleft()
+            elif event.abandoned:
+                self._events.popleft()
+            elif len(self._events) > hold:
                 event.overtaken = True
-            self._events.popleft()
-            if not unread:
-                yield event
+                self._events.popleft()
+            else:
+                return
 
 
 class Decoder:
     """Bytes in, events out, in the order of the capture."""
 
     def __init__(self) -> None:
-        self._scanner, self._records, self._tensors = Scanner(), RecordReader(), Assembler()
+        self._scanner = Scanner()
+        self._records = RecordReader()
+        self._tensors = Assembler()
         self._backlog = _Backlog()
         self.recognised = False  # whether there has been a frame or a line of a log
 
@@ -52,7 +55,8 @@ class Decoder:
         for item in items:
             if isinstance(item, Frame):
                 self.recognised = True
-                self._backlog.extend((self._records if item.kind == RECORDS else self._tensors).feed(item))
+                reader = self._records if item.kind == RECORDS else self._tensors
+                self._backlog.extend(reader.feed(item))
             else:
                 event = recognise(item) if isinstance(item, Text) else item
                 self.recognised |= isinstance(event, Logged)
@@ -60,12 +64,13 @@ class Decoder:
             yield from self._backlog.ready()
 
     def feed(self, chunk: bytes, live: bool) -> Iterator[Event]:
-        """A record that waits for its format holds back what follows it, unless someone is watching."""
+        """The events in `chunk`. Unless `live`, a record that waits for its format holds back the rest."""
         yield from self._read(self._scanner.feed(chunk))
         if live:
             yield from self._backlog.ready(hold=0)
 
     def finish(self) -> Iterator[Event]:
+        """The events that are left at the end of the input."""
         yield from self._read(self._scanner.finish())
         yield from self._backlog.ready(hold=0)
         yield from self._tensors.finish()

@@ -5,15 +5,24 @@ While nothing does, it yields an empty chunk now and then.
 
 from __future__ import annotations
 
+import argparse
 import contextlib
 import io
+import itertools
 import os
 import select
+import sys
 import time
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, cast
 
-from lite.host.device import ports
+from lite.host._base.encoding import as_utf8
+from lite.host.commands.decode._decoder import Decoder
+from lite.host.commands.decode._output import say
+from lite.host.device import link, ports
+from lite.host.wire import saved_ring
+from lite.host.wire.frames import Notice
 
 if TYPE_CHECKING:
     from serial import Serial
@@ -40,7 +49,7 @@ def timed(chunks: Iterator[bytes]) -> Iterator[tuple[bytes, float]]:
         start = time.monotonic()
 
 
-def from_file(file: io.BufferedReader, follow: bool) -> Iterator[bytes]:
+def _from_file(file: io.BufferedReader, follow: bool) -> Iterator[bytes]:
     """A file or a pipe. To `follow` a file is to wait at its end for more, as `tail -f` does."""
     if not file.seekable():
         yield from _from_pipe(file)
@@ -55,7 +64,7 @@ def from_file(file: io.BufferedReader, follow: bool) -> Iterator[bytes]:
         time.sleep(_POLL)
 
 
-def from_port(name: str, baud: int, follow: bool, say: Callable[[str], None]) -> Iterator[bytes]:
+def _from_port(name: str, baud: int, follow: bool) -> Iterator[bytes]:
     """A serial port, opened now. To `follow` one is to wait for it when it goes, as USB does at a reset."""
     name = ports.choose(name)
     holder = contextlib.ExitStack()
@@ -82,3 +91,62 @@ def from_port(name: str, baud: int, follow: bool, say: Callable[[str], None]) ->
             port = wait_for_port()
 
     return chunks(open_port())
+
+
+def _holds_a_log(data: bytes) -> bool:
+    decoder = Decoder()
+    list(decoder.feed(data, live=False))
+    return decoder.recognised
+
+
+@dataclass
+class Source:
+    """An input that has been opened."""
+
+    name: str
+    raw_chunks: Iterator[bytes]
+    live: bool = False  # whether someone may be watching as it arrives
+    follow: bool = False
+    is_port: bool = False
+    descriptor: int | None = None  # of a file on this machine
+
+    def chunks(self, report: Callable[[list[Notice]], None]) -> Iterator[bytes]:
+        """The input as a capture in UTF-8. A saved ring becomes frames, and `report` gets its damage."""
+        if self.is_port:
+            yield from self.raw_chunks
+            return
+        start = next(filter(None, self.raw_chunks), b"")
+        if saved_ring.has_sound_record(start):
+            if self.follow:
+                raise ValueError(f"{self.name} is a crash log, which does not grow: leave out --follow")
+            frames, notices = saved_ring.read(start + b"".join(self.raw_chunks))
+            report(notices)
+            yield frames
+            return
+        cause = saved_ring.why_unreadable(start)
+        if cause and not _holds_a_log(start):
+            raise ValueError(f"{self.name} is a crash log, but {cause}")
+        yield from as_utf8(itertools.chain([start], self.raw_chunks))
+
+
+def open_source(args: argparse.Namespace, stack: contextlib.ExitStack) -> Source:
+    """The input that the arguments name. `stack` closes it."""
+    name = args.capture
+    if name is not None and name.startswith(":"):
+        if name == ":":
+            raise ValueError("name the board's file after the colon, as in :crash.bin")
+        if args.follow:
+            raise ValueError(f"--follow cannot watch a file on the board: leave out it or {name}")
+        return Source(name, iter([link.read_file(args.port, name[1:])]))
+    if args.port:
+        if name is not None:
+            raise ValueError(f"give {name} or --port, not both; a file on the board is written :{name}")
+        return Source(args.port, _from_port(args.port, args.baud, args.follow), live=True, is_port=True)
+
+    if name in (None, "-"):
+        name, file = "the input", cast(io.BufferedReader, sys.stdin.buffer)
+    else:
+        file = stack.enter_context(open(name, "rb"))
+    live = args.follow or not file.seekable()
+    descriptor = file.fileno() if args.npz else None
+    return Source(name, _from_file(file, args.follow), live, args.follow, descriptor=descriptor)

@@ -24,27 +24,38 @@ _LINE = re.compile(
 _INTEGER = re.compile(r"-?[0-9]{1,20}")
 
 
+def _rank_value(text: str | None) -> int | str | None:
+    if text is None:
+        return None
+    return int(text) if _INTEGER.fullmatch(text) else printable(text)
+
+
 class TextRecord(Logged):
     """A record that the board has formatted already."""
 
     def __init__(self, found: re.Match[str], level: int) -> None:
-        self._found = found
-        self.text, self.name, self.level, self.number = found.string, found["name"], level, None
+        self.text = found.string
+        self.name = found["name"]
+        self.level = level
+        self.message = found["message"]
+        self.number = None
         self.time = int(found["seconds"] + found["ms"]) if found["seconds"] else None
+        self._rank = found["rank"]
+        self._prefix_start = found.start("name") - 1
 
     @property
     def untimed(self) -> str:
-        return self.text[self._found.start("name") - 1 :]
+        return self.text[self._prefix_start :]
 
     def fields(self) -> dict[str, Any]:
-        rank, message = self._found["rank"], printable(self._found["message"])
+        message = printable(self.message)
         return {
             "number": None,
             "time": None if self.time is None else self.time / 1000,
             "name": printable(self.name),
             "level": level_name(self.level),
             "levelno": self.level,
-            "rank": int(rank) if rank and _INTEGER.fullmatch(rank) else rank and printable(rank),
+            "rank": _rank_value(self._rank),
             "message": message,
             "format": message,
             "values": [],
