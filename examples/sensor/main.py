@@ -1,4 +1,4 @@
-"""A sensor node with a memory leak. It dies, reboots, and says why and when."""
+"""A sensor node with a memory leak. It dies, and leaves a crash log that says why and when."""
 
 import asyncio
 import random
@@ -41,11 +41,7 @@ async def measure(log):
 
 
 def main():
-    ring = Ring.recover(flash.load(bytearray(1024)))
-    if ring.export():  # what the last run left...
-        flash.save(ring.buffer)  # ...once
-        return  # a real node would go on, and this one would die again
-
+    ring = Ring.recover(flash.load(bytearray(2048)))  # earlier crashes stay until the room is needed
     file = RotatingFile("sensor.log")
     log = Logger("sensor", level=DEBUG, sink=ring, timestamp=True)  # the last moments, in detail
     log.add_sink(file, INFO)  # and the long story
@@ -59,7 +55,7 @@ def main():
         log.exception(error)
         flash.save(ring.buffer)
         file.flush()
-        machine.soft_reset()  # in the field, machine.reset(), which also drops a USB connection
+        machine.soft_reset()  # in the field, sleep a few seconds and call machine.reset()
 
 
 main()

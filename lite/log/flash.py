@@ -1,4 +1,4 @@
-"""Carry a ring across a reset in a file, for boards such as the Pico that have no backup memory."""
+"""Carry a ring across a reset in a file. docs/crash-logs.md has the recipes."""
 
 import os
 
@@ -7,13 +7,28 @@ from lite.log._anchor import clocks, repeat_anchors
 from lite.log._headroom import with_headroom
 
 
+def _finish_renaming(path: str) -> None:
+    """FAT removes the old file before it renames the draft. A power cut in between leaves only the draft."""
+    try:
+        os.stat(path)
+    except OSError:
+        try:
+            os.rename(path + "~", path)
+        except OSError:
+            pass
+
+
 def _replace(buffer: bytearray, path: str) -> None:
+    _finish_renaming(path)
     draft = path + "~"
     with open(draft, "wb") as file:
         for name in clocks:
             clocks[name]._close()
         file.write(buffer)
-    (os.rename if MICROPYTHON else os.replace)(draft, path)
+    if MICROPYTHON:
+        os.rename(draft, path)
+    else:
+        os.replace(draft, path)  # on Windows, `rename` refuses to replace a file
 
 
 def save(buffer: bytearray, path: str = "crash.bin") -> bool:
@@ -32,11 +47,10 @@ def save(buffer: bytearray, path: str = "crash.bin") -> bool:
 
 def load(buffer: bytearray, path: str = "crash.bin") -> bytearray:
     """Fill `buffer` with what `save` wrote, if anything, and return it for `Ring.recover`."""
-    for name in (path, path + "~"):  # FAT removes the old file before it renames the new one
-        try:
-            with open(name, "rb") as file:
-                file.readinto(buffer)
-            break
-        except OSError:
-            pass
+    _finish_renaming(path)
+    try:
+        with open(path, "rb") as file:
+            file.readinto(buffer)
+    except OSError:
+        pass
     return buffer

@@ -94,6 +94,16 @@ def test_a_power_cut_leaves_the_old_log_or_the_new(kind):
 
 
 @needs_vfs
+def test_a_second_power_cut_spares_the_draft_that_the_first_left_alone():
+    (old, _), (new, _) = run("old"), run("new")
+    with Mounted("fat") as disk:
+        with open(MOUNT + "/crash.bin~", "wb") as draft:
+            draft.write(old)
+        for _ in power_cuts("fat", disk, lambda: flash.save(new, MOUNT + "/crash.bin")):
+            assert flash.load(bytearray(SIZE), CUT + "/crash.bin") in (old, new)
+
+
+@needs_vfs
 @pytest.mark.parametrize("kind", ["littlefs", "fat"])
 def test_a_full_disk_leaves_the_old_log(kind):
     old, old_text = run("old")

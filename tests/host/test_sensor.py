@@ -1,4 +1,4 @@
-"""examples/sensor: it leaks until it dies, reboots, and the host shows the traceback with its real time."""
+"""examples/sensor: it leaks until it dies, and the host shows the traceback with its real time."""
 
 import re
 import subprocess
@@ -17,6 +17,12 @@ TRACEBACK = re.compile(
     r"\S+Z \[sensor\]\[ERROR\] MemoryError: memory allocation.*\n",
     re.MULTILINE,
 )
+STOP_AT_FIRST_READING = """
+import sys
+class random:
+    getrandbits = lambda bits: sys.exit()
+sys.modules["random"] = random
+"""
 
 
 @pytest.mark.parametrize("target", ["x86", "x86-bundle", "current"])
@@ -36,11 +42,19 @@ def test_the_whole_story(target, tmp_path, capsys):
     start = time.time()
     assert boot() == b""
     end = time.time()
-    (tmp_path / "serial.txt").write_bytes(boot())
 
-    crash, story = decode("serial.txt"), decode("sensor.log")
+    crash, story = decode("crash.bin"), decode("sensor.log")
     assert "Z [sensor][DEBUG] reading " in crash and "DEBUG" not in story
     assert "in uplink\n" in story and "Z [sensor][ERROR] OSError: the gateway has gone\n" in story
     for text in crash, story:
         died = datetime.fromisoformat(TRACEBACK.search(text)[1] + "+00:00").timestamp()
         assert start - 1 < died < end + 1  # some builds' clocks count whole seconds
+
+
+def test_a_run_that_is_stopped_leaves_the_crash_log_alone(tmp_path):
+    saved = (ROOT / "tests/cases/ring/v1.bin").read_bytes()
+    (tmp_path / "crash.bin").write_bytes(saved)
+    (tmp_path / "main.py").write_text(STOP_AT_FIRST_READING + (ROOT / "examples/sensor/main.py").read_text())
+    command, environment = targets.command("x86-board")
+    assert subprocess.check_output([*command, "main.py"], cwd=tmp_path, env=environment, timeout=120) == b""
+    assert (tmp_path / "crash.bin").read_bytes() == saved
