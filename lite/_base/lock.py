@@ -13,7 +13,7 @@ Boards deliver Ctrl-C at a jump, so no `if` may stand between a lock and its rel
 import sys
 
 from lite._base.compat import const
-from lite._base.config import FULL, NO_THREADS
+from lite._base.config import NO_THREADS
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
@@ -47,9 +47,7 @@ except ImportError:
 else:
     THREADS = True
     # With a GIL, trying a real lock lets go of the GIL, which a hard interrupt must not do.
-    if not (
-        FULL and (sys.platform in ("pyboard", "esp32") or getattr(sys.implementation, "_thread", 0) == "GIL")
-    ):
+    if not (sys.platform in ("pyboard", "esp32") or getattr(sys.implementation, "_thread", 0) == "GIL"):
         Lock = allocate_lock  # type: ignore[misc]
 
 RELEASE_IF: "tuple[Callable[[Lock], object], ...]" = (

@@ -3,7 +3,6 @@
 import sys
 
 from lite._base.compat import MICROPYTHON
-from lite._base.config import FULL
 
 if not MICROPYTHON:
     from io import RawIOBase
@@ -26,11 +25,11 @@ def reports_none(stream: object) -> bool:
     return kind is not type(sys) and hasattr(stream, "readline")
 
 
-if FULL:
-    torn: "list[object]" = []  # streams that took part of their last line. Four fit without the heap
+torn: "list[object]" = []  # streams that took part of their last line. Four fit without the heap
 
-    def settle(stream: object, count: "int | None") -> bool:
-        """Note that `stream` took only `count` bytes of a line, and return False."""
-        if count and stream not in torn:
-            torn.append(stream)
-        return False
+
+def settle(stream: object, count: "int | None") -> bool:
+    """Note that `stream` took only `count` bytes of a line, and return False."""
+    if count and stream not in torn:
+        torn.append(stream)
+    return False

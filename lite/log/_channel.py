@@ -6,16 +6,14 @@ returns. Lanes are delivered lowest first, and a caller takes none below a ready
 records keep their order.
 """
 
+import os
+
+from lite._base.clock import sleep_us
 from lite._base.compat import MICROPYTHON, const
-from lite._base.config import FULL, NO_THREADS
-from lite._base.lock import RELEASE_IF, Lock
+from lite._base.config import NO_THREADS
+from lite._base.lock import RELEASE_IF, THREADS, Lock
 
-if FULL:
-    import os
-
-    from lite._base.clock import sleep_us
-    from lite._base.lock import THREADS
-if FULL and MICROPYTHON:
+if MICROPYTHON:
     from micropython import heap_lock, heap_unlock
 
 _TYPE_CHECKING = const(False)
@@ -25,11 +23,8 @@ if _TYPE_CHECKING:
 
     from lite.log import Logger
 
-if FULL:
-    HOSTED = not NO_THREADS and hasattr(os, "getenv")  # whether there is an operating system
-    LANES = 4 if THREADS else 3
-else:
-    LANES = 1
+HOSTED = not NO_THREADS and hasattr(os, "getenv")  # whether there is an operating system
+LANES = 4 if THREADS else 3
 CELLS = const(4)  # of a count of losses
 
 _TRIES = const(32)  # of a thread for a lane, before its record is counted as lost
@@ -38,29 +33,30 @@ _ROUNDS = const(100)  # a sink that logs would otherwise keep its caller here fo
 _READY = const(b"\1")
 _NONE_READY = bytes(LANES)
 
-if FULL:
-    _cell_locks = Lock(), Lock(), Lock()  # for all cells but the last
+_cell_locks = Lock(), Lock(), Lock()  # for all cells but the last
 
-    def count_loss(cells: "list[int]") -> None:
-        """Add one to `sum(cells)`. `+=` is not atomic, so use whichever cell is free, or else the last."""
-        for i in range(_ROUNDS):
-            cell = i % (CELLS - 1)
-            held = False
-            try:
-                held = _cell_locks[cell].acquire(0)
-                cells[cell] += held
-            finally:
-                RELEASE_IF[held](_cell_locks[cell])
-            if held:
-                return
-        cells[-1] += 1
 
-    def heap_is_locked() -> bool:
-        """True in a hard interrupt, for one."""
-        if not MICROPYTHON:
-            return False
-        heap_lock()
-        return heap_unlock() > 0
+def count_loss(cells: "list[int]") -> None:
+    """Add one to `sum(cells)`. `+=` is not atomic, so use whichever cell is free, or else the last."""
+    for i in range(_ROUNDS):
+        cell = i % (CELLS - 1)
+        held = False
+        try:
+            held = _cell_locks[cell].acquire(0)
+            cells[cell] += held
+        finally:
+            RELEASE_IF[held](_cell_locks[cell])
+        if held:
+            return
+    cells[-1] += 1
+
+
+def heap_is_locked() -> bool:
+    """True in a hard interrupt, for one."""
+    if not MICROPYTHON:
+        return False
+    heap_lock()
+    return heap_unlock() > 0
 
 
 class Line:
@@ -87,8 +83,7 @@ class Channel:
         self._lanes = list(map(Line, [None] * (LANES + 1)))
         self._line = self._lanes[LANES]  # not a lane: its lock makes a caller the owner
         self._ready = bytearray(LANES)
-        if FULL:
-            self._tries, self._scheduled = _TRIES, False
+        self._tries, self._scheduled = _TRIES, False
 
     if _TYPE_CHECKING:
         _fill: "Callable[..., None]"  # turns the arguments of `_submit` into bytes, in a line
@@ -106,10 +101,7 @@ class Channel:
                 line.buffer = bytearray(size)
 
     def _lose(self, log: "Logger") -> None:
-        if FULL:
-            count_loss(log._lost)
-        else:
-            log._lost[0] += 1
+        count_loss(log._lost)
 
     # @micropython.native
     def _submit(
@@ -130,7 +122,7 @@ class Channel:
         ready, line = self._ready, self._line
         own = False
         try:
-            if ready == _NONE_READY and not (FULL and log._console_channel is self and heap_is_locked()):
+            if ready == _NONE_READY and not (log._console_channel is self and heap_is_locked()):
                 own = line.lock.acquire(0)
             if own:
                 self._fill(line, log, level, rank, fmt, a, b, c, d, e, f, rest)
@@ -160,7 +152,7 @@ class Channel:
     ) -> None:
         """Put a record in a lane, or count it. Only a thread tries again: an interrupt stops the owner."""
         ready = self._ready
-        for _ in range(self._tries if FULL else 1):
+        for _ in range(self._tries):
             self._flush()
             for i in range(ready.rfind(_READY) + 1, LANES):
                 line = self._lanes[i]
@@ -173,13 +165,12 @@ class Channel:
                         return
                 finally:
                     RELEASE_IF[held](line.lock)
-            if not (FULL and THREADS and not heap_is_locked()):
+            if not (THREADS and not heap_is_locked()):
                 break
-            if FULL and HOSTED:
+            if HOSTED:
                 sleep_us(_PAUSE)
         else:
-            if FULL:
-                self._tries = 1  # the owner is stuck in a sink: until it moves, give up at once
+            self._tries = 1  # the owner is stuck in a sink: until it moves, give up at once
         self._lose(log)
 
     def _flush(self, force: bool = False) -> None:
@@ -197,7 +188,7 @@ class Channel:
             finally:
                 RELEASE_IF[own](self._line.lock)
             if not moved:
-                if FULL and own:
+                if own:
                     self._defer()
                 return
 
@@ -209,7 +200,7 @@ class Channel:
             lowest = lower
         if lowest < LANES:
             line = self._lanes[lowest]
-            if FULL and not force and line.log._console_channel is self and heap_is_locked():
+            if not force and line.log._console_channel is self and heap_is_locked():
                 return False
             try:
                 self._deliver(line)
@@ -217,6 +208,5 @@ class Channel:
                 self._lose(line.log)
             finally:
                 self._ready[lowest] = 0
-            if FULL:
-                self._tries, self._scheduled = _TRIES, False  # a scheduled call may have failed
+            self._tries, self._scheduled = _TRIES, False  # a scheduled call may have failed
         return True

@@ -3,14 +3,11 @@
 import sys
 
 from lite._base.compat import MICROPYTHON, const
-from lite._base.config import FULL
 from lite._base.streams import exact
-from lite.log._channel import Channel
+from lite.log._channel import HOSTED, Channel
 from lite.log._render import render
 
-if FULL:
-    from lite.log._channel import HOSTED
-if FULL and MICROPYTHON:
+if MICROPYTHON:
     import micropython
 
 _TYPE_CHECKING = const(False)
@@ -21,19 +18,17 @@ if _TYPE_CHECKING:
 class _Lines(Channel):
     _fill = render
 
-    if FULL:
-
-        def __init__(self) -> None:
-            Channel.__init__(self)
-            self._spare = bytearray()  # for a line of a traceback
+    def __init__(self) -> None:
+        Channel.__init__(self)
+        self._spare = bytearray()  # for a line of a traceback
 
     def _reserve(self, size: int, _longest: int = 0) -> None:
         """`_longest` is for lines that never wait in a lane, as a drain's do not."""
-        if FULL and size > len(self._spare):
+        if size > len(self._spare):
             self._spare = bytearray(size)
         Channel._reserve(self, size)
         line = self._line
-        if FULL and _longest > len(line.buffer):
+        if _longest > len(line.buffer):
             line.buffer = bytearray(_longest)
         exact.extend(bytes(len(line.buffer) - len(exact)))  # trimming keeps this capacity
 
@@ -47,29 +42,26 @@ class _Lines(Channel):
                 pass
             self._lose(line.log)
 
-    if FULL:
-
-        def _defer(self) -> None:
-            """Outside an interrupt, the jump that ends the `try` runs the callback at once."""
-            if not self._scheduled:
-                try:
-                    self._scheduled = True
-                    micropython.schedule(_catch_up, self)
-                except Exception:  # the queue is full: the lines wait for the next log call
-                    self._scheduled = False
+    def _defer(self) -> None:
+        """Outside an interrupt, the jump that ends the `try` runs the callback at once."""
+        if not self._scheduled:
+            try:
+                self._scheduled = True
+                micropython.schedule(_catch_up, self)
+            except Exception:  # the queue is full: the lines wait for the next log call
+                self._scheduled = False
 
 
-if FULL:
+def _catch_up(channel: _Lines) -> None:
+    channel._scheduled = False
+    channel._flush(True)
 
-    def _catch_up(channel: _Lines) -> None:
-        channel._scheduled = False
-        channel._flush(True)
 
-    def is_console(sink: object) -> bool:
-        """Whether `sink` is a board's console, where a hard interrupt may wait for the code it stopped."""
-        if not MICROPYTHON or HOSTED or not hasattr(micropython, "schedule"):
-            return False
-        return sink is None or type(sink) is type(sys.stdout) or sink is getattr(sys.stdout, "buffer", None)
+def is_console(sink: object) -> bool:
+    """Whether `sink` is a board's console, where a hard interrupt may wait for the code it stopped."""
+    if not MICROPYTHON or HOSTED or not hasattr(micropython, "schedule"):
+        return False
+    return sink is None or type(sink) is type(sys.stdout) or sink is getattr(sys.stdout, "buffer", None)
 
 
 lines = _Lines()

@@ -4,23 +4,15 @@ from builtins import isinstance, str, type  # see `lite.fmt._text`
 
 from lite._base.clock import ticks_ms
 from lite._base.compat import const
-from lite._base.config import FULL, LEVEL, LINE_SIZE
+from lite._base.config import LEVEL, LINE_SIZE
 from lite._base.integers import as_int
-from lite._base.levels import DEBUG, ERROR, INFO, TICKS_MASK, TRACE, WARNING
+from lite._base.levels import DEBUG, ERROR, INFO, LEVELS, TICKS_MASK, TRACE, WARNING, level_number
 from lite._base.missing import MISSING
-from lite.log._channel import CELLS
-from lite.log._lines import lines
-from lite.log._render import LEVELS, level_number
+from lite.log._channel import CELLS, HOSTED
+from lite.log._lines import is_console, lines
+from lite.log._render import prefixes
 from lite.log._sinks import ensure_sink, writer_for
-
-if FULL:
-    from lite.log._channel import HOSTED
-    from lite.log._lines import is_console
-    from lite.log._render import prefixes
-    from lite.log._traceback import first_error, log_traceback
-else:
-    import sys
-    from io import StringIO
+from lite.log._traceback import first_error, log_traceback
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
@@ -93,10 +85,9 @@ class Logger:
         self._size = size
         self._lost = [0] * CELLS
         self._level = LEVEL if level is None else level_number(level)
-        if FULL:
-            self._prefixes = prefixes(self)
+        self._prefixes = prefixes(self)
         self.set_sink(sink)
-        if FULL and HOSTED:
+        if HOSTED:
             from lite.log._environment import configure
 
             configure(self, level)
@@ -122,7 +113,7 @@ class Logger:
     ) -> None:
         """Log `fmt % values` at any level. One that is no number or name counts as ERROR."""
         try:
-            level = level_number(level) if FULL and type(level) is str and level.isalpha() else int(level)
+            level = level_number(level) if type(level) is str and level.isalpha() else int(level)
         except Exception:
             level = ERROR
         if level >= self._level:
@@ -132,54 +123,37 @@ class Logger:
             except Exception:  # as in `_level_method`
                 self._lost[-1] += 1
 
-    if FULL:
+    def exception(
+        self,
+        error: "Any",
+        a: "Any" = MISSING,
+        b: object = MISSING,
+        c: object = MISSING,
+        d: object = MISSING,
+        e: object = MISSING,
+        f: object = MISSING,
+        *rest: object,
+        level: int = ERROR,
+    ) -> None:
+        """`exception(error, level)`: log the traceback, a record to a line. The last is `Type: message`.
 
-        def exception(
-            self,
-            error: "Any",
-            a: "Any" = MISSING,
-            b: object = MISSING,
-            c: object = MISSING,
-            d: object = MISSING,
-            e: object = MISSING,
-            f: object = MISSING,
-            *rest: object,
-            level: int = ERROR,
-        ) -> None:
-            """`exception(error, level)`: log the traceback, a record to a line. The last is `Type: message`.
-
-            `exception(fmt, *values)`: log that, and then the traceback of the exception among the values.
-            """
-            try:
+        `exception(fmt, *values)`: log that, and then the traceback of the exception among the values.
+        """
+        try:
+            if isinstance(error, BaseException):
+                log_traceback(self, level if a is MISSING else a, error)
+            elif type(a) is int and b is MISSING and not (type(error) is str and "%" in error):
+                self.log(a, error)  # `a` is no value, but the level
+            else:
+                if rest:
+                    self.log(level, error, a, b, c, d, e, f, *rest)
+                else:  # `*` would allocate
+                    self.log(level, error, a, b, c, d, e, f)
+                error = first_error(a, b, first_error(c, d, first_error(e, f, rest and rest[-1])))
                 if isinstance(error, BaseException):
-                    log_traceback(self, level if a is MISSING else a, error)
-                elif type(a) is int and b is MISSING and not (type(error) is str and "%" in error):
-                    self.log(a, error)  # `a` is no value, but the level
-                else:
-                    if rest:
-                        self.log(level, error, a, b, c, d, e, f, *rest)
-                    else:  # `*` would allocate
-                        self.log(level, error, a, b, c, d, e, f)
-                    error = first_error(a, b, first_error(c, d, first_error(e, f, rest and rest[-1])))
-                    if isinstance(error, BaseException):
-                        log_traceback(self, level, error)
-            except Exception:  # as in `_level_method`
-                self._lost[-1] += 1
-
-    else:
-
-        def exception(self, error: "Any", level: "Any" = ERROR) -> None:  # type: ignore[misc]
-            """The same, with the heap. A format takes one value, which is the exception."""
-            try:
-                if isinstance(level, BaseException):
-                    self.error(error, level)
-                    error, level = level, ERROR
-                text = StringIO()
-                sys.print_exception(error, text)
-                for line in text.getvalue().split("\n")[:-1]:
-                    self.log(level, line)
-            except MemoryError:
-                self.log(level, type(error).__name__)
+                    log_traceback(self, level, error)
+        except Exception:  # as in `_level_method`
+            self._lost[-1] += 1
 
     def _now(self) -> int:
         return ticks_ms() & TICKS_MASK
@@ -219,19 +193,19 @@ class Logger:
         """The old sinks go only once the new one is in place, so that another thread's record finds one."""
         ensure_sink(sink)
         lines._reserve(self._size)
-        console = FULL and is_console(sink)
-        if FULL and console:
+        console = is_console(sink)
+        if console:
             self._console_channel = lines
-        if FULL and hasattr(type(sink), "_join"):
+        if hasattr(type(sink), "_join"):
             sink._join(self, level, replace)
         elif replace:
             self._sinks = ((sink, level, writer_for(sink)),)
             self._route = lines
         else:
             self._sinks += ((sink, level, writer_for(sink)),)
-            if FULL and hasattr(self._route, "_join"):  # a ring that had the logger to itself must share it
+            if hasattr(self._route, "_join"):  # a ring that had the logger to itself must share it
                 self._route._join(self, TRACE, False)
-        if FULL and replace and not console:
+        if replace and not console:
             self._console_channel = None
 
 

@@ -8,7 +8,7 @@ _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from typing import Any
 
-    from lite.log._channel import Line
+    from lite.log._record import Line
 
 
 def name_of(line: "Line") -> str:

@@ -1,8 +1,7 @@
 """The loggers behind `get_logger`. Changes to the root are pushed to them, so a log call looks nothing up."""
 
-from lite._base.config import FULL
+from lite._base.levels import level_number
 from lite.log._logger import Logger
-from lite.log._render import level_number
 
 _loggers: "dict[str | None, _Shared]" = {}
 
@@ -39,8 +38,7 @@ def _follow() -> None:
             log._level = _root._level
         if not log._own_sinks:
             log._sinks, log._route = _root._sinks, _root._route
-            if FULL:
-                log._console_channel = _root._console_channel
+            log._console_channel = _root._console_channel
 
 
 def get(name: "str | None") -> _Shared:

@@ -6,12 +6,8 @@ One of lite's sinks is its own writer, as `_put_line`. Callers hold the owner's 
 import sys
 
 from lite._base.compat import MICROPYTHON, const
-from lite._base.config import FULL
 from lite._base.levels import WARNING
-from lite._base.streams import reports_none
-
-if FULL:
-    from lite._base.streams import settle, torn
+from lite._base.streams import reports_none, settle, torn
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
@@ -27,7 +23,7 @@ _to_python: "Writer | None" = None  # loaded for the first sink that needs it
 
 
 def ensure_sink(sink: object) -> None:
-    ours = FULL and (hasattr(sink, "_put_line") or hasattr(sink, "_join"))
+    ours = hasattr(sink, "_put_line") or hasattr(sink, "_join")
     if not (ours or sink is None or hasattr(sink, "write")):
         raise TypeError("sink needs a write method")
 
@@ -35,19 +31,19 @@ def ensure_sink(sink: object) -> None:
 def _to_native(stream: "Any", line: "Line") -> bool:
     if stream is None:
         stream = sys.stderr if line.level >= WARNING else sys.stdout
-    if FULL and torn and stream in torn:
+    if torn and stream in torn:
         if not stream.write("\n"):
             return False
         torn.remove(stream)
     size = line.size
     count = stream.write(line.data, 0, size)
-    return count == size or (FULL and settle(stream, count))
+    return count == size or (settle(stream, count))
 
 
 def writer_for(sink: object) -> "Writer":
     """The function that writes to `sink`, which is None for the console."""
     kind = type(sink)  # ask the class: a mock or a proxy claims every attribute
-    if FULL and hasattr(kind, "_put_line"):
+    if hasattr(kind, "_put_line"):
         return kind._put_line  # type: ignore[no-any-return]
     if MICROPYTHON and (sink is None or reports_none(sink)):
         return _to_native

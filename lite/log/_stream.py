@@ -3,12 +3,8 @@
 import sys
 
 from lite._base.compat import MICROPYTHON, const
-from lite._base.config import FULL
 from lite._base.levels import WARNING
-from lite._base.streams import exact, reports_none
-
-if FULL:
-    from lite._base.streams import settle, torn
+from lite._base.streams import exact, reports_none, settle, torn
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
@@ -35,7 +31,7 @@ def to_python(stream: "Any", line: "Line") -> bool:
         taken = to_python(stream, line)
         stream.flush()
         return taken
-    if FULL and stream in torn:
+    if stream in torn:
         if not _write(stream, b"\n"):
             return False
         torn.remove(stream)
@@ -47,7 +43,7 @@ def to_python(stream: "Any", line: "Line") -> bool:
     else:
         data = bytes(line.data[: line.size])
     count = _write(stream, data)
-    return count >= line.size or (FULL and settle(stream, count))
+    return count >= line.size or (settle(stream, count))
 
 
 def _write(stream: "Any", data: "bytes | bytearray") -> int:

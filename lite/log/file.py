@@ -83,14 +83,14 @@ class RotatingFile:
         """Add text or a buffer to the batch as it is. Return its size in bytes, or 0 if it must wait."""
         try:
             data = _as_bytes(data)
-            return len(data) if self._add(0, data, len(data)) else 0
+            return len(data) if self._put_bytes(0, data, len(data)) else 0
         except MemoryError:
             return 0
 
     def _put_line(self, line: "Line") -> bool:
-        return self._add(line.level, line.data, line.size)
+        return self._put_bytes(line.level, line.data, line.size)
 
-    def _add(self, level: int, data: "_Bytes", size: int) -> bool:
+    def _put_bytes(self, level: int, data: "_Bytes", size: int) -> bool:
         """Add `data[:size]` to the batch, all or nothing."""
         if self._end + size > len(self._data):
             self._write_batch()

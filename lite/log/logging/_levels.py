@@ -1,10 +1,10 @@
 """The levels of `logging`, and their names."""
 
+from lite._base.levels import LEVELS
 from lite.log import DEBUG as DEBUG
 from lite.log import ERROR as ERROR
 from lite.log import INFO as INFO
 from lite.log import WARNING as WARNING
-from lite.log._render import LEVELS
 
 NOTSET = 0
 CRITICAL = 50

@@ -2,8 +2,9 @@
 
 from lite._base.compat import const
 from lite._base.digits import DOUBLE, SINGLE
+from lite._base.levels import LEVELS
 from lite._base.missing import MISSING
-from lite.log._render import LEVELS, render
+from lite.log._render import render
 from lite.log.ring._pack import FLOAT, INT, INT_SIZE, LEAD, NONE, TAGGED, TEXT
 from lite.log.ring._store import HEADER, read_int, read_size
 

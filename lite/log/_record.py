@@ -1,0 +1,36 @@
+"""A log call as a record, and a record as a line.
+
+A record is a list, which is smaller and quicker than an object. These are its indexes.
+"""
+
+from lite._base.compat import const
+
+_TYPE_CHECKING = const(False)
+if _TYPE_CHECKING:
+    from typing import Any
+
+    from lite.log._logger import Logger
+
+LOG = const(0)
+LEVEL = const(1)
+TIME = const(2)  # in ms
+RANK = const(3)
+REST = const(4)  # a tuple of the values after the sixth
+FORMAT = const(5)
+VALUES = const(6)  # six of them, with MISSING for those that are absent
+VALUES_END = const(12)  # always MISSING
+
+
+class Line:
+    """A record as text, which is `data[:size]`, newline included. The message begins at `start`."""
+
+    log: "Logger"
+    level: int
+    rank: object
+    data: bytearray
+    size: int
+    start: int
+
+    def __init__(self, _blank: "Any" = None) -> None:
+        # Adding an attribute allocates, so all exist from the start.
+        self.log = self.level = self.rank = self.data = self.size = self.start = _blank
