@@ -98,6 +98,25 @@ run(fault)
 """
 
 
+AROUND_THE_RECIPE = """
+import lite.log.flash, lite.log.ring  # before `time` is replaced
+
+class StandIn:
+    def main(log):
+        log.info("step %d", 7)
+        fault()
+
+    def sleep(seconds):
+        pass
+
+    def reset():
+        heal()
+        Ring.recover(flash.load(bytearray(2048))).drain(sys.stdout)
+
+sys.modules["app"] = sys.modules["time"] = sys.modules["machine"] = StandIn
+mount(kind)
+"""
+
 TASK = """
 import asyncio
 from lite.log import Logger, flash
@@ -143,16 +162,15 @@ def traceback_in(function):
 
 
 def the_manual_s_recipe():
-    (code,) = [block.text for block in manual.blocks(ROOT / "docs/sinks.md") if "def boot(" in block.text]
-    return code[: code.index("def faulty")]
+    return next(block.text for block in manual.blocks(ROOT / "docs/crash-logs.md") if "import" in block.text)
 
 
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("kind", ["littlefs", "fat"])
 @pytest.mark.parametrize("fault", FAULTS)
 def test_the_manual_s_recipe_saves_the_traceback(target, kind, fault):
-    script = f"mount({kind!r})\nboot(lambda log: (log.info('step %d', 7), {fault}()))\nheal()\nboot(id)"
-    assert re.fullmatch(traceback_in(FAULTS[fault]), run(target, the_manual_s_recipe() + script))
+    found = run(target, f"kind, fault = {kind!r}, {fault}" + AROUND_THE_RECIPE + the_manual_s_recipe())
+    assert re.fullmatch(traceback_in(FAULTS[fault]), re.sub(r"(?m)^[\d.]+ ", "", found))
 
 
 @pytest.mark.parametrize("target", TARGETS)

@@ -27,6 +27,7 @@ LINES = """\
 [net][ERROR][2] -100000 None True b'\\x00' é
 [net][WARNING] [1, 2]
 """
+STOPPED = "lite decode: the board's program is stopped: reset the board to start it again\n"
 RECORD_SIZE = 36  # of those that `steps` logs
 
 
@@ -161,9 +162,9 @@ def test_files_on_a_board_are_read_and_left_there(tmp_path, capsys):
     (tmp_path / "app.log").write_text("[a][INFO] x\n[a][ERROR] y\n")
     with Board(tmp_path) as board:
         assert main(["decode", ":crash.bin", "--port", board.port]) == 0
-        assert capsys.readouterr() == (LINES, "")
+        assert capsys.readouterr() == (LINES, STOPPED)
         assert main(["decode", ":app.log", "--port", board.port, "--level", "error"]) == 0
-        assert capsys.readouterr() == ("[a][ERROR] y\n", "")
+        assert capsys.readouterr() == ("[a][ERROR] y\n", STOPPED)
         assert main(["decode", ":gone.bin", "--port", board.port]) == 2
         assert "gone.bin on the board: No such file" in capsys.readouterr().err
     assert (tmp_path / "crash.bin").read_bytes() == SAVED

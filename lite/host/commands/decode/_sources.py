@@ -136,8 +136,10 @@ def open_source(args: argparse.Namespace, stack: contextlib.ExitStack) -> Source
         if name == ":":
             raise ValueError("name the board's file after the colon, as in :crash.bin")
         if args.follow:
-            raise ValueError(f"--follow cannot watch a file on the board: leave out it or {name}")
-        return Source(name, iter([link.read_file(args.port, name[1:])]))
+            raise ValueError(f"--follow cannot watch a file on the board: leave it out to read {name} once")
+        data = link.read_file(args.port, name[1:])
+        say("the board's program is stopped: reset the board to start it again")
+        return Source(name, iter([data]))
     if args.port:
         if name is not None:
             raise ValueError(f"give {name} or --port, not both; a file on the board is written :{name}")
