@@ -32,7 +32,7 @@ def _seconds(ms: int) -> str:
 
 
 class Clock:
-    """Logs that the board has started, so make it before any other record. Later it logs the time.
+    """Logs that the board has started, and later the real time. Make it before you log anything else.
 
     Its records go to `log` at `level`, or at the logger's own level if that is higher.
     """
@@ -40,10 +40,10 @@ class Clock:
     def __init__(self, log: "Logger", level: int = INFO) -> None:
         self._log = log
         self._level = level
-        self._offset: "int | None" = None  # Unix time less `_now()`, in ms
+        self._offset: "int | None" = None  # Unix time minus `_now()`, in ms
         self._elapsed = 0  # the uptime in ms, with no wrap
         clocks[log.name] = self
-        self._state(STARTED)
+        self._log_message(STARTED)
 
     def anchor(self, seconds: "float | None" = None) -> bool:
         """Log the time: the real-time clock's, which must be UTC, or else `seconds` since 1970.
@@ -68,17 +68,17 @@ class Clock:
             return False
         try:
             uptime, unix = _uptime(), self._now() + self._offset
-            self._state(ANCHOR, _seconds(uptime), _seconds(unix))
+            self._log_message(ANCHOR, _seconds(uptime), _seconds(unix))
         except MemoryError:
             return False
         return True
 
     def _close(self) -> None:
-        """End a copy of the log. Whatever is printed after that copy may be from another run."""
+        """Mark the end of a saved ring. The records that follow it may be from another run."""
         self.repeat()  # a ring may have overwritten the last anchor long ago
-        self._state(SAVED)
+        self._log_message(SAVED)
 
-    def _state(self, fmt: str, *values: str) -> None:
+    def _log_message(self, fmt: str, *values: str) -> None:
         self._log.log(max(self._level, self._log.level), fmt, *values)
 
     def _now(self) -> int:
@@ -87,5 +87,5 @@ class Clock:
             return time.time_ns() // _NS_IN_MS
         if hasattr(time, "time"):
             return int(time.time()) * _MS
-        self._elapsed += (_uptime() - self._elapsed) & TICKS_MASK  # right if asked once between wraps
+        self._elapsed += (_uptime() - self._elapsed) & TICKS_MASK  # correct if called at least once per wrap
         return self._elapsed

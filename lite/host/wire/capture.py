@@ -14,9 +14,11 @@ from lite.host._base.encoding import as_utf8
 from lite.host.wire.frames import FIRST_HEADER, PIECE, RECORDS, Found, Frame, Notice, Scanner, Text
 
 _HEADER = struct.Struct("<IiBbB")  # serial, run, type, axis, rank
-_MAPPING = struct.Struct("<dd")  # scale, zero point
+_QUANTIZATION = struct.Struct("<dd")  # scale, zero point
+_CRC_SIZE = 4
+_DIMENSION_SIZE = 4
 _PER_TENSOR, _NOT_QUANTIZED = -1, -2  # in place of an axis
-_MOST_OPEN = 16  # tensors that may be on their way at once, from several threads
+_MOST_PARTIAL = 16  # tensors that may be on their way at once, from several threads
 
 
 @dataclass
@@ -38,7 +40,7 @@ class Captured:
 class Tensors(list[Captured]):
     """The tensors of a capture in order, damaged ones included."""
 
-    losses: list[str]  # what shows that tensors are missing whose very names were lost
+    losses: list[str]  # notices of tensors whose headers, and so names, were lost
     others: list[Text | Frame]  # the lines of text and the frames of log records
 
 
@@ -46,7 +48,7 @@ Event = Union[Captured, Notice]
 
 
 @dataclass
-class _Open:
+class _PartialTensor:
     """A tensor whose pieces are still coming: first its scales and zero points, then its elements."""
 
     tensor: Captured
@@ -55,12 +57,14 @@ class _Open:
     body: bytearray = field(default_factory=bytearray)
 
     def close(self) -> Captured:
-        tensor, start = self.tensor, self.channels * _MAPPING.size
+        """The tensor, with its data if all of that has come, and otherwise with its `damage`."""
+        tensor = self.tensor
+        start = self.channels * _QUANTIZATION.size  # of the elements
         if len(self.body) != self.size:
             arrived = max(len(self.body) - start, 0)
             tensor.damage = f"a piece is missing or damaged after {arrived} of {self.size - start} bytes"
             return tensor
-        pairs = list(_MAPPING.iter_unpack(self.body[:start]))
+        pairs = list(_QUANTIZATION.iter_unpack(self.body[:start]))
         scales = [scale for scale, _ in pairs]
         zeros = [int(zero) if zero.is_integer() else zero for _, zero in pairs]
         if tensor.axis is not None:
@@ -75,54 +79,59 @@ class Assembler:
     """Turns the frames of tensors into tensors, each as soon as it is whole or given up."""
 
     def __init__(self) -> None:
-        self._open: dict[bytes, _Open] = {}  # by the checksum that their next piece will name
+        self._partial: dict[bytes, _PartialTensor] = {}  # by the checksum that their next piece will name
         self._serial = -1  # of the last header
         self._board_run: int | None = None
         self._run = -1
         self._names: Counter[str] = Counter()  # in this run
-        self._in_wreck = False  # pieces that belong to nothing have been accounted for
+        self._loss_reported = False  # whether a notice covers the pieces that belong to no tensor
 
     def feed(self, frame: Frame) -> Iterator[Event]:
         """Take one frame of any kind but RECORDS."""
         if frame.kind != PIECE:
-            self._in_wreck = False
+            self._loss_reported = False
             try:
                 yield from self._begin(frame)
             except (struct.error, IndexError, ValueError):
-                self._in_wreck = True
+                self._loss_reported = True
                 yield Notice(frame.line, "lost", "a tensor has a header that this lite cannot read")
-        elif entry := self._open.pop(frame.payload[:4], None):
-            entry.body += frame.payload[4:]
+        elif entry := self._partial.pop(frame.payload[:_CRC_SIZE], None):
+            entry.body += frame.payload[_CRC_SIZE:]
             yield from self._await_next(frame, entry)
-        elif not self._in_wreck:
-            self._in_wreck = True
-            if self._open:
-                yield self._open.popitem()[1].close()
+        elif not self._loss_reported:
+            self._loss_reported = True
+            if self._partial:
+                yield self._partial.popitem()[1].close()
             else:
                 yield Notice(frame.line, "lost", "pieces of a tensor came without its header")
 
     def finish(self) -> Iterator[Captured]:
         """Give up the tensors that are not whole."""
-        entries, self._open = self._open, {}
+        entries, self._partial = self._partial, {}
         return (entry.close() for entry in entries.values())
 
-    def _await_next(self, frame: Frame, entry: _Open) -> Iterator[Captured]:
+    def _await_next(self, frame: Frame, entry: _PartialTensor) -> Iterator[Captured]:
+        """Yield the tensor if `frame` completed it. Otherwise keep it for the piece that names `frame`."""
         if len(entry.body) >= entry.size:
             yield entry.close()
             return
-        if frame.crc in self._open:
-            yield self._open.pop(frame.crc).close()
-        self._open[frame.crc] = entry
-        if len(self._open) > _MOST_OPEN:
-            yield self._open.pop(next(iter(self._open))).close()
+        if frame.crc in self._partial:
+            yield self._partial.pop(frame.crc).close()
+        self._partial[frame.crc] = entry
+        if len(self._partial) > _MOST_PARTIAL:
+            oldest = next(iter(self._partial))
+            yield self._partial.pop(oldest).close()
 
     def _begin(self, frame: Frame) -> Iterator[Event]:
         serial, board_run, code, axis, rank = _HEADER.unpack_from(frame.payload)
         shape = struct.unpack_from(f"<{rank}I", frame.payload, _HEADER.size)
-        name = frame.payload[_HEADER.size + 4 * rank :].decode("utf-8", "replace")
+        name = frame.payload[_HEADER.size + _DIMENSION_SIZE * rank :].decode("utf-8", "replace")
         if not BITS[code] or axis < _NOT_QUANTIZED:
             raise ValueError
-        channels = shape[axis] if axis >= 0 else int(axis == _PER_TENSOR)
+        if axis >= 0:
+            channels = shape[axis]
+        else:
+            channels = 1 if axis == _PER_TENSOR else 0
 
         # The count starts again at a reset, and whenever the board has used another stream.
         reset = frame.kind == FIRST_HEADER or 0 < serial <= self._serial
@@ -135,14 +144,15 @@ class Assembler:
             yield Notice(frame.line, "lost", f"tensors lost before {name!r}: {missing}")
         self._serial = serial
 
-        if reset or board_run != self._board_run or (board_run < 0 and name in self._names):
+        repeats_a_name = board_run < 0 and name in self._names  # in a run that the program did not number
+        if reset or board_run != self._board_run or repeats_a_name:
             self._board_run = board_run
             self._run += 1
             self._names.clear()
         tensor = Captured(self._run, self._unique(name), NAMES[code], shape, line=frame.line)
         tensor.axis = axis if axis >= 0 else None
-        size = channels * _MAPPING.size + byte_size(code, math.prod(shape))
-        yield from self._await_next(frame, _Open(tensor, channels, size))
+        size = channels * _QUANTIZATION.size + byte_size(code, math.prod(shape))
+        yield from self._await_next(frame, _PartialTensor(tensor, channels, size))
 
     def _unique(self, name: str) -> str:
         unique = name
@@ -158,7 +168,8 @@ def tensors_in(file: BinaryIO) -> Tensors:
 
     A file with no tensors gives an empty list.
     """
-    scanner, assembler = Scanner(), Assembler()
+    scanner = Scanner()
+    assembler = Assembler()
     events: list[Event] = []
     others: list[Text | Frame] = []
 

@@ -35,7 +35,7 @@ class Record(Logged):
     level: int = 0
     name: str = ""
     abandoned: bool = False  # its definition can no longer come
-    overtaken: bool = False  # what came after it has been shown
+    overtaken: bool = False  # later events were shown while it waited for its definition
     message: str = ""
     _stored: bytes = b""  # all its fields, as a ring stores them
 
@@ -53,7 +53,7 @@ class Record(Logged):
 
     def fields(self) -> dict[str, Any]:
         found = _unpack(self._stored)
-        rank, fmt, *values = [_plain(each) for each in found[2:] if each is not MISSING]
+        rank, fmt, *values = [_plain(field) for field in found[2:] if field is not MISSING]
         return {
             "number": self.number,
             "time": self.time / 1000,
@@ -71,16 +71,16 @@ def _unpack(fields: bytes) -> list[Any]:
     return unpack(bytearray(fields), 0, len(fields))
 
 
-def _valid(text: bytes | bytearray) -> str:
+def _decoded(text: bytes | bytearray) -> str:
     return text.decode("utf-8", "backslashreplace")
 
 
 def _plain(field: Any) -> Any:
-    """A field as a value that JSON has. It has no NaN or infinity, so those are their names."""
+    """A field as a value for JSON. JSON has no NaN or infinity, so those become strings."""
     if not isinstance(field, Span):
         return field
     data = field._data[field._start : field._size]
     if field._kind is not float:
-        return _valid(data)
+        return _decoded(data)
     (number,) = struct.unpack("<f" if len(data) == _SINGLE_SIZE else "<d", data)
     return number if math.isfinite(number) else str(number)
