@@ -29,7 +29,7 @@ _NO_SCALE = const(-2)
 _TYPECODES = const("-fBbHhiq---dIQ")  # by the code of their element type
 _TYPECODE_AT = const(7)  # in `array('f')`
 
-console_tag = ""  # what `lite validate` has a board print before each frame
+console_print = print  # `lite validate` puts a function of its own here
 
 # Empty at first, and then one tuple: the stream last used, the first name sent to it, the tensors sent,
 # and minus the times that name was sent.
@@ -48,7 +48,7 @@ def _send(stream: object, value: bytes) -> bytes:
         frame = bytes(work)
     line = b"~" + binascii.b2a_base64(frame).rstrip(b"=\n") + b"^\n"
     if MICROPYTHON and stream is None:
-        print(end=console_tag + str(line, "utf-8"))
+        console_print(end=str(line, "utf-8"))
     else:
         from lite._base.output import write_all
 

@@ -57,7 +57,7 @@ class Flash:
         size = int(self.run("print(fill(disk.block_size))"))
         return size // self._block_size if self._format[0] == "VfsFat" else of_file(size, self._block_size)
 
-    def board(self, boot="", heap="2M"):
+    def board(self, boot="", heap="2M", **options):
         """A `pty_board.Board` with this flash, which runs the code `boot` at each reset."""
         (self.folder / "boot.py").write_text(self._boot + boot)
-        return pty_board.Board(self.folder, heap)
+        return pty_board.Board(self.folder, heap, **options)

@@ -1,27 +1,33 @@
 """Real MicroPython behind a pseudo-terminal, which mpremote takes for a board's serial port.
 
 A relay between two terminals supplies what the unix port lacks: it starts the interpreter again where a
-board would reset, turns Ctrl-C into a signal, and pulls the cable on request.
+board would reset, turns Ctrl-C into a signal, and pulls the cable on request. It also plays a watchdog, which
+outlives a soft reset, and a timer that prints. `micro/board_start.py` is the other end.
 `python -m tests.harness.pty_board FOLDER` serves one by hand.
 """
 
 import contextlib
 import os
+import random
 import re
 import select
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
+import time
 import tty
 from pathlib import Path
 
 from tests.harness import toolchain
 
+_START = Path(__file__).parent / "micro/board_start.py"
 _ENTER_RAW_REPL, _CTRL_C = b"\x01", b"\x03"
-_RAW_BANNER = b"raw REPL; CTRL-B to exit\r\n>"
+_BOOTED = b"\x00booted\x00"  # from board_start.py, before it runs the user's files
 _PROMPT = b">>> "
-_LONGEST_BOOT = 10  # seconds. A boot.py may never end
+_LONGEST_BOOT = 30  # seconds
+_TICK = 0.05  # seconds between looks at the watchdog
 _RAW_EXITS = (b"OK\r\n", b"\x04\x04")  # Ctrl-D, and SystemExit
 _REMEMBERED = 256  # bytes of traffic, so that `when` finds a text that two reads share
 
@@ -39,26 +45,23 @@ def _takes_ctrl_c(process):
     return int(handled, 16) >> (signal.SIGINT - 1) & 1
 
 
-def _skip_to_raw_repl(terminal):
-    """A board that resets in the raw REPL comes back in it, with no greeting."""
-    os.write(terminal, _ENTER_RAW_REPL)
-    seen = b""
-    while not seen.endswith(_RAW_BANNER):
-        seen += os.read(terminal, 1)
-
-
 class Board:
     """A board on `port`, as a context manager. Its working folder is `folder`, with `folder/lib` on its path.
 
-    It runs `folder/boot.py`, if there is one, at each reset. `library` is a further folder on its path.
+    It runs `folder/boot.py` at each reset, and then `folder/main.py` unless the reset was from the raw REPL.
+    `library` is a further folder on its path. Its `machine` has `WDT`, `Timer` and `reset_cause`.
+    The context starts once the board has printed `ready`: give that for a program that does not return.
     """
 
-    def __init__(self, folder, heap="2M", library=None):
+    def __init__(self, folder, heap="2M", library=None, ready=_PROMPT):
         self.folder = Path(folder).resolve()
-        self._command = [*toolchain.interpreter("current"), "-X", f"heapsize={heap}"]
+        self.soft_resets = self.watchdog_resets = 0
+        self._command = [*toolchain.interpreter("current"), "-X", f"heapsize={heap}", "-i", str(_START)]
         self._path = f":.frozen:{self.folder / 'lib'}" + (f":{library}" if library else "")
+        self._ready = ready
         self._watch = None
         self._traffic = {"in": b"", "out": b""}
+        self._chatter = None
 
     def __enter__(self):
         self._ours, self._theirs = os.openpty()
@@ -66,10 +69,11 @@ class Board:
         os.set_blocking(self._ours, False)
         self.port = os.ttyname(self._theirs)
         self._stop, self._stopper = os.pipe()
+        self._watchdog = tempfile.NamedTemporaryFile()  # holds the time at which it bites, in nanoseconds
         self._relay = threading.Thread(target=self._serve, daemon=True)
         # A host that connects while the unix port is still starting sometimes gets no answer.
         booted = threading.Event()
-        self.when(_PROMPT, booted.set)
+        self.when(self._ready, booted.set)
         self._relay.start()
         booted.wait(_LONGEST_BOOT)
         self._watch = None
@@ -78,6 +82,7 @@ class Board:
     def __exit__(self, *_):
         self.unplug()
         self._relay.join(10)
+        self._watchdog.close()
         for descriptor in (self._theirs, self._stop, self._stopper):
             os.close(descriptor)
 
@@ -92,6 +97,19 @@ class Board:
     def freeze(self):
         """Stop dead, deaf even to Ctrl-C."""
         self._process.send_signal(signal.SIGSTOP)
+
+    def chatter(self, text, every):
+        """Put `text` into the board's output, about once in `every` bytes, as a hard interrupt would."""
+        self._chatter = (text, every, random.Random(0))
+
+    def bite(self):
+        """Let the watchdog's time run out now."""
+        Path(self._watchdog.name).write_text("1")
+
+    def watchdog_left(self):
+        """The seconds until the watchdog bites, or None if it is not running."""
+        due = Path(self._watchdog.name).read_text()
+        return int(due) / 1e9 - time.time() if due else None
 
     def when(self, text, action, count=1):
         """Call `action()` once the bytes `text` have passed, in either direction, `count` times from now."""
@@ -108,21 +126,23 @@ class Board:
                 action()
 
     @contextlib.contextmanager
-    def _interpreter(self):
+    def _interpreter(self, cause):
         """Start MicroPython on a terminal of its own, and give our end of that."""
         ours, theirs = os.openpty()
         tty.setraw(theirs)
-        boot = ["-i", "boot.py"] if (self.folder / "boot.py").exists() else []
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
         self._process = subprocess.Popen(
-            self._command + boot,
+            self._command,
             cwd=self.folder,
-            env={"MICROPYPATH": self._path},
+            env={"MICROPYPATH": self._path, "RESET_CAUSE": cause, "WATCHDOG": self._watchdog.name},
             start_new_session=True,
             **streams,
         )
         os.close(theirs)
         try:
+            seen = b""
+            while not seen.endswith(_BOOTED):
+                seen += os.read(ours, 1)
             yield ours
         finally:
             self._process.kill()
@@ -130,41 +150,60 @@ class Board:
             os.close(ours)
 
     def _serve(self):
-        greeting, powered = b"", True
+        cause = "power"
         try:
-            while powered:
-                with self._interpreter() as terminal:
-                    if greeting:
-                        _skip_to_raw_repl(terminal)
-                    powered = self._pass_on(terminal, greeting)
-                soft = self._process.returncode >= 0 and self._traffic["out"].endswith(_RAW_EXITS)
-                greeting = b"MPY: soft reboot\r\n" + _RAW_BANNER if soft else b""
+            while cause:
+                with self._interpreter(cause) as terminal:
+                    cause = self._pass_on(terminal, is_soft=cause == "soft")
+                if cause != "soft":
+                    Path(self._watchdog.name).write_text("")
+                self.soft_resets += cause == "soft"
+                self.watchdog_resets += cause == "watchdog"
         finally:
             os.close(self._ours)
 
-    def _pass_on(self, terminal, to_host):
-        """Relay until the interpreter ends, or the cable is pulled. Return whether there is still power."""
+    def _pass_on(self, terminal, is_soft):
+        """Relay until the interpreter ends, and return the cause of that reset. None means no more power."""
         os.set_blocking(terminal, False)
+        to_host = b"MPY: soft reboot\r\n" if is_soft else b""
         to_board = b""
+        returns_to_raw_repl = is_soft  # as a board does that was reset from it
         while True:
-            sources = [self._stop] + [terminal] * (not to_host) + [self._ours] * (not to_board)
-            sinks = [self._ours] * bool(to_host) + [terminal] * bool(to_board)
-            readable, writable, _ = select.select(sources, sinks, [])
+            sources, sinks = [self._stop], []
+            for waiting, source, sink in ((to_host, terminal, self._ours), (to_board, self._ours, terminal)):
+                if waiting:
+                    sinks.append(sink)
+                else:
+                    sources.append(source)
+            readable, writable, _ = select.select(sources, sinks, [], _TICK)
             if self._stop in readable:
-                return False
+                return None
+            if (self.watchdog_left() or 0) < 0:
+                return "watchdog"
             if self._ours in writable:
                 to_host = to_host[os.write(self._ours, to_host) :]
             if terminal in writable:
                 with contextlib.suppress(OSError):  # it has just ended
                     to_board = to_board[os.write(terminal, to_board) :]
-            if terminal in readable:
-                to_host = _read(terminal)
-                if not to_host:
-                    self._process.wait()
-                    return True
-                self._note("out", to_host)
             if self._ours in readable:
                 to_board = self._from_host()
+            if terminal in readable:
+                output = _read(terminal)
+                if not output:
+                    asked = self._process.wait() >= 0 and self._traffic["out"].endswith(_RAW_EXITS)
+                    return "soft" if asked else "power"
+                self._note("out", output)
+                to_host = self._with_chatter(output)
+                latest = self._traffic["out"][: -len(output)][-len(_PROMPT) + 1 :] + output
+                if returns_to_raw_repl and _PROMPT in latest:
+                    to_board += _ENTER_RAW_REPL
+                    returns_to_raw_repl = False
+
+    def _with_chatter(self, output):
+        if not self._chatter:
+            return output
+        text, every, chance = self._chatter
+        return b"".join((text if chance.random() * every < 1 else b"") + bytes([byte]) for byte in output)
 
     def _from_host(self):
         data = _read(self._ours)

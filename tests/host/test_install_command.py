@@ -3,17 +3,24 @@
 import ast
 import os
 import signal
+from pathlib import Path
 
 import pytest
 
+import lite
 from lite.host.build import compiler, profiles, romfs
 from lite.host.cli import main
 from lite.host.commands.install import _firmware, _plan, _proof
+from lite.host.device import link
 from tests.harness.flash import Flash
 
 NRF = profiles.load("nrf52840")
 QUICK = ("--features", "log_small", "--bytecode")
-OLD = {"lib/lite/__init__.py": b"old = 1", "lib/lite/log/__init__.py": b"#" * 5000, "lib/lite/gone.mpy": b"M"}
+OLD = {
+    "lib/lite/__init__.py": Path(lite.__file__).read_bytes(),
+    "lib/lite/log/__init__.mpy": b"M" * 5000,
+    "lib/lite/_base/lens.mpy": b"M",  # of release 0.1.0
+}
 USERS = {"main.py": b"mine", "lib/lite_extras.py": b"mine", "lib/lite.old/a.py": b"mine"}
 NO_EMITTER = 0x306  # as `sys.implementation._mpy`
 
@@ -27,7 +34,9 @@ def flash(tmp_path):
 
 
 @pytest.fixture
-def install(capsys):
+def install(capsys, monkeypatch):
+    monkeypatch.setattr(link, "_RETURN", 0)  # a cable that is pulled stays pulled
+
     def run(flash, *options, boot="", heap="2M", fault=None):
         """The status, the lines of stdout by their first word, and stderr."""
         with flash.board(boot, heap) as board:
@@ -63,7 +72,7 @@ def test_it_replaces_an_earlier_lite_whole_and_nothing_else(flash, install):
     "name, pose, proof",
     [
         ("nrf52840", "'nrf', _machine='PCA10056 with NRF52840'", "-2.50 ok"),
-        ("samd21", "'samd', _machine='Seeed Xiao with SAMD21G18A'", "<float> ok"),
+        ("samd21", "'samd', _machine='Seeed Xiao with SAMD21G18A'", "-2.50 ok"),
     ],
 )
 def test_a_small_flash_takes_the_defaults_twice_over_beside_a_program(tmp_path, install, name, pose, proof):
@@ -122,8 +131,10 @@ def test_an_unknown_board_gets_what_its_heap_can_take(flash, install):
 
 
 def test_an_unknown_board_gets_what_its_flash_can_take(tmp_path, install):
-    status, said, _ = install(Flash(tmp_path, NRF, blocks=9), boot="pose('zephyr', _machine='Own with Chip')")
-    assert status == 0 and said["features"].startswith("log") and "packed" in said["flash"]
+    status, said, error = install(
+        Flash(tmp_path, NRF, blocks=9), boot="pose('zephyr', _machine='Own with Chip')"
+    )
+    assert status == 0 and said["features"].startswith("log") and "packed" in said["flash"], error
 
 
 @pytest.mark.parametrize(
@@ -156,7 +167,7 @@ def test_boards_are_known_by_their_firmwares_names(port, machine, profile):
 )
 def test_the_firmware_decides_on_the_machine_code(mpy, arch, words):
     firmware = _firmware.Firmware("rp2", "", (1, 29, 0), mpy, 10**5)
-    chosen, said = _plan._code(firmware, profiles.load("rpi_pico2"), bytecode=False)
+    chosen, said = _plan._code(firmware, profiles.load("rpi_pico2"), bytecode=False, borrowed=False)
     assert chosen == arch and said.startswith(words)
 
 
@@ -171,6 +182,20 @@ def test_the_firmware_decides_on_the_machine_code(mpy, arch, words):
         ("sys.path.pop()", {}, "no lib folder"),
         ("", {"lite/__init__.py": b""}, "/flash/lite on the board would hide the lite in /flash/lib"),
         ("", {"lib/lite/log/notes.txt": b""}, "/flash/lib/lite/log/notes.txt on the board is not lite's"),
+        ("", {"lib/lite/my_sink.py": b""}, "/flash/lib/lite/my_sink.py on the board is not lite's"),
+        ("", {"lib/lite/my_sink.mpy": b""}, "/flash/lib/lite/my_sink.mpy on the board is not lite's"),
+        ("", {"lib/lite/node.ini": b""}, "/flash/lib/lite/node.ini on the board is not lite's"),
+        ("", {"lib/lite/.key": b""}, "/flash/lib/lite/.key on the board is not lite's"),
+        (
+            "",
+            {"lib/lite-install-old/a.py": b""},
+            "/flash/lib/lite-install-old/a.py on the board is not lite's",
+        ),
+        (
+            "",
+            {"lib/lite/_base/config.py": b"LEVEL = 30"},
+            "config.py on the board is not as lite released it",
+        ),
         ("", {"data": bytes(4000 * 49)}, "blocks of 4,096 bytes, and the board has room for"),
     ],
 )
@@ -227,7 +252,7 @@ def open(path, mode="r"):
 
 def test_ctrl_c_leaves_the_board_as_it_was(flash, install):
     def fault(board):
-        board.when(b"w(b", lambda: os.kill(os.getpid(), signal.SIGINT), count=4)
+        board.when(b"_file.write(", lambda: os.kill(os.getpid(), signal.SIGINT), count=4)
 
     before = flash.tree()
     status, _, error = install(flash, *QUICK, fault=fault)
@@ -237,7 +262,7 @@ def test_ctrl_c_leaves_the_board_as_it_was(flash, install):
 
 @pytest.mark.parametrize(
     "text, count, words",
-    [(b"w(b", 4, "the earlier lite is untouched"), (b"os.rename", 1, "one whole lite, or none")],
+    [(b"_file.write(", 4, "the earlier lite is untouched"), (b"os.rename", 1, "one whole lite, or none")],
 )
 def test_the_install_after_a_pulled_cable_clears_up(flash, install, text, count, words):
     status, _, error = install(flash, *QUICK, fault=lambda board: board.when(text, board.unplug, count))

@@ -7,8 +7,7 @@ import pytest
 import serial.tools.list_ports
 
 from lite.host.cli import main
-from lite.host.device import link as links
-from lite.host.device import ports, session
+from lite.host.device import ports, repl, session
 from lite.host.device.link import connect
 from tests.harness import pty_board
 
@@ -51,7 +50,7 @@ def test_files(link, tmp_path):
     link.write("a/f", data)
     link.rename("a", "b")
     assert (tmp_path / "b/f").read_bytes() == link.read("b/f") == data
-    assert (link.listdir("b"), link.exists("b/f"), link.exists("a")) == (["f"], True, False)
+    assert (link.exists("b/f"), link.exists("a")) == (True, False)
     with pytest.raises(session.DeviceError, match="^a/f on the board: No such file"):
         link.write("a/f", data)
     link.remove("b")
@@ -83,7 +82,7 @@ def test_faults(board, link, fault, error, words):
 
 
 def test_a_pulled_cable_is_not_a_missing_file(board, link):
-    board.when(b"w(b", board.unplug, count=2)
+    board.when(b"_file.write(", board.unplug, count=2)
     with pytest.raises(session.GoneError):
         link.write("f", bytes(2000))
     with pytest.raises(session.GoneError):
@@ -97,7 +96,7 @@ def test_a_port_that_is_held_is_refused(board, link, capsys):
 
 
 def test_a_port_with_no_micropython(monkeypatch, capsys):
-    monkeypatch.setattr(links, "_PATIENCE", 0.1)
+    monkeypatch.setattr(repl, "PATIENCE", 0.1)
     ends = os.openpty()
     with pytest.raises(session.GoneError, match="^no MicroPython answers on"), connect(os.ttyname(ends[1])):
         pass

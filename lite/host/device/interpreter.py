@@ -26,7 +26,14 @@ if sys.implementation.name != "micropython":
     sys.exit("it is not MicroPython")
 sys.path.pop(0)  # the folder that we were started in, which a board could not import from
 while True:
-    exec(eval(sys.stdin.readline() or "'sys.exit()'"))
+    try:
+        line = sys.stdin.readline()
+        if not line:
+            break
+        if line.strip():  # else it is the reply to a message that Ctrl-C cut short
+            exec(eval(line))
+    except KeyboardInterrupt:
+        pass
 """
 
 # Only for a moment: the folder may be a site-packages, full of what MicroPython cannot run.
@@ -55,9 +62,12 @@ class Interpreter(Device):
         self._output.put(b"")
 
     def _start(self, code: str) -> None:
+        self._write(ascii(code).encode() + b"\n")
+
+    def _write(self, data: bytes) -> None:
         assert self._process.stdin
         with contextlib.suppress(OSError):  # it has ended, as reading will show
-            self._process.stdin.write(ascii(code).encode() + b"\n")
+            self._process.stdin.write(data)
 
     def _read(self) -> bytes:
         try:
@@ -75,18 +85,20 @@ class Interpreter(Device):
         if os.name != "nt":  # where there is no way to signal one process
             self._process.send_signal(signal.SIGINT)
 
-    def _finish(self) -> None:
-        pass
+    def _recover(self) -> None:
+        if self._is_running:
+            self._stop_code(on_line=lambda line: None)
+        if self._is_running:
+            raise GoneError("the interpreter is still running code that Ctrl-C does not stop")
 
     def mount(self, folder: str) -> None:
-        """Make `folder` the working folder. An interpreter with no lite of its own first gets this one."""
-        self.run(_IMPORT_LITE % str(Path(lite.__file__).parents[1]))
+        """Make `folder` the working folder."""
         self.run(f"import os\nos.chdir({folder!r})")
 
 
 @contextlib.contextmanager
 def start(command: str) -> Iterator[Interpreter]:
-    """Start `command`, a program with or without options."""
+    """Start `command`, a program with or without options. If it has no lite of its own, it gets this one."""
     words = [command] if shutil.which(command) or os.path.exists(command) else shlex.split(command)
     if not words:
         raise ValueError("--interpreter is empty")
@@ -102,9 +114,10 @@ def start(command: str) -> Iterator[Interpreter]:
     try:
         interpreter, said = Interpreter(command, process), [""]
         try:
-            interpreter.run("", on_line=said.append)
+            interpreter._begin_session(on_line=said.append)
         except DeviceError as error:
             raise ValueError(f"cannot use the interpreter {command}: {said[-1] or error}") from None
+        interpreter.run(_IMPORT_LITE % str(Path(lite.__file__).parents[1]))
         yield interpreter
     finally:
         process.kill()

@@ -1,34 +1,32 @@
-"""The link to a board: mpremote's raw REPL, files and mount, with each failure turned into one line."""
+"""The link to a board: running code, its files, and a mount. Each failure is a DeviceError of one line."""
 
 from __future__ import annotations
 
 import base64
 import contextlib
+import errno
 import importlib.util
-import io
 import os
-import struct
+import re
 import time
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
+from typing import Any, TypeVar
 
-from lite.host.device import ports
-from lite.host.device.session import Device, DeviceError, GoneError, ResetError
+from lite.host.device import mount, ports, watchdog
+from lite.host.device.repl import RawRepl
+from lite.host.device.session import Device, DeviceError, GoneError, RaisedError, ResetError
 
-if TYPE_CHECKING:
-    from mpremote.transport_serial import SerialTransport
-    from serial import Serial
+_PARTING = 2.0  # seconds for an answer, when we are leaving anyway
+_RETURN = 4.0  # seconds for the port of a board that has reset to come back
+_WRITE_PIECE = 384  # bytes of a file in one command
+_READ_PIECE = 144  # bytes in one message. The shorter it is, the rarer that a timer prints into it
+_MODULE_PIECE = 192  # bytes of a compiled module in one command
 
-_PATIENCE = 10.0  # seconds for an answer that a board gives at once
-_PARTING = 2.0  # the same, when we are leaving anyway
-_POLL = 0.002
-_QUIET = 1.0  # seconds of silence that show a prompt to be one
-_BURST = 256  # bytes read between looks at the clock
-_CHUNK = 512  # bytes of a file in one command; as a literal they take up to four times that of the heap
+_RUN_AGAIN = "; if its watchdog did that, run the command again, and lite will hold the watchdog off"
+_NOT_HELD = "; if its watchdog did that, take the watchdog out of the board's program for now"
+_OS_ERROR = re.compile(r"OSError: (?:\[Errno )?(\d+)")
 
-_CTRL_C, _END = b"\x03", b"\x04"
-_PROMPTS_AFTER_RESET = (b"\n>>> ", b"raw REPL; CTRL-B to exit\r\n>")
-_PROMPT_AFTER_CODE = _END + b">"
+_Result = TypeVar("_Result")
 
 _REMOVE = """
 import os
@@ -42,13 +40,37 @@ def _remove(path):
 _remove(%r)
 """
 
+_SEND_FILE = """
+from binascii import b2a_base64
+with open(%r, "rb") as _file:
+    while True:
+        _piece = _file.read(%d)
+        if not _piece:
+            break
+        _lite_ask("piece", b2a_base64(_piece))
+"""
+
+# Not every firmware has a hash function.
+_CHECKSUM = """
+def _checksum(path, skip):
+    size = total = 0
+    with open(path, "rb") as file:
+        while True:
+            data = file.read(256)
+            if not data:
+                return size, total
+            if skip:
+                data = data.replace(skip, b"")
+            size += len(data)
+            total += sum(data)
+"""
+
 # Compiling on the board takes several times the code's size, and leaves the result above that garbage, where
-# it splits the free heap. So a `.mpy` is imported from a file system that holds nothing else.
-_PIECE = 192  # bytes of it in one command
-_RECEIVE = """
-import gc, io, sys, vfs
+# it splits the free heap. So a module is compiled here, and imported from a file system with that one file.
+_RECEIVE_MODULE = """
+import io, sys, vfs
 from binascii import a2b_base64
-class _One:
+class _OneFile:
     file = io.BytesIO(%d)
     def mount(*_): pass
     umount = mount
@@ -57,9 +79,9 @@ class _One:
         return (0x8000,) + (0,) * 9
     def open(self, *_): return self.file
 """
-_IMPORT = """
-_One.file.seek(0)
-vfs.mount(_One(), "/.sent")
+_IMPORT_MODULE = """
+_OneFile.file.seek(0)
+vfs.mount(_OneFile(), "/.sent")
 sys.path.insert(0, "/.sent")
 try:
     from _sent import %s
@@ -67,210 +89,246 @@ finally:
     sys.path.remove("/.sent")
     sys.modules.pop("_sent", None)
     vfs.umount("/.sent")
-    del _One
+    del _OneFile
 """
+
 # A collection sends the allocator back to the start of the heap, so frequent ones keep what stays together.
-_PACK = """
+_COLLECT_OFTEN = """
 import gc
 _threshold = getattr(gc, "threshold", lambda *_: -1)
-_before = _threshold()
+_old_threshold = _threshold()
 _threshold(512)
 gc.collect()
 """
-_UNPACK = "_threshold(_before)"
-
-
-class _Strict:
-    """A port whose `read` raises when time runs out. mpremote's mount would try again for ever."""
-
-    def __init__(self, port: Serial) -> None:
-        self._port = port
-        self.write = port.write
-
-    def inWaiting(self) -> int:  # pyserial's old name, which mpremote uses
-        return self._port.in_waiting
-
-    def read(self, count: int) -> bytes:
-        data = self._port.read(count)
-        if len(data) < count:
-            raise TimeoutError
-        return data
+_COLLECT_AS_BEFORE = "_threshold(_old_threshold)"
 
 
 class Link(Device):
-    """A board in its raw REPL. Besides `run` and `eval`, it has files. Every failure is a DeviceError."""
+    """A board in its raw REPL."""
 
-    def __init__(self, transport: SerialTransport) -> None:
-        super().__init__(transport.device_name)
-        self._transport = transport
-        self._port: Serial = transport.serial
-        self._port.write_timeout = _PATIENCE
-        self._tail, self._heard = b"", 0.0  # the last bytes that arrived, and when
-        transport.serial = _Strict(self._port)
-        transport.is_pty = False  # or mpremote would read before anything has arrived
+    def __init__(self, repl: RawRepl, name: str) -> None:
+        super().__init__(name)
+        self._repl = repl
+        self._repl.reset_advice = _RUN_AGAIN
+        self._server: mount.Server | None = None
+        self.has_watchdog = False
 
-    @contextlib.contextmanager
-    def _explained(self) -> Iterator[None]:
-        from mpremote.transport import TransportError, TransportExecError
-
-        try:
-            with contextlib.redirect_stdout(io.StringIO()):  # mpremote prints what it did not expect
-                yield
-        except TransportExecError as error:
-            raise DeviceError(f"the board raised {error.error_output.splitlines()[-1]}") from None
-        except (TransportError, TimeoutError, struct.error):
-            raise GoneError(f"the board on {self.name} has stopped answering") from None
-        except KeyError:  # in the mount's table of requests
-            raise GoneError("the board printed the byte 0x18, which mpremote keeps for its mount") from None
-        except OSError:
-            raise GoneError(f"{self.name} has gone: the cable was pulled, or the board reset") from None
-
-    @contextlib.contextmanager
-    def _on_file(self, path: str) -> Iterator[None]:
-        with self._explained():
-            try:
-                yield
-            except OSError as error:
-                if error.errno is None or error.strerror != path:  # mpremote marks the board's own so
-                    raise
-                raise DeviceError(f"{path} on the board: {os.strerror(error.errno)}") from None
+    @property
+    def stopped_boot(self) -> bool:
+        """Whether boot.py did not return, and was stopped."""
+        return self._repl.stopped_boot
 
     def _start(self, code: str) -> None:
-        self._tail = b""
-        with self._explained():
-            self._transport.exec_raw_no_follow(code)
+        self._repl.start(code.encode())
 
     def _read(self) -> bytes:
-        port, mark, data = self._transport.serial, self._mark.encode(), b""
-        with self._explained():
-            # Never past a mark: what follows the last one is for mpremote to read.
-            while len(data) < _BURST and port.inWaiting():
-                data += port.read(1)
-                if (self._tail + data).endswith(mark):
-                    break
-        if data:
-            self._tail, self._heard = (self._tail + data)[-_BURST:], time.monotonic()
-        elif time.monotonic() > self._heard + _QUIET:
-            self._refuse_a_prompt()
-        if not data:
-            time.sleep(_POLL)
-        return data
+        return self._repl.read()
 
-    def _refuse_a_prompt(self) -> None:
-        """A board that sits at a prompt is not running our code."""
-        if self._tail.endswith(_PROMPTS_AFTER_RESET):
-            raise ResetError("the board reset")
-        if self._tail.endswith(_PROMPT_AFTER_CODE):
-            cause = self._tail.removesuffix(_PROMPT_AFTER_CODE).decode(errors="replace").strip()
-            raise GoneError(f"the board could not take a command: {cause.splitlines()[-1]}")
+    def _write(self, data: bytes) -> None:
+        self._repl.write(data)
 
     def _interrupt(self) -> None:
-        with self._explained():
-            self._transport.serial.write(_CTRL_C)
+        self._repl.interrupt()
 
-    def _finish(self) -> None:
-        with self._explained():
-            self._transport.follow(_PATIENCE)
+    def _recover(self) -> None:
+        self._repl.wake()
+        self._begin_session()
+
+    def stop(self) -> None:
+        """Stop the board's program, and hold off its watchdog. Nothing is reset."""
+        self._recover()
+        self._hold_watchdog()
 
     def reset(self) -> None:
-        """Stop whatever runs, and soft-reset: the heap is empty, `boot.py` runs, and `main.py` does not."""
-        with self._explained():
-            self._transport.enter_raw_repl(timeout_overall=self._port.timeout)
-        self._transport.serial, self._transport.mounted = _Strict(self._port), False
+        """Stop whatever runs, and soft-reset: the heap is empty, boot.py runs, and main.py does not."""
+        self._repl.wake()
+        self._unmount()
+        self._repl.soft_reset()
+        self._begin_session()
+        self._hold_watchdog()
+
+    def _hold_watchdog(self) -> None:
+        stopped_program = self._repl.stopped_program
+        self.has_watchdog = watchdog.hold(self, known=self.has_watchdog, stopped_program=stopped_program)
+        if self.has_watchdog:
+            self._repl.reset_advice = _NOT_HELD
 
     def define(self, code: str, names: str) -> None:
-        """The same, compiled here if this machine has an mpy-cross that suits the board."""
-        from lite.host.build.compiler import compile_module, mpy_version
+        """Run `code` as a module, and make globals of its `names`. Take as little of the heap as may be."""
+        self.run(_COLLECT_OFTEN)
+        try:
+            if self._loads_our_bytecode():
+                self._define_compiled(code, names)
+            else:
+                self.define_from_source(code, names)
+        except RaisedError:
+            self.run(_COLLECT_AS_BEFORE)
+            raise
+        self.run(_COLLECT_AS_BEFORE)
+
+    def _loads_our_bytecode(self) -> bool:
+        """Whether this PC has an mpy-cross that suits the board."""
+        from lite.host.build.compiler import mpy_version
+
+        if not importlib.util.find_spec("mpy_cross"):
+            return False
+        version = self.eval_as("getattr(__import__('sys').implementation, '_mpy', 0)", int) & 0xFF
+        return version == mpy_version().bytecode
+
+    def _define_compiled(self, code: str, names: str) -> None:
+        from lite.host.build.compiler import compile_module
         from lite.host.build.features import Module
 
-        its_version = self.eval_as("getattr(__import__('sys').implementation, '_mpy', 0)", int) & 0xFF
-        if not (importlib.util.find_spec("mpy_cross") and its_version == mpy_version().bytecode):
-            super().define(code, names)
-            return
-        mpy = compile_module(Module("_sent", "<lite>", code), None)
-        self.run(_PACK)
-        self.run(_RECEIVE % len(mpy))
-        for at in range(0, len(mpy), _PIECE):
-            self.run(f"_One.file.write(a2b_base64({base64.b64encode(mpy[at : at + _PIECE])!r}))")
-        self.run(_IMPORT % names)
-        self.run(_UNPACK)
+        mpy = compile_module(Module(name="_sent", path="<lite>", source=code), arch=None)
+        self.run(_RECEIVE_MODULE % len(mpy))
+        for at in range(0, len(mpy), _MODULE_PIECE):
+            piece = base64.b64encode(mpy[at : at + _MODULE_PIECE])
+            self.eval(f"_OneFile.file.write(a2b_base64({piece!r}))")
+        self.run(_IMPORT_MODULE % names)
 
     def mount(self, folder: str) -> None:
         """Make this machine's `folder` the board's working folder, until the next reset."""
-        from mpremote.transport_serial import fs_hook_code
+        self._server = mount.Server(folder)
+        self.handlers["file"] = self._server.answer
+        self.define(mount.BOARD_CODE, "_lite_mount")
+        self.eval("_lite_mount()")
 
-        self.define(fs_hook_code, "RemoteFS, __mount")  # which spares mpremote sending it
-        with self._explained():
-            self._transport.mount_local(folder, unsafe_links=True)  # a model is often a link to elsewhere
+    def _unmount(self) -> None:
+        if self._server:
+            self._server.close()
+            self._server = None
 
-    def write(self, path: str, data: bytes, progress: Callable[[int, int], object] | None = None) -> None:
-        """Write a file. `progress` gets the bytes done, and their total."""
-        with self._on_file(path):
-            self._transport.fs_writefile(path, data, _CHUNK, progress)
+    def write(self, path: str, data: bytes, on_progress: Callable[[int], object] | None = None) -> None:
+        """Write a file. `on_progress` gets the number of bytes done."""
+        with _naming(path):
+            self.run(f"from binascii import a2b_base64\n_file = open({path!r}, 'wb')")
+            for at in range(0, len(data), _WRITE_PIECE):
+                piece = data[at : at + _WRITE_PIECE]
+                self.eval(f"_file.write(a2b_base64({base64.b64encode(piece)!r}))")
+                if on_progress:
+                    on_progress(at + len(piece))
+            self.eval("_file.close()")
 
     def read(self, path: str) -> bytes:
-        """The contents of a file."""
-        with self._on_file(path):
-            return bytes(self._transport.fs_readfile(path, _CHUNK))
+        """Return the contents of a file."""
+        data = bytearray()
+        self.handlers["piece"] = lambda piece: data.extend(base64.b64decode(piece))
+        with _naming(path):
+            self.run(_SEND_FILE % (path, _READ_PIECE))
+        return bytes(data)
 
-    def listdir(self, path: str) -> list[str]:
-        """The names in a folder."""
-        with self._on_file(path):
-            return [entry.name for entry in self._transport.fs_listdir(path)]
+    def checksum(self, path: str, skip: bytes = b"") -> tuple[int, int]:
+        """Return the number of bytes in a file and their sum, leaving out the byte `skip`."""
+        self.run(_CHECKSUM)
+        with _naming(path):
+            size, total = self.eval_as(f"_checksum({path!r}, {skip!r})", tuple)
+        return size, total
 
     def exists(self, path: str) -> bool:
         """Whether there is such a file or folder."""
-        # mpremote's own test would take a pulled cable for a missing file.
-        return bool(self.run(f"import os\ntry:os.stat({path!r});print(1)\nexcept OSError:pass"))
+        try:
+            self._call_os("stat", path)
+        except RaisedError as error:
+            if not _OS_ERROR.search(str(error)):
+                raise
+            return False
+        return True
+
+    def is_folder(self, path: str) -> bool:
+        """Whether `path`, which exists, is a folder."""
+        return bool(self._call_os("stat", path)[0] & 0x4000)
 
     def mkdir(self, path: str) -> None:
         """Make a folder, whose parent exists."""
-        with self._on_file(path):
-            self._transport.fs_mkdir(path)
+        with _naming(path):
+            self._call_os("mkdir", path)
 
     def rename(self, old: str, new: str) -> None:
         """Move a file or a folder."""
-        self.run(f"import os\nos.rename({old!r}, {new!r})")
+        with _naming(old):
+            self._call_os("rename", old, new)
 
     def remove(self, path: str) -> None:
         """Remove a file, or a folder with all that it holds."""
-        self.run(_REMOVE % path)
+        with _naming(path):
+            self.run(_REMOVE % path)
 
-    def _leave(self) -> None:
-        """Leave the board at its ordinary prompt, with nothing mounted, if it is still there."""
-        self._port.timeout = self._port.write_timeout = _PARTING
-        if self._transport.mounted:
-            self.reset()
-        self._interrupt()
-        self._transport.exit_raw_repl()
+    def _call_os(self, function: str, *arguments: str) -> Any:
+        return self.eval(f"__import__('os').{function}(*{arguments!r})")
+
+    def leave(self) -> None:
+        """Leave the board at its ordinary prompt, with nothing mounted and its watchdog running."""
+        self._repl.patience = _PARTING
+        try:
+            if self._server:
+                self.reset()
+            elif self._needs_recovery:
+                self._recover()
+            if self.has_watchdog:
+                watchdog.release(self)
+            self._repl.leave()
+        finally:
+            self._unmount()
+
+
+@contextlib.contextmanager
+def _naming(path: str) -> Iterator[None]:
+    """Turn an OSError on the board into a message that names `path`."""
+    try:
+        yield
+    except RaisedError as error:
+        if not (found := _OS_ERROR.search(str(error))):
+            raise
+        number = int(found[1])
+        cause = os.strerror(number) if number in errno.errorcode else f"error {number}"
+        raise DeviceError(f"{path} on the board: {cause}") from None
+
+
+@contextlib.contextmanager
+def _stopped(port: str | None, baud: int = ports.BAUD) -> Iterator[Link]:
+    """The board on `port`, or the only one attached, with its program stopped."""
+    name = ports.choose(port)
+    with ports.opened(name, timeout=0, baud=baud) as transport:
+        link = Link(RawRepl(transport.serial, name), name)
+        link.stop()
+        try:
+            yield link
+        finally:
+            with contextlib.suppress(DeviceError):
+                link.leave()
 
 
 @contextlib.contextmanager
 def connect(port: str | None) -> Iterator[Link]:
     """The board on `port`, or the only one attached, freshly reset."""
-    with ports.opened(ports.choose(port), _PATIENCE) as transport:
-        link = Link(transport)
-        try:
-            link.reset()
-        except GoneError:
-            raise GoneError(
-                f"no MicroPython answers on {link.name}: reset the board, and try again"
-            ) from None
-        try:
-            yield link
-        finally:
-            with contextlib.suppress(DeviceError, OSError):
-                link._leave()
+    with _stopped(port) as link:
+        link.reset()
+        yield link
 
 
-def read_file(port: str | None, path: str) -> bytes:
+def with_board(port: str | None, job: Callable[[Link], _Result], baud: int = ports.BAUD) -> _Result:
+    """Stop the board's program, and do `job`. If a watchdog that gave no sign cuts it short, do it again."""
+    with _stopped(port, baud) as link:
+        try:
+            return job(link)
+        except (GoneError, ResetError) as error:
+            if link.has_watchdog:
+                raise
+            failure = error
+    deadline = time.monotonic() + _RETURN
+    while time.monotonic() < deadline:
+        with contextlib.ExitStack() as stack:
+            try:
+                link = stack.enter_context(_stopped(port, baud))
+            except ValueError:  # a USB port goes away for a moment
+                time.sleep(0.1)
+                continue
+            if link.has_watchdog:
+                return job(link)
+            break
+    raise failure
+
+
+def read_file(port: str | None, path: str, baud: int = ports.BAUD) -> bytes:
     """Read a file off a board. This stops its program, but resets nothing and writes nothing."""
-    with ports.opened(ports.choose(port), _PATIENCE) as transport:
-        link = Link(transport)
-        with link._explained():
-            transport.enter_raw_repl(soft_reset=False)
-        try:
-            return link.read(path)
-        finally:
-            with contextlib.suppress(DeviceError, OSError):
-                link._leave()
+    return with_board(port, lambda link: link.read(path), baud)

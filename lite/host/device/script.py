@@ -6,91 +6,123 @@ import base64
 import codecs
 import os
 import re
-import secrets
 from array import array
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from lite.host._base.encoding import is_utf16
+from lite.host.device import heap
+from lite.host.device.folder import use_folder
 from lite.host.device.session import Device, DeviceError, RaisedError
 from lite.host.wire.capture import Assembler, Captured
 from lite.host.wire.frames import Frame, Scanner
 
-_CHUNK = 384  # bytes of a sample in one command
+_PIECE = 384  # bytes of a sample in one command
 _TYPECODES = {
-    **dict(zip(("int8", "int16", "int32", "int64", "float32", "float64"), "bhiqfd")),
-    **dict(zip(("uint16", "uint32", "uint64"), "HIQ")),
+    "int8": "b",
+    "int16": "h",
+    "int32": "i",
+    "int64": "q",
+    "uint16": "H",
+    "uint32": "I",
+    "uint64": "Q",
+    "float32": "f",
+    "float64": "d",
 }
-_FRAME = re.compile(r'^  File "(.*)", line (\d+)(.*)$', re.MULTILINE)
-_PART_OF_LITE = re.compile(r"ImportError: no module named 'lite['.]")
-_NO_TRACE = "the board lacks lite's feature trace: run lite install --features all, or core,trace"
+_TRACEBACK_LINE = re.compile(r'^  File "(.*)", line (\d+)(.*)$', re.MULTILINE)
+_LACKS_PART_OF_LITE = re.compile(r"ImportError: no module named 'lite['.]")
+_NO_CAPTURE = (
+    "the board lacks this lite's feature trace: run lite install, with --features core,trace if need be"
+)
+_STACK_ADVICE = (
+    "the board's stack is full: make calls and imports nest less, "
+    "for example by importing the innermost modules first, at the top of the script"
+)
 
-# The script's folder is about to become the working folder. What the device had there must stay importable,
-# and its own lite must come before a checkout that lies beside the script.
-_KEEP_PATH = """
-import os, sys
-for index, entry in enumerate(sys.path):
-    if not (entry[:1] == "/" or entry[1:2] == ":" or entry == ".frozen"):
-        sys.path[index] = os.getcwd().rstrip("/") + "/" + entry
-"""
-
-# The device's half. Its lines start with a tag that the script does not know, so no print can pass for one.
+# The device's half. It sends frames in parts, since a timer's print spoils a short message less often.
 _AGENT = """
-import gc, sys, lite.capture
+import sys, lite.capture
 from array import array
 from binascii import a2b_base64
 from struct import pack_into
 from time import ticks_diff, ticks_us
 from lite.tensor import Tensor
+from __main__ import _lite_ask as ask
 
-send, capturing, inputs = lite.capture.capture, False, []
-lite.capture.console_tag = TAG
+send = lite.capture.capture
+capturing = False
+channel = "capture"
+inputs = []
+predict = None
 
-def switched(name, tensor, stream=None, run=None):
+def send_frame(end):
+    for at in range(0, len(end), 200):
+        ask(channel, end[at : at + 200])
+
+def capture(name, tensor, stream=None, run=None):
     if capturing:
         send(name, tensor, None, 0)
 
-lite.capture.capture = switched
-if "lite.trace" in sys.modules:  # boot.py has imported it
-    sys.modules["lite.trace"].capture = switched
-sys.path.insert(0, "")
+lite.capture.console_print = send_frame
+for module in sys.modules.values():  # lite.capture, and whatever boot.py has imported
+    if getattr(module, "capture", None) is send:
+        module.capture = capture
 
-def make_input(typecode, count, *description):
+def _lite_input(index, typecode, count, *description):
+    del inputs[index:]
     inputs.append(Tensor(array(typecode, (0 for _ in range(count))), *description))
 
-def fill(index, at, text, total):
+def _lite_fill(index, at, text, checksum):
     data = a2b_base64(text)
-    if sum(data) != total:
+    if sum(data) != checksum:
         raise OSError("the sample was damaged on its way")
     pack_into("%ds" % len(data), inputs[index].data, at, data)
 
-def load(module, function):
-    sys.modules.pop(module, None)  # boot.py may have imported an older copy
-    return getattr(__import__(module), function, None)
+def _lite_use(module, function):
+    global predict
+    predict = getattr(module, function, None)
+    return callable(predict)
 
-def in_use():
+def _lite_in_use():
     gc.collect()
     return gc.mem_alloc()
 
-def call(predict, outputs, with_captures):
-    global capturing
-    capturing = with_captures
-    before = in_use()
-    free = gc.mem_free()
-    start = ticks_us()
-    result = predict(*inputs)
-    ticks = ticks_diff(ticks_us(), start)
-    grown = gc.mem_alloc() - before
-    for value in result if outputs > 1 and type(result) is tuple and len(result) <= outputs else (result,):
+def split_outputs(result, count):
+    if type(result) not in (list, tuple) or not 0 < len(result) <= count:
+        return (result,)
+    if type(result) is tuple and count > 1:
+        return result
+    if any(type(item) in (bool, int, float) for item in result):
+        return (result,)
+    return result
+
+def send_outputs(result, count):
+    global channel
+    channel = "output"
+    for value in split_outputs(result, count):
         try:
             value = value if isinstance(value, Tensor) else Tensor(value)
         except (TypeError, ValueError) as error:
             raise TypeError("the result, a %s, makes no Tensor: %s" % (type(value).__name__, error))
-        send(TAG, value, None, 0)
-    print(TAG, ticks, before, free, grown)
+        send("output", value, None, 0)
+
+def _lite_call(output_count, with_captures):
+    global capturing, channel
+    capturing, channel = with_captures, "capture"
+    used = _lite_in_use()
+    free = gc.mem_free()
+    before = start_count()
+    start = ticks_us()
+    result = predict(*inputs)
+    microseconds = ticks_diff(ticks_us(), start)
+    grown, is_exact = end_count(before)
+    capturing = False
+    send_outputs(result, output_count)
+    return microseconds, used, free, grown, is_exact
 """
-_AGENT_NAMES = "make_input, fill, load, in_use, call"
+_AGENT_NAMES = "_lite_input, _lite_fill, _lite_use, _lite_in_use, _lite_call"
 
 
 @dataclass(frozen=True)
@@ -110,6 +142,7 @@ class Cost:
     used: int  # before the call, after a collection
     free: int  # likewise
     grown: int  # during the call: less than it allocated, if the collector ran
+    allocated: int | None  # the same, or None if the collector may have run
 
 
 @dataclass(frozen=True)
@@ -121,7 +154,7 @@ class Reply:
     cost: Cost
 
 
-def _refuse_mark(path: Path) -> None:
+def _refuse_byte_order_mark(path: Path) -> None:
     with open(path, "rb") as file:
         start = file.read(len(codecs.BOM_UTF8))
     if start == codecs.BOM_UTF8 or is_utf16(start):
@@ -130,17 +163,41 @@ def _refuse_mark(path: Path) -> None:
 
 def check(path: str) -> None:
     """Refuse a script that no board could import."""
-    _refuse_mark(Path(path))
+    _refuse_byte_order_mark(Path(path))
     if Path(path).suffix not in (".py", ".mpy") or "." in Path(path).stem:
         raise ValueError(f"the script is imported, so it must be NAME.py, with no other dot: {path}")
 
 
 def explain(error: DeviceError) -> str:
-    """The error in one line, with the innermost place in the user's own files that the device named."""
-    for file, line, function in reversed(_FRAME.findall(error.traceback)):
-        if not (file.startswith("<") or "lite" in file.split("/")[:-1]):
-            return f"{error} ({file} line {line}{function})"
-    return str(error)
+    """Say the error in one line, with the innermost place in the user's own files that the device named."""
+    text = str(error)
+    for file, line, function in reversed(_TRACEBACK_LINE.findall(error.traceback)):
+        is_ours = file.startswith("<") or "lite" in file.split("/")[:-1]
+        if not is_ours:
+            text += f" ({file} line {line}{function})"
+            break
+    if "maximum recursion depth exceeded" in text:
+        text += f"; {_STACK_ADVICE}"
+    return text
+
+
+def _describe_input(tensor: Captured) -> tuple[Any, ...]:
+    """The arguments from which the agent makes room for `tensor`."""
+    typecode = _TYPECODES.get(tensor.dtype, "B")
+    count = len(tensor.data) // array(typecode).itemsize
+    quantization = () if tensor.scale is None else (tensor.scale, tensor.zero_point, tensor.axis)
+    return (typecode, count, tensor.shape, tensor.dtype, *quantization)
+
+
+def _read_tensors(parts: Sequence[str]) -> list[Captured]:
+    """The tensors in the text of some frames."""
+    frames = list(Scanner().feed("".join(parts).encode(errors="replace")))
+    assembler = Assembler()
+    events = [event for frame in frames if isinstance(frame, Frame) for event in assembler.feed(frame)]
+    tensors = [event for event in (*events, *assembler.finish()) if isinstance(event, Captured)]
+    if not all(isinstance(frame, Frame) for frame in frames) or any(tensor.damage for tensor in tensors):
+        raise DeviceError("the board's answer was damaged on its way")
+    return tensors
 
 
 class Script:
@@ -150,74 +207,57 @@ class Script:
         self, device: Device, job: Job, sample: Sequence[Captured], show: Callable[[str], None]
     ) -> None:
         self._device, self._timeout, self._show = device, job.timeout, show
-        self._tag = f"<{secrets.token_hex(3)}>"
-        self._ours: list[str] = []  # the tagged lines of the call under way
-        self._prepare(os.path.dirname(os.path.abspath(job.path)), sample)
-        self.idle = int(device.run("print(in_use())"))  # bytes of heap, without the script
+        self._inputs: list[tuple[Any, ...]] = []  # what the device has room for
+        use_folder(device, os.path.dirname(os.path.abspath(job.path)))
+        self._define_agent()
+        self._make_room(sample)
+        self.idle = device.eval_as("_lite_in_use()", int)  # bytes of heap, without the script
+        self._import(job)
+
+    def _define_agent(self) -> None:
         try:
-            self._run(f"predict = load({Path(job.path).stem!r}, {job.function!r})")
+            self._device.define(heap.BOARD_CODE + _AGENT, _AGENT_NAMES)
+        except RaisedError as error:
+            if _LACKS_PART_OF_LITE.search(str(error)):
+                raise ValueError(_NO_CAPTURE) from None
+            raise
+
+    def _import(self, job: Job) -> None:
+        script = Path(job.path)
+        try:
+            has_function = self._eval(f"_lite_use(__import__({script.stem!r}), {job.function!r})")
         except DeviceError as error:
-            for file, _, _ in _FRAME.findall(error.traceback):
-                if os.path.isfile(module := Path(job.path).parent / file):
-                    _refuse_mark(module)
-            advice = "; lite install --features can add it" if _PART_OF_LITE.search(str(error)) else ""
+            for file, _, _ in _TRACEBACK_LINE.findall(error.traceback):
+                if os.path.isfile(script.parent / file):
+                    _refuse_byte_order_mark(script.parent / file)
+            advice = "; lite install --features can add it" if _LACKS_PART_OF_LITE.search(str(error)) else ""
             raise ValueError(f"importing {job.path}: {explain(error)}{advice}") from None
-        if not device.eval("callable(predict)"):
+        if not has_function:
             raise ValueError(f"{job.path} has no function {job.function}(x): write one, or give --function")
 
-    def _prepare(self, folder: str, sample: Sequence[Captured]) -> None:
-        self._device.run(_KEEP_PATH)
-        self._device.mount(folder)
-        try:
-            self._device.define(f"TAG = {self._tag!r}{_AGENT}", _AGENT_NAMES)
-        except RaisedError as error:
-            if _PART_OF_LITE.search(str(error)):
-                raise ValueError(_NO_TRACE) from None
-            raise
-        for tensor in sample:
-            typecode = _TYPECODES.get(tensor.dtype, "B")
-            count = len(tensor.data) // array(typecode).itemsize
-            quantization = () if tensor.scale is None else (tensor.scale, tensor.zero_point, tensor.axis)
-            self._device.run(f"make_input{(typecode, count, tensor.shape, tensor.dtype, *quantization)!r}")
+    def _make_room(self, sample: Sequence[Captured]) -> None:
+        """Make the device's inputs, unless those of the last sample suit this one."""
+        inputs = [_describe_input(tensor) for tensor in sample]
+        if inputs != self._inputs:
+            self._inputs = []
+            for index, description in enumerate(inputs):
+                self._device.eval(f"_lite_input{(index, *description)!r}")
+            self._inputs = inputs
 
     def call(self, sample: Sequence[Captured], outputs: int, capturing: bool = False) -> Reply:
         """Run the function on one sample, for a model with so many `outputs`."""
-        *first, last = [
-            f"fill({index},{at},{base64.b64encode(piece)!r},{sum(piece)})"
-            for index, tensor in enumerate(sample)
-            for at in range(0, len(tensor.data), _CHUNK)
-            for piece in [tensor.data[at : at + _CHUNK]]
-        ]
-        for command in first:
-            self._run(command)
-        self._run(f"{last}\ncall(predict,{outputs},{capturing})")
-        return self._reply()
+        self._make_room(sample)
+        for index, tensor in enumerate(sample):
+            for at in range(0, len(tensor.data), _PIECE):
+                piece = tensor.data[at : at + _PIECE]
+                self._eval(f"_lite_fill({index},{at},{base64.b64encode(piece)!r},{sum(piece)})")
 
-    def _run(self, code: str) -> None:
-        self._ours.clear()
-        self._device.run(code, self._timeout, self._take)
+        output_text: list[str] = []
+        capture_text: list[str] = []
+        self._device.handlers.update(output=output_text.append, capture=capture_text.append)
+        microseconds, used, free, grown, is_exact = self._eval(f"_lite_call({outputs},{capturing})")
+        cost = Cost(microseconds, used, free, grown, allocated=grown if is_exact else None)
+        return Reply(_read_tensors(output_text), _read_tensors(capture_text), cost)
 
-    def _take(self, line: str) -> None:
-        printed, tagged, ours = line.partition(self._tag)
-        if printed or not tagged:
-            self._show(printed)
-        if tagged:
-            self._ours.append(ours)
-            self._device.renew_timeout()  # captures are slow to send, which is no hang
-
-    def _reply(self) -> Reply:
-        damaged = DeviceError("the board's answer was damaged on its way")
-        scanner, assembler = Scanner(), Assembler()
-        found = list(scanner.feed("".join(line + "\n" for line in self._ours[:-1]).encode(errors="replace")))
-        events = [event for frame in found if isinstance(frame, Frame) for event in assembler.feed(frame)]
-        tensors = [event for event in (*events, *assembler.finish()) if isinstance(event, Captured)]
-        results = [tensor for tensor in tensors if tensor.name.startswith(self._tag)]
-        whole = all(isinstance(frame, Frame) for frame in found) and not any(each.damage for each in tensors)
-        if not (whole and results):
-            raise damaged
-        try:
-            microseconds, used, free, grown = map(int, self._ours[-1].split())
-        except ValueError:
-            raise damaged from None
-        captures = [tensor for tensor in tensors if not tensor.name.startswith(self._tag)]
-        return Reply(results, captures, Cost(microseconds, used, free, max(grown, 0)))
+    def _eval(self, expression: str) -> Any:
+        return self._device.eval(expression, self._timeout, self._show)

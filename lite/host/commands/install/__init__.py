@@ -39,15 +39,23 @@ def run(args: argparse.Namespace) -> int:
         roots(features)  # refuses a wrong name before the board is touched
     require("mpremote", "mpy_cross")
 
-    with link.connect(args.port) as board:
+    def install(board: link.Link) -> None:
+        board.reset()
         firmware = _firmware.ask(board)
         _say("board", f"{firmware}, on {board.name}")
+        if board.stopped_boot:
+            _say("boot.py", "did not return, and was stopped with Ctrl-C")
+        if board.has_watchdog:
+            _say("watchdog", "held off until the end; then it restarts the board")
         place = Place(board)
-        plan = _plan.make(firmware, place, profile, features, args.bytecode)
+        plan = _plan.make(firmware, place, profile, features, bytecode=args.bytecode)
         _say("profile", plan.profile.name)
         _say("features", ", ".join(plan.features))
         _say("code", plan.code)
         _say("flash", plan.flash(place))
         _say("proof", replace(board, place, plan))
-        _say("installed", f"lite {__version__} in {place.home}" + ", replacing the earlier one" * place.taken)
+        replacing = ", replacing the earlier one" if place.has_lite else ""
+        _say("installed", f"lite {__version__} in {place.home}{replacing}")
+
+    link.with_board(args.port, install)
     return 0

@@ -30,15 +30,16 @@ _PROFILES = {
 
 _ASK = """
 import gc, sys
-_it = sys.implementation
-_facts = (sys.platform, getattr(_it, "_machine", sys.platform), _it.version[:3], getattr(_it, "_mpy", 0),
-    gc.mem_free() + gc.mem_alloc())
+_python = sys.implementation
+_machine = getattr(_python, "_machine", sys.platform)
+_heap = gc.mem_free() + gc.mem_alloc()
+_facts = (sys.platform, _machine, _python.version[:3], getattr(_python, "_mpy", 0), _heap)
 """
 
 
 @dataclass(frozen=True)
 class Firmware:
-    """A board's answers."""
+    """What a board says about its firmware."""
 
     port: str
     machine: str
@@ -62,10 +63,18 @@ class Firmware:
     def profile(self) -> str | None:
         """The name of this board's profile, if lite has one."""
         name = f"{self.port}: {self.machine}"
-        return next((each for key, each in _PROFILES.items() if re.fullmatch(key, name, re.IGNORECASE)), None)
+        for pattern, profile in _PROFILES.items():
+            if re.fullmatch(pattern, name, re.IGNORECASE):
+                return profile
+        return None
+
+    @property
+    def is_espressif(self) -> bool:
+        """Whether it loads machine code into instruction RAM, which is apart from the heap and scarce."""
+        return self.port in ("esp32", "esp8266")
 
     def why_not_native(self) -> str | None:
-        """What keeps it from loading our machine code, if anything does."""
+        """Say what keeps it from loading our machine code, if anything does."""
         if not self.arch:
             return "this firmware has no native emitter"
         if (self.mpy >> 8) & 0x3 != mpy_version().native:
@@ -86,7 +95,7 @@ class Firmware:
 
 
 def ask(board: Link) -> Firmware:
-    """What is on the other end. Raise ValueError if lite cannot run there."""
+    """Ask the board what it is. Raise ValueError if lite cannot run there."""
     board.run(_ASK)
     firmware = Firmware(*board.eval_as("_facts", tuple))
     firmware.check()

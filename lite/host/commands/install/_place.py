@@ -6,21 +6,21 @@ import posixpath
 
 from lite.host.build import blocks
 from lite.host.commands.install._disk import Disk
+from lite.host.commands.install._ownership import refuse_users_files
 from lite.host.device.link import Link
 
 _FROZEN = ".frozen"
-_ENDINGS = (".mpy", ".py", ".pyi", ".pyc", "py.typed", ".ini")  # all that a copy of lite can hold
 
-_IS_FROZEN = """
+_LOOK_FOR_FROZEN = """
 import sys
 _path = sys.path[:]
 sys.path[:] = [".frozen"]
 sys.modules.pop("lite", None)
 try:
     import lite
-    print(1)
+    _is_frozen = True
 except ImportError:
-    pass
+    _is_frozen = False
 sys.path[:] = _path
 """
 
@@ -32,39 +32,40 @@ class Place:
         self._board = board
         working = board.eval_as("__import__('os').getcwd()", str)
         path = [
-            each if each == _FROZEN else posixpath.normpath(posixpath.join(working, each))
-            for each in board.eval_as("__import__('sys').path", list)
+            entry if entry == _FROZEN else posixpath.normpath(posixpath.join(working, entry))
+            for entry in board.eval_as("__import__('sys').path", list)
         ]
         self.lib = self._choose(path)
         self.home = f"{self.lib}/lite"
         self.new, self.old = f"{self.home}-install-new", f"{self.home}-install-old"  # while we work
-        for earlier in path[: path.index(self.lib)]:
-            self._refuse_hiding(earlier)
+        for searched_before in path[: path.index(self.lib)]:
+            self._refuse_hiding(searched_before)
 
-        self.missing = self._missing(self.lib)  # folders to make, from the outside in
-        self.taken = board.exists(self.home)
+        self.missing_folders = self._missing_folders(self.lib)  # folders to make, from the outside in
+        self.has_lite = board.exists(self.home)
         self.leftovers = [folder for folder in (self.new, self.old) if board.exists(folder)]
 
-        disk = Disk(board, posixpath.dirname(self.missing[0]) if self.missing else self.lib)
-        left = [file for folder in self.leftovers for file in self._own_files(disk, folder)]
-        earlier = self._own_files(disk, self.home) if self.taken else []
+        disk = Disk(board, posixpath.dirname(self.missing_folders[0]) if self.missing_folders else self.lib)
+        leftover_files = [file for folder in self.leftovers for file in self._files_to_remove(disk, folder)]
+        earlier_files = self._files_to_remove(disk, self.home) if self.has_lite else []
         self.block_size = disk.block_size
         # Blocks for a new lite: beside the earlier one, and in its place.
-        self.beside = disk.free_without(left) - len(self.missing) * blocks.FOLDER
-        self.room = disk.free_without(left + earlier) if earlier else self.beside
+        self.room_beside = disk.free_without(leftover_files) - len(self.missing_folders) * blocks.FOLDER
+        self.room = disk.free_without(leftover_files + earlier_files) if earlier_files else self.room_beside
 
     def _choose(self, path: list[str]) -> str:
-        libs = [each for each in path if each.endswith("/lib") and not _is_rom(each)]
+        libs = [entry for entry in path if entry.endswith("/lib") and not _is_rom(entry)]
         if not libs:
             raise ValueError(
                 "the board's sys.path has no lib folder: add one in boot.py, or use lite bundle --romfs"
             )
-        return next((each for each in libs if self._board.exists(f"{each}/lite")), libs[0])
+        return next((lib for lib in libs if self._board.exists(f"{lib}/lite")), libs[0])
 
     def _refuse_hiding(self, folder: str) -> None:
-        """`folder` is searched before ours, so a `lite` in it is the one that programs would get."""
+        """Refuse a `lite` in `folder`, which programs would import in place of the new one."""
         if folder == _FROZEN:
-            if self._board.run(_IS_FROZEN):
+            self._board.run(_LOOK_FOR_FROZEN)
+            if self._board.eval("_is_frozen"):
                 raise ValueError("a lite is frozen into this firmware, and would hide the new one")
             return
         for name in ("lite", "lite.py", "lite.mpy"):
@@ -73,19 +74,17 @@ class Place:
                 advice = "deploy a ROMFS image without it" if _is_rom(folder) else "rename or remove it"
                 raise ValueError(f"{found} on the board would hide the lite in {self.lib}: {advice}")
 
-    def _missing(self, folder: str) -> list[str]:
+    def _missing_folders(self, folder: str) -> list[str]:
         if folder == "/" or self._board.exists(folder):
             return []
-        return [*self._missing(posixpath.dirname(folder)), folder]
+        return [*self._missing_folders(posixpath.dirname(folder)), folder]
 
-    def _own_files(self, disk: Disk, folder: str) -> list[tuple[str, int]]:
-        """The paths and sizes in a folder that is to go. Refuse one that holds something of the user's."""
-        if not self._board.eval(f"__import__('os').stat({folder!r})[0] & 0x4000"):
+    def _files_to_remove(self, disk: Disk, folder: str) -> list[tuple[str, int]]:
+        """List the paths and sizes in a folder that is to go. Refuse one that holds a file of the user's."""
+        if not self._board.is_folder(folder):
             raise ValueError(f"{folder} on the board is a file, and not lite's: move it")
         sizes = disk.sizes(folder)
-        for path in sizes:
-            if not (path.endswith(_ENDINGS) or posixpath.basename(path).startswith(".")):
-                raise ValueError(f"{path} on the board is not lite's, and would be lost: move it")
+        refuse_users_files(self._board, folder, sizes)
         return list(sizes.items())
 
 

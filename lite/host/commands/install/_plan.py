@@ -27,7 +27,7 @@ class Plan:
     blocks: int
 
     def flash(self, place: Place) -> str:
-        """How much of the flash it takes."""
+        """Say how much of the flash it takes."""
         size = sum(map(len, self.files.values()))
         files = f"in {len(self.files)} files" if self.files == self.bundle.files else "packed into one file"
         blocks = f"{self.blocks:,} of {place.room:,} free blocks of {place.block_size:,} bytes"
@@ -35,21 +35,25 @@ class Plan:
 
 
 def _profiles(firmware: Firmware) -> list[Board]:
-    """The profiles to try, best first."""
+    """List the profiles to try, best first."""
     if firmware.profile:
         return [profiles.load(firmware.profile)]
     lenders = list(map(profiles.load, _LENDERS))
     return [
-        dataclasses.replace(each, name=f"none for this board, so that of {each.name}, by its heap and flash")
-        for each in lenders
-        if each.heap <= firmware.heap or each is lenders[-1]
+        dataclasses.replace(
+            lender, name=f"none for this board, so that of {lender.name}, by its heap and flash"
+        )
+        for lender in lenders
+        if lender.heap <= firmware.heap or lender is lenders[-1]
     ]
 
 
-def _code(firmware: Firmware, profile: Board, bytecode: bool) -> tuple[str | None, str]:
-    """The architecture to compile for, and what to tell the user. A profile may have it wrong."""
+def _code(firmware: Firmware, profile: Board, *, bytecode: bool, borrowed: bool) -> tuple[str | None, str]:
+    """Choose the architecture to compile for, and say why. The firmware's own overrules the profile's."""
     if bytecode:
         return None, "bytecode, as asked"
+    if borrowed and firmware.is_espressif:
+        return None, "bytecode, because this Espressif chip may have no instruction RAM to spare"
     if not (profile.native and profile.arch):
         return None, "bytecode, as the profile has it"
     if reason := firmware.why_not_native():
@@ -60,13 +64,15 @@ def _code(firmware: Firmware, profile: Board, bytecode: bool) -> tuple[str | Non
 def make(
     firmware: Firmware, place: Place, profile: Board | None, features: Sequence[str] | None, bytecode: bool
 ) -> Plan:
-    """The plan for a board, with what the user chose. Raise ValueError if there is no room for it."""
-    for each in [profile] if profile else _profiles(firmware):
-        arch, code = _code(firmware, each, bytecode)
-        chosen = features or each.features
-        bundle = build(each, chosen, arch)
+    """Plan an install, with what the user chose. Raise ValueError if there is no room for it."""
+    candidates = [profile] if profile else _profiles(firmware)
+    borrowed = not (profile or firmware.profile)
+    for candidate in candidates:
+        arch, code = _code(firmware, candidate, bytecode=bytecode, borrowed=borrowed)
+        chosen = features or candidate.features
+        bundle = build(candidate, chosen, arch)
         files = pack.arrange(bundle, place.block_size, place.room)
-        plan = Plan(each, chosen, code, bundle, files, pack.blocks_of(files, place.block_size))
+        plan = Plan(candidate, chosen, code, bundle, files, pack.blocks_of(files, place.block_size))
         if plan.blocks <= place.room:
             return plan
     raise ValueError(

@@ -9,6 +9,7 @@ from lite.host.device.session import DeviceError, RaisedError
 
 _ARGUMENTS = "'%d %#x %.2f %s', -7, 48879, -2.5, 'ok'"
 _TEXT = "-7 0xbeef -2.50 ok"
+_ATTEMPTS = 10  # a timer that boot.py started may print into the middle of the line
 
 # `boot.py` may have imported another lite, and the folder may not have its name yet.
 _LOAD = """
@@ -28,12 +29,11 @@ print(str(_line[: format_into(_line, {_ARGUMENTS})], "utf-8"))
 """
 
 
-def _trial(plan: Plan) -> tuple[str, str]:
-    """Code that uses what the bundle has, and the line that it must print."""
+def _example(plan: Plan) -> tuple[str, str]:
+    """Return code that uses what the bundle has, and the line that it must print."""
     modules = {module.name for module in plan.bundle.modules.values()}
     if "lite.log" in modules:
-        text = _TEXT if features.is_full(plan.features) else _TEXT.replace("-2.50", "<float>")
-        return _LOG, f"[lite][INFO] {text}"
+        return _LOG, f"[lite][INFO] {_TEXT}"
     if "lite.fmt" in modules:
         return _FORMAT, _TEXT
     name = features.roots(plan.features)[0]
@@ -42,13 +42,16 @@ def _trial(plan: Plan) -> tuple[str, str]:
 
 def prove(board: Link, package: str, plan: Plan) -> str:
     """Reset the board, use the folder `package` as lite, and return the line printed, if it is right."""
-    code, expected = _trial(plan)
+    code, expected = _example(plan)
     advice = "; try --bytecode" if plan.bundle.arch else ""
     board.reset()
     try:
-        lines = board.run(_LOAD % package + code).splitlines()
+        board.run(_LOAD % package)
+        for _ in range(_ATTEMPTS):
+            printed = board.run(code)
+            if f"{expected}\n" in printed:
+                return expected
     except RaisedError as error:
         raise DeviceError(f"the new lite does not run: {error}{advice}") from None
-    if expected not in lines:  # a timer that boot.py started may print too
-        raise DeviceError(f"the new lite printed {' '.join(lines)[:80]!r}, not {expected!r}{advice}")
-    return expected
+    shown = " ".join(printed.splitlines())[:80]
+    raise DeviceError(f"the new lite printed {shown!r}, not {expected!r}{advice}")

@@ -17,20 +17,7 @@ from lite.host.commands.install._place import Place
 from lite.host.commands.install._plan import Plan
 from lite.host.commands.install._proof import prove
 from lite.host.device.link import Link
-from lite.host.device.session import DeviceError, GoneError
-
-# A serial line can drop or change a byte, and not every firmware has a hash.
-_SUM = """
-def _sum(path):
-    size = total = 0
-    with open(path, "rb") as file:
-        while True:
-            data = file.read(256)
-            if not data:
-                return size, total
-            size += len(data)
-            total += sum(data)
-"""
+from lite.host.device.session import DeviceError, GoneError, ResetError
 
 _RENAME = "import os\nfor _move in %r: os.rename(*_move)"  # one command, which a lost link cannot part
 _SYNC = "import os\nif hasattr(os, 'sync'): os.sync()"  # a pyboard keeps a sector in RAM for seconds
@@ -40,24 +27,25 @@ _UNSURE = "the board has one whole lite, or none"
 
 
 def _copy(board: Link, folder: str, files: dict[str, bytes]) -> None:
-    """Write `files` with `folder` in the place of their `lite`, and check each."""
+    """Write `files` with `folder` in the place of their `lite`. Check each: a cable can change a byte."""
     files = {path.removeprefix("lite/"): data for path, data in files.items()}
     for parent in sorted({parent for path in files for parent in PurePosixPath(path).parents}):
         board.mkdir(str(folder / parent))
-    board.run(_SUM)
-    progress, total, before = Progress("install"), sum(map(len, files.values())), 0
+    progress = Progress("install")
     progress.stage("copying")
+    total = sum(map(len, files.values()))
+    copied = 0
 
-    def show(done: int, _: int) -> None:
-        progress.count(before + done, total)
+    def show(done: int) -> None:
+        progress.count(copied + done, total)
 
     try:
         for name, data in files.items():
             path = f"{folder}/{name}"
             board.write(path, data, show)
-            if board.eval(f"_sum({path!r})") != (len(data), sum(data)):
+            if board.checksum(path) != (len(data), sum(data)):
                 raise DeviceError(f"{name} did not reach the board intact")
-            before += len(data)
+            copied += len(data)
     finally:
         progress.stage("")
 
@@ -72,34 +60,36 @@ def _tidy(board: Link, place: Place) -> None:
 
 def replace(board: Link, place: Place, plan: Plan) -> str:
     """Install `plan`, and return the line that proves it. A failure says what the board is left with."""
-    left = "the earlier lite is untouched" if place.taken else _NO_LITE
+    state = "the earlier lite is untouched" if place.has_lite else _NO_LITE
     try:
         for folder in place.leftovers:
             board.remove(folder)
-        for folder in place.missing:
+        for folder in place.missing_folders:
             board.mkdir(folder)
-        if place.taken and plan.blocks > place.beside:  # no room for both
-            left = _UNSURE
+        if place.has_lite and plan.blocks > place.room_beside:  # no room for both
+            state = _UNSURE
             board.rename(place.home, place.old)
-            left = _NO_LITE
+            state = _NO_LITE
             board.remove(place.old)
         _copy(board, place.new, plan.files)
         prove(board, posixpath.basename(place.new), plan)
         board.reset()  # the proof may have filled a small heap
 
-        left = _UNSURE
-        moves = [(place.home, place.old)] * board.exists(place.home) + [(place.new, place.home)]
+        state = _UNSURE
+        moves = [(place.new, place.home)]
+        if board.exists(place.home):
+            moves.insert(0, (place.home, place.old))
         board.run(_RENAME % moves)
-        left = "the new lite is in place"
+        state = "the new lite is in place"
         if board.exists(place.old):
             board.remove(place.old)
         board.run(_SYNC)
         return prove(board, "lite", plan)  # as programs will find it
     except KeyboardInterrupt:
-        print_verdict(f"lite install: stopped ({left})", sys.stderr)
+        print_verdict(f"lite install: stopped ({state})", sys.stderr)
         _tidy(board, place)
         raise
     except DeviceError as error:
-        if not isinstance(error, GoneError):
+        if not isinstance(error, (GoneError, ResetError)):
             _tidy(board, place)
-        raise DeviceError(f"{error} ({left})") from None
+        raise type(error)(f"{error} ({state})") from None

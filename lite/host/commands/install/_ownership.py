@@ -1,0 +1,49 @@
+"""Tell the files that a lite put on a board from those of the user, which an install must not remove."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterable
+
+from lite.host.build import features
+from lite.host.commands.install._disk import EMPTY_FOLDER
+from lite.host.commands.install._releases import RELEASES
+from lite.host.device.link import Link
+
+
+def this_release() -> dict[str, tuple[int, int]]:
+    """Return the size and checksum of the source of each board module, by its path in lite/ less `.py`."""
+    checksums = {}
+    for module in features.modules().values():
+        source = module.source.encode().replace(b"\r", b"")
+        checksums[module.path.removeprefix("lite/").removesuffix(".py")] = (len(source), sum(source))
+    return checksums
+
+
+def refuse_users_files(board: Link, folder: str, paths: Iterable[str]) -> None:
+    """Raise ValueError if one of `paths`, in the copy of lite in `folder`, is not as some lite put it there.
+
+    A compiled module is known by its name, since its bytes depend on the profile and the compiler. Source can
+    be edited, so its checksum must match too. Git on Windows may have changed its line ends.
+    """
+    releases = [this_release(), *RELEASES.values()]
+    packages = {posixpath.dirname(module) for release in releases for module in release}
+    for path in sorted(paths):
+        inside = posixpath.relpath(path, folder)
+        if posixpath.basename(path) == EMPTY_FOLDER:
+            if posixpath.dirname(inside) not in packages:
+                raise _not_ours(posixpath.dirname(path))
+            continue
+        module, suffix = posixpath.splitext(inside)
+        checksums = [release[module] for release in releases if module in release]
+        if not checksums or suffix not in (".py", ".mpy"):
+            raise _not_ours(path)
+        if suffix == ".py" and board.checksum(path, skip=b"\r") not in checksums:
+            raise ValueError(
+                f"{path} on the board is not as lite released it, and its changes would be lost: "
+                f"copy what you need, then run mpremote rm -r :{folder}"
+            )
+
+
+def _not_ours(path: str) -> ValueError:
+    return ValueError(f"{path} on the board is not lite's, and would be lost: move it")
