@@ -137,7 +137,7 @@ def open_source(args: argparse.Namespace, stack: contextlib.ExitStack) -> Source
             raise ValueError("name the board's file after the colon, as in :crash.bin")
         if args.follow:
             raise ValueError(f"--follow cannot watch a file on the board: leave it out to read {name} once")
-        data = link.read_file(args.port, name[1:])
+        data = link.read_file(args.port, name[1:], args.baud)
         say("the board's program is stopped: reset the board to start it again")
         return Source(name, iter([data]))
     if args.port:
