@@ -8,7 +8,9 @@ with `print_verdict`, as one must whose status is a result.
 from __future__ import annotations
 
 import argparse
+import contextlib
 import importlib
+import os
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -56,15 +58,23 @@ def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
 def _cause(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename is not None:
         return f"{error.filename}: {error.strerror}"
-    return str(error)
+    if isinstance(error, (ValueError, OSError)):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return f"out of memory: {error}" if str(error) else "out of memory"
+    import traceback  # slow to import
+
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    where = f"{os.path.basename(frame.filename)}, line {frame.lineno}"
+    return f"internal error: {type(error).__name__}: {error} ({where})"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run the command. Return 0 for success, 1 where a comparison differs, 2 for bad input."""
+    """Run the command. Return 0 for success, 1 where a comparison differs, 2 for any failure."""
     argv = sys.argv[1:] if argv is None else argv
-    args = _parser(argv).parse_args(argv)
     status = 0
     try:
+        args = _parser(argv).parse_args(argv)
         if sys.stdout is None:
             raise OSError("standard output is closed")
         status = args.run(args)
@@ -73,7 +83,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         discard(sys.stdout)
     except KeyboardInterrupt:
         return 130
-    except (ValueError, OSError) as error:
-        print_verdict(f"lite {args.command}: {printable(_cause(error))}", sys.stderr)
+    except Exception as error:  # Python's own status for one is 1, which would mean "differs"
+        program = " ".join(["lite", *argv[:1]])
+        with contextlib.suppress(OSError):
+            print_verdict(f"{program}: {printable(_cause(error))}", sys.stderr)
         return 2
     return status

@@ -19,6 +19,7 @@ from lite.host.models.tflite.reader import pack
 _OPTIONS = {
     **dict.fromkeys(["AVERAGE_POOL_2D", "MAX_POOL_2D", "L2_POOL_2D"], "Pool2DOptions"),
     **dict.fromkeys(["MEAN", "SUM", "REDUCE_MAX", "REDUCE_MIN"], "ReducerOptions"),
+    "BATCH_MATMUL": "BatchMatMulOptions",
     "SVDF": "SVDFOptions",
     "UNIDIRECTIONAL_SEQUENCE_LSTM": "UnidirectionalSequenceLSTMOptions",
 }

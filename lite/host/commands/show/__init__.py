@@ -6,15 +6,20 @@ import argparse
 import sys
 from typing import BinaryIO
 
+from lite.host._base.inputs import open_input
 from lite.host._base.progress import Progress
-from lite.host.models.files import open_input, open_model
+from lite.host.models.formats import open_model
 
 EXAMPLE = "lite show model.onnx --tensor fc.weight"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Declare the arguments."""
-    parser.add_argument("file", metavar="FILE", help="an .onnx, .tflite, .npy or .npz file, or - for stdin")
+    parser.add_argument(
+        "file",
+        metavar="FILE",
+        help="an .onnx or .tflite model, a C array of one, a .npy or .npz, or - for stdin",
+    )
     parser.add_argument("--full", action="store_true", help="abbreviate nothing")
     parser.add_argument("--classic", action="store_true", help="print an ONNX model as onnx 1.16 does")
     parser.add_argument("--tensor", metavar="NAME", help="print only this tensor, with its statistics")

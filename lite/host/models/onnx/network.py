@@ -1,48 +1,76 @@
-"""An ONNX model on onnxruntime, a node at a time.
+"""An ONNX model behind the `Network` interface, on onnxruntime, a node at a time.
 
-A QDQ graph computes in floats, so a mistake in the integers is made by altering a node's operands.
+A QDQ graph computes in floats, so a mistake in the integers is made by altering a node's operands. In the
+other arithmetics, the QuantizeLinear that ends a layer computes that whole layer again from its integers.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+import os
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import onnx
-from onnx import helper, numpy_helper
+from onnx import numpy_helper
 
-from lite.host.models.network import (
+from lite.host.models import fixed_point, network
+from lite.host.models.fixed_point import Requantizer
+from lite.host.models.interface import text_of
+from lite.host.models.network import Arithmetic, CannotRun, Changes, Kernel, Network, blamed
+from lite.host.models.onnx import boards, classifiers, windows
+from lite.host.models.onnx.layers import (
+    ACTIVATIONS,
+    BIAS,
+    CONVERTERS,
+    DATA,
+    MOVERS,
+    POOLS,
+    PRODUCTS,
+    WEIGHTS,
+    Layer,
+    find_layers,
+)
+from lite.host.models.onnx.quantization import quantizations, rounded_forms
+from lite.host.models.onnx.session import Session, type_name, widened
+from lite.host.models.operators import (
     UNALTERED,
     Alteration,
     Array,
-    CannotRun,
-    Network,
     Operator,
     OperatorParams,
-    Padding,
     TensorSpec,
     Unrounded,
     Values,
     along,
-    blamed,
-    needed_padding,
 )
-from lite.host.models.onnx.quantization import quantizations, rounded_forms
-from lite.host.models.onnx.session import Session, type_name, widened
 from lite.onnx import Model
 
-_MOVERS = frozenset(
-    "Concat DepthToSpace Dropout Expand Flatten Gather Identity MaxPool Pad Reshape Slice SpaceToDepth Split "
-    "Squeeze Tile Transpose Unsqueeze".split()
+AS_WRITTEN = Arithmetic("onnx-float", "the graph as written, on onnxruntime")
+FUSED = Arithmetic("onnxruntime-integer", "onnxruntime's integer kernels")
+DOUBLE_ROUNDING = Arithmetic(
+    "double-rounding", "fixed-point arithmetic that rounds twice, as CMSIS-NN's does", fixed_point.DOUBLE
 )
-_CONVERTERS = ("QuantizeLinear", "DequantizeLinear")
-_PRODUCTS = ("Conv", "Gemm", "MatMul")
-_POOLS = ("AveragePool", "GlobalAveragePool")
-_SUMS = (*_PRODUCTS, *_POOLS, "ConvTranspose", "Einsum", "ReduceMean", "ReduceSum")
-_FUSED = ("Clip", "Relu")  # into the operator before them, on a board
-_DATA, _WEIGHTS, _BIAS = range(3)  # the inputs of a product
-_LEADING = 2  # axes of an image or a filter before those that a window slides along
+
+_SUMS = (*PRODUCTS, *POOLS, "ConvTranspose", "Einsum", "ReduceMean", "ReduceSum")
+
+
+def _load(path: str) -> onnx.ModelProto:
+    with blamed(path):
+        Model(path).close()  # it says what a file is instead, and notices one that was cut short
+        model = onnx.load(path, format="protobuf")
+    graph = model.graph
+    if not graph.node:
+        raise ValueError(f"{path} is not a model: it has no nodes")
+    names = [value.name for value in (*graph.input, *graph.output, *graph.initializer)]
+    names += [dim.dim_param for value in graph.input for dim in value.type.tensor_type.shape.dim]
+    for node in graph.node:
+        names += [node.op_type, *_reads(node), *node.output]
+    for name in names:
+        if isinstance(name, bytes):  # which is how protobuf hands over such a string
+            raise ValueError(f"{path}: the name '{text_of(name)}' is not UTF-8, which ONNX requires")
+    return model
 
 
 def _reads(node: onnx.NodeProto) -> Iterator[str]:
@@ -50,18 +78,9 @@ def _reads(node: onnx.NodeProto) -> Iterator[str]:
     yield from filter(None, node.input)
     for attribute in node.attribute:
         for graph in (attribute.g, *attribute.graphs):
-            inner = {each.name for each in (*graph.input, *graph.initializer)}
-            inner.update(name for each in graph.node for name in each.output)
-            yield from (name for each in graph.node for name in _reads(each) if name not in inner)
-
-
-def _operator(index: int, node: onnx.NodeProto, fused: Collection[str]) -> Operator:
-    inputs, outputs = tuple(dict.fromkeys(_reads(node))), tuple(filter(None, node.output))
-    kind = node.op_type
-    converts = kind in _CONVERTERS or (kind in _FUSED and any(name in fused for name in inputs))
-    return Operator(
-        index, kind, inputs, outputs, moves=kind in _MOVERS, sums=kind in _SUMS, converts=converts
-    )
+            local = {value.name for value in (*graph.input, *graph.initializer)}
+            local.update(name for inner in graph.node for name in inner.output)
+            yield from (name for inner in graph.node for name in _reads(inner) if name not in local)
 
 
 def _shape(value: onnx.ValueInfoProto) -> tuple[int | str, ...] | None:
@@ -71,75 +90,75 @@ def _shape(value: onnx.ValueInfoProto) -> tuple[int | str, ...] | None:
     return tuple(dim.dim_value if dim.dim_value > 0 else dim.dim_param or "?" for dim in tensor.shape.dim)
 
 
-def _padding(node: onnx.NodeProto, image: Array, kernel: Array, result: Array) -> list[Padding]:
-    """The padding that a Conv reads. It may declare more at the end, which no window reaches."""
-    given = {each.name: helper.get_attribute_value(each) for each in node.attribute}
-    padding = []
-    lengths = zip(*(each.shape[_LEADING:] for each in (image, kernel, result)))
-    for axis, (length, size, outputs) in enumerate(lengths):
-        stride, dilation = (given[name][axis] if name in given else 1 for name in ("strides", "dilations"))
-        total = needed_padding(length, size, stride, dilation, outputs)
-        declared = given["pads"][axis] if "pads" in given else 0
-        same = {b"SAME_UPPER": total // 2, b"SAME_LOWER": total - total // 2}
-        before = same.get(given.get("auto_pad", b""), declared)
-        padding.append(Padding(before, max(0, total - before)))
-    return padding
-
-
-def _without_padding(node: onnx.NodeProto) -> onnx.NodeProto:
-    bare = helper.make_node(node.op_type, node.input, node.output, domain=node.domain)
-    bare.attribute.extend(each for each in node.attribute if each.name not in ("pads", "auto_pad"))
-    return bare
+def _arithmetics(layers: Sequence[Layer]) -> list[Arithmetic]:
+    if not layers:
+        return [network.FLOATS]
+    arithmetics = [AS_WRITTEN, DOUBLE_ROUNDING, network.SINGLE_ROUNDING]
+    if any(layer.is_qdq for layer in layers):
+        arithmetics.append(FUSED)
+    if any(layer.node.op_type in (*POOLS, "ReduceMean") for layer in layers):
+        arithmetics.append(network.TIES_UP)
+    return arithmetics
 
 
 class OnnxNetwork(Network):
     """Keys are the graph's own names."""
 
+    engine = "onnxruntime"
+
     def __init__(self, path: str) -> None:
-        with blamed(path):
-            Model(path).close()  # it says what a file is instead, and notices one that was cut short
-            self._model = onnx.load(path, format="protobuf")
+        self._model = _load(path)
         graph = self._model.graph
-        if not graph.node:
-            raise ValueError(f"{path} is not a model: it has no nodes")
+        with blamed(path):
+            self.classes = classifiers.find_classes(graph)
+        classifiers.remove_zipmaps(graph)
         self._weights: dict[str, onnx.TensorProto | onnx.SparseTensorProto] = {
-            **{each.name: each for each in graph.initializer},
-            **{each.values.name: each for each in graph.sparse_initializer},
+            **{weight.name: weight for weight in graph.initializer},
+            **{weight.values.name: weight for weight in graph.sparse_initializer},
         }
-        inputs = [each for each in graph.input if each.name not in self._weights]
-        self._shapes = {each.name: _shape(each) for each in (*inputs, *graph.output)}
-        self._types = {each.name: type_name(each.data_type) for each in graph.initializer}
-        for each in (*inputs, *graph.output):
-            self._types[each.name] = type_name(each.type.tensor_type.elem_type)
+        inputs = [value for value in graph.input if value.name not in self._weights]
+        self._shapes = {value.name: _shape(value) for value in (*inputs, *graph.output)}
         self._makers = {name: node for node in graph.node for name in node.output if name}
         self._quantizations = quantizations(graph)
         self._forms = rounded_forms(graph, self._quantizations)
-        self._sessions: dict[object, Session] = {}
+        self._layers = find_layers(graph)
+        self._layer_of = {index: layer for layer in self._layers.values() for index in layer.members}
         # The sums that a QDQ graph clips and then rounds. A board does all that in one operator.
         self._fused = {
             name
             for node in graph.node
-            if node.op_type in _FUSED and self._forms.keys() & node.output
+            if node.op_type in ACTIVATIONS and self._forms.keys() & node.output
             for name in node.input[:1]
             if name in self._makers and name not in self._forms
         }
-        operators = (_operator(index, node, self._fused) for index, node in enumerate(graph.node))
-        super().__init__((each.name for each in inputs), operators)
-        self.inputs = [self.spec(each.name, {}) for each in inputs]
-        self.outputs = [self.spec(each.name, {}) for each in graph.output]
 
-    def run(self, *inputs: Array) -> list[Array]:
-        names = [port.name for port in self.outputs]
-        with blamed("onnxruntime cannot run the model"):
-            if "whole" not in self._sessions:
-                types = {port.name: port.dtype for port in self.inputs}
-                nodes, weights = self._model.graph.node, self._weights.values()
-                self._sessions["whole"] = Session(self._model, nodes, weights, types, names)
-            results = self._sessions["whole"].run({port.name: x for port, x in zip(self.inputs, inputs)})
-        return [results[name] for name in names]
+        operators = [self._describe(index, node) for index, node in enumerate(graph.node)]
+        opener = partial(OnnxNetwork, os.path.abspath(path))
+        super().__init__(opener, [value.name for value in inputs], operators)
+        self._dtypes.update({weight.name: type_name(weight.data_type) for weight in graph.initializer})
+        for value in (*inputs, *graph.output):
+            self._dtypes[value.name] = type_name(value.type.tensor_type.elem_type)
+        for name, found in self._quantizations.items():  # integers have the type of their zero point
+            if found.zero_point in self._dtypes:
+                self._dtypes.setdefault(name, self._dtypes[found.zero_point])
+
+        self.inputs = [self.spec(value.name, {}) for value in inputs]
+        self.outputs = [self.spec(value.name, {}) for value in graph.output]
+        self.output_keys = [value.name for value in graph.output]
+        self.arithmetics = _arithmetics(list(self._layers.values()))
+
+    def _describe(self, index: int, node: onnx.NodeProto) -> Operator:
+        kind = node.op_type
+        inputs = tuple(dict.fromkeys(_reads(node)))
+        outputs = tuple(filter(None, node.output))
+        is_fused = kind in ACTIVATIONS and not self._fused.isdisjoint(inputs)
+        converts = kind in CONVERTERS or is_fused
+        return Operator(
+            index, kind, inputs, outputs, moves=kind in MOVERS, sums=kind in _SUMS, converts=converts
+        )
 
     def find(self, name: str) -> str | None:
-        known = name in self._types or name in self._makers
+        known = name in self._dtypes or name in self._makers
         return self._forms.get(name, name) if known else None
 
     def names(self) -> list[str]:
@@ -149,123 +168,205 @@ class OnnxNetwork(Network):
         return name in self._forms
 
     def spec(self, key: str, values: Values) -> TensorSpec:
-        dtype, shape = self._types.get(key, "undefined"), self._shapes.get(key)
+        shape = self._shapes.get(key)
+        open_batch = bool(shape and isinstance(shape[0], str))
+        make = partial(TensorSpec, key, self._dtypes.get(key, "undefined"), shape, open_batch=open_batch)
         found = self._quantizations.get(key)
-        names = [found.scale, *filter(None, [found.zero_point])] if found else []
-        if not found or not all(name in values or self.is_constant(name) for name in names):
-            return TensorSpec(key, dtype, shape)
+        if found is None:
+            return make()
+        if not all(name in values or self.is_constant(name) for name in (found.scale, found.zero_point)):
+            return make()
         scale = self.read(found.scale, values)
         zero_point = self.read(found.zero_point, values) if found.zero_point else np.zeros(scale.shape, int)
         if scale.size == 1:
-            return TensorSpec(key, dtype, shape, float(scale.item()), int(zero_point.item()))
-        return TensorSpec(key, dtype, shape, scale.tolist(), zero_point.tolist(), found.axis)
+            return make(float(scale.item()), int(zero_point.item()))
+        return make(scale.tolist(), zero_point.tolist(), found.axis)
 
     def _stored(self, key: str) -> Array:
         weight = self._weights.get(key)
         if not isinstance(weight, onnx.TensorProto):
             raise CannotRun(f"the model has no plain value for {key!r}")
         with blamed(f"the weight {key!r} cannot be read"):
-            return widened(numpy_helper.to_array(weight), self._types[key])
+            return widened(numpy_helper.to_array(weight), self._dtypes[key])
 
-    def apply(self, operator: Operator, values: Values, change: Alteration = UNALTERED) -> dict[str, Array]:
-        node = self._model.graph.node[operator.index]
-        with blamed(f"onnxruntime cannot run {operator}"):
-            feeds = {name: self.read(name, values) for name in operator.inputs if name not in self._weights}
-            padded = bool(change.padding) or change.pad_value is not None
-            if change != UNALTERED:
-                feeds.update(self._altered_operands(node, values, change))
-            if padded:
-                feeds[node.input[_DATA]] = self._padded(operator, values, change)
-            which = operator.index, tuple(feeds), padded
-            if which not in self._sessions:
-                types = {name: self._types.get(name) or feeds[name].dtype.name for name in feeds}
-                weights = [self._weights[name] for name in operator.inputs if name not in feeds]
-                nodes = [_without_padding(node) if padded else node]
-                self._sessions[which] = Session(self._model, nodes, weights, types, operator.outputs)
-                self._types.update(self._sessions[which].types)
-            return self._sessions[which].run(feeds)
-
-    def _rounded(self, name: str, values: Values) -> TensorSpec:
+    def _integers_behind(self, name: str, values: Values) -> TensorSpec:
         """The type of the integers that a DequantizeLinear made `name` from."""
         return self.spec(self._forms.get(name, name), values)
 
     def _mapping(self, name: str, values: Values) -> tuple[float, int] | None:
         """The one scale and zero point of a dequantized value."""
-        port = self._rounded(name, values)
-        if isinstance(port.scale, float) and isinstance(port.zero_point, int):
-            return port.scale, port.zero_point
+        spec = self._integers_behind(name, values)
+        if isinstance(spec.scale, float) and isinstance(spec.zero_point, int):
+            return spec.scale, spec.zero_point
         return None
 
     def _bias(self, node: onnx.NodeProto) -> str | None:
         """A product's third input, or the constant that an Add puts on a product."""
-        if node.op_type in _PRODUCTS:
-            return next(filter(None, node.input[_BIAS:]), None)
+        if node.op_type in PRODUCTS:
+            return next(filter(None, node.input[BIAS:]), None)
         if node.op_type == "Add":
             for product, bias in (node.input, reversed(node.input)):
                 maker = self._makers.get(product)
-                while maker and maker.op_type in _CONVERTERS:
+                while maker and maker.op_type in CONVERTERS:
                     maker = self._makers.get(maker.input[0])
-                if maker and maker.op_type in _PRODUCTS and self.is_constant(bias):
+                if maker and maker.op_type in PRODUCTS and self.is_constant(bias):
                     return str(bias)
         return None
 
-    def _altered_operands(self, node: onnx.NodeProto, values: Values, change: Alteration) -> dict[str, Array]:
-        data, bias = node.input[_DATA], self._bias(node)
-        operands = {}
-        if change.zero_point is not None and (mapping := self._mapping(data, values)):
-            scale, zero_point = mapping
-            operands[data] = values[data] + (zero_point - change.zero_point) * scale
-        if change.no_bias and bias:
-            operands[bias] = np.zeros_like(self.read(bias, values))
-        if change.weight_scale is not None:
-            name = node.input[_WEIGHTS]
-            port, weights = self._rounded(name, values), self.read(name, values)
-            gains = change.weight_scale / np.asarray(port.scale)
-            operands[name] = (weights * along(gains, port.axis, weights.ndim)).astype(weights.dtype)
-            if bias:  # on a board it is added to the sum before that is scaled
-                operands[bias] = (self.read(bias, values) * gains).astype(weights.dtype)
-        return operands
-
-    def _padded(self, operator: Operator, values: Values, change: Alteration) -> Array:
-        name = self._model.graph.node[operator.index].input[_DATA]
-        padding: Sequence[Padding] | None = change.padding
-        if padding is None:
-            padding = self.params(operator, {**values, **self.apply(operator, values)}).padding
-        value = 0.0
-        if change.pad_value is not None and (mapping := self._mapping(name, values)):
-            scale, zero_point = mapping
-            value = (change.pad_value - zero_point) * scale
-        return np.pad(values[name], [(0, 0)] * _LEADING + list(padding), constant_values=value)
+    def _output_zero_point(self, operator: Operator) -> int | None:
+        """Of the layer at whose heart `operator` is, or of a QuantizeLinear that is in no layer."""
+        layer = self._layer_of.get(operator.index)
+        if layer and layer.is_qdq and layer.index == operator.index:
+            output = self.spec(layer.output, {})
+        elif operator.kind == "QuantizeLinear" and not layer:
+            maker = self._makers.get(operator.inputs[DATA])
+            if maker and maker.op_type in MOVERS:
+                return None
+            output = self.spec(operator.outputs[0], {})
+        else:
+            return None
+        return (
+            output.zero_point if boards.has_one_scale(output) and isinstance(output.zero_point, int) else None
+        )
 
     def params(self, operator: Operator, values: Values) -> OperatorParams:
         node = self._model.graph.node[operator.index]
-        if node.op_type not in _PRODUCTS:
-            return OperatorParams(has_bias=bool(self._bias(node)))
-        data, weights = node.input[:_BIAS]
-        mapping, scales = self._mapping(data, values), self._rounded(weights, values).scale
+        has_bias, output_zero_point = bool(self._bias(node)), self._output_zero_point(operator)
+        if node.op_type not in PRODUCTS:
+            return OperatorParams(has_bias=has_bias, output_zero_point=output_zero_point)
+        data, weights = node.input[DATA], node.input[WEIGHTS]
+        mapping = self._mapping(data, values)
+        scales = self._integers_behind(weights, values).scale
         padding = []
         if node.op_type == "Conv":
-            padding = _padding(node, *(self.read(name, values) for name in (data, weights, node.output[0])))
+            padding = windows.padding_of(
+                node, self.read(data, values).shape, self.read(weights, values).shape
+            )
         return OperatorParams(
-            mapping[1] if mapping else None,
-            scales if isinstance(scales, list) else (),
-            bool(self._bias(node)),
-            padding,
+            zero_point=mapping[1] if mapping else None,
+            weight_scales=scales if isinstance(scales, list) else (),
+            has_bias=has_bias,
+            padding=padding,
+            output_zero_point=output_zero_point,
         )
 
-    def _unit(self, name: str, values: Values) -> float:
+    def _sum_unit(self, name: str, values: Values) -> float:
         """One unit of the integer sum that a board would have in place of the float value `name`."""
         node = self._makers.get(name)
-        while node and node.op_type in _FUSED:
+        while node and node.op_type in ACTIVATIONS:
             node = self._makers.get(node.input[0])
-        if node is None or node.op_type in _POOLS:
+        if node is None or node.op_type in POOLS:
             return 0.0
         if node.op_type not in ("Conv", "Gemm"):  # a board may not round a MatMul until it has added a bias
             return math.inf
-        scales = (self._rounded(operand, values).scale for operand in node.input[:_BIAS])
+        scales = (self._integers_behind(operand, values).scale for operand in node.input[:BIAS])
         return math.prod(float(np.max(scale or math.inf)) for scale in scales)
 
     def unrounded(self, operator: Operator, values: Values) -> Unrounded | None:
         if operator.kind != "QuantizeLinear":
             return None
-        return Unrounded(self.read(operator.inputs[0], values), self._unit(operator.inputs[0], values))
+        source = operator.inputs[DATA]
+        return Unrounded(self.read(source, values), self._sum_unit(source, values))
+
+    # The methods below run in the worker.
+
+    def _change_of(self, operator: Operator, changes: Changes) -> Alteration:
+        """The last node of a layer answers for a change to any of its nodes."""
+        layer = self._layers.get(operator.index)
+        indexes = layer.members if layer else [operator.index]
+        return next((changes[index] for index in indexes if index in changes), UNALTERED)
+
+    def _choose_kernel(self, operator: Operator, change: Alteration, arithmetic: Arithmetic) -> Kernel:
+        layer = self._layers.get(operator.index)
+        if layer or operator.kind == "QuantizeLinear":
+            return self._quantizing_kernel(operator, layer, change, arithmetic)
+        if change.alters_output and operator.index not in self._layer_of:
+            raise CannotRun(f"{operator} does not round its output")
+        if arithmetic != self.arithmetics[0]:  # they all share this kernel
+            return self._kernel(operator, change, self.arithmetics[0])
+        node = self._model.graph.node[operator.index]
+        run = self._session_kernel([windows.without_padding(node) if change.alters_padding else node])
+        if not change.alters_input:
+            return run
+        return lambda values: run({**values, **self._altered_operands(node, values, change)})
+
+    def _session_kernel(self, nodes: Sequence[onnx.NodeProto], optimize: bool = False) -> Kernel:
+        """A kernel for the last node's outputs. It starts its session when it first sees its inputs."""
+        inner = {name for node in nodes for name in node.output}
+        inputs = [
+            name for name in dict.fromkeys(n for node in nodes for n in _reads(node)) if name not in inner
+        ]
+        outputs = list(filter(None, nodes[-1].output))
+        sessions: dict[tuple[str, ...], Session] = {}
+
+        def kernel(values: Values) -> dict[str, Array]:
+            fed = tuple(name for name in inputs if name in values or name not in self._weights)
+            feeds = {name: self.read(name, values) for name in fed}
+            if fed not in sessions:
+                types = {name: self._dtypes.get(name) or feeds[name].dtype.name for name in fed}
+                weights = [self._weights[name] for name in inputs if name not in fed]
+                sessions[fed] = Session(self._model, nodes, weights, types, outputs, optimize)
+                self._dtypes.update(sessions[fed].types)
+            return sessions[fed].run(feeds)
+
+        return kernel
+
+    def _quantizing_kernel(
+        self, operator: Operator, layer: Layer | None, change: Alteration, arithmetic: Arithmetic
+    ) -> Kernel:
+        nodes, name = self._model.graph.node, operator.outputs[0]
+        is_integer_node = layer is not None and not layer.is_qdq
+        as_written = self._session_kernel([nodes[operator.index]], optimize=is_integer_node)
+        output = self.spec(name, {})
+        if not boards.has_one_scale(output):
+            return as_written
+        limits = boards.limits_of(self, layer) if layer else (-math.inf, math.inf)
+        stage = Requantizer(output, limits, arithmetic.rounding or fixed_point.SINGLE, change)
+
+        def from_floats(values: Values, engine: Kernel = as_written) -> dict[str, Array]:
+            results = engine(values)
+            if not change.alters_output:
+                return results
+            unclipped = layer.activations[-1].input[DATA] if layer and layer.activations else ""
+            real = self.read(unclipped if unclipped in values else operator.inputs[DATA], values)
+            return {name: stage.alter(results[name], real)}
+
+        if layer is None:
+            return from_floats
+        if arithmetic.rounding and (own := boards.kernel_for(self._model, self, layer, stage, change)):
+            return self._with_fallback(layer, lambda values: {name: own(values)}, from_floats)
+        if arithmetic == FUSED and layer.is_qdq and not change.alters_input:
+            fused = self._session_kernel(
+                [nodes[at] for at in (*layer.dequantizers, *layer.members)], optimize=True
+            )
+            return self._with_fallback(layer, partial(from_floats, engine=fused), from_floats)
+        return from_floats
+
+    def _with_fallback(self, layer: Layer, from_integers: Kernel, from_floats: Kernel) -> Kernel:
+        """A run that starts inside a layer lacks its integers, and goes on in floats."""
+        needed = [name for name in layer.operands if not self.is_constant(name)]
+        return lambda values: (from_integers if all(name in values for name in needed) else from_floats)(
+            values
+        )
+
+    def _altered_operands(self, node: onnx.NodeProto, values: Values, change: Alteration) -> dict[str, Array]:
+        data, bias = node.input[DATA], self._bias(node)
+        scale, zero_point = self._mapping(data, values) or (0.0, 0)
+        operands = {data: self.read(data, values)}
+        if change.zero_point is not None:
+            operands[data] = operands[data] + (zero_point - change.zero_point) * scale
+        if change.no_bias and bias:
+            operands[bias] = np.zeros_like(self.read(bias, values))
+        if change.weight_scale is not None:
+            name = node.input[WEIGHTS]
+            spec, weights = self._integers_behind(name, values), self.read(name, values)
+            gains = change.weight_scale / np.asarray(spec.scale)
+            operands[name] = (weights * along(gains, spec.axis, weights.ndim)).astype(weights.dtype)
+            if bias:  # on a board it is added to the sum before that is scaled
+                operands[bias] = (self.read(bias, values) * gains).astype(weights.dtype)
+        if change.alters_padding:
+            filter_shape = self.read(node.input[WEIGHTS], values).shape
+            padding = change.padding or windows.padding_of(node, operands[data].shape, filter_shape)
+            value = 0.0 if change.pad_value is None else (change.pad_value - zero_point) * scale
+            operands[data] = windows.pad(operands[data], padding, value)
+        return operands

@@ -11,8 +11,10 @@ import onnx
 _QUANTIZED: dict[str, dict[int | str, tuple[int, int]]] = {
     "QuantizeLinear": {"y": (1, 2)},
     "DequantizeLinear": {0: (1, 2)},
-    **dict.fromkeys(("QLinearConv", "QLinearMatMul", "QLinearAdd", "QLinearMul"), {0: (1, 2), "y": (6, 7)}),
-    "QGemm": {0: (1, 2), "y": (7, 8)},
+    **dict.fromkeys(
+        ("QLinearConv", "QLinearMatMul", "QLinearAdd", "QLinearMul"), {0: (1, 2), 3: (4, 5), "y": (6, 7)}
+    ),
+    "QGemm": {0: (1, 2), 3: (4, 5), "y": (7, 8)},
 }
 
 
@@ -35,12 +37,12 @@ def quantizations(graph: onnx.GraphProto) -> dict[str, Quantization]:
         if node.op_type == "DynamicQuantizeLinear" and len(node.output[1:]) > 1:
             found[node.output[0]] = Quantization(node.output[1], node.output[2], 1)
         inputs = dict(enumerate(node.input))
+        has_channels_first = node.op_type == "QLinearConv" or attributes.get("transB")
+        axis = attributes.get("axis", 0 if has_channels_first else 1)
         for tensor, (scale, zero_point) in _QUANTIZED.get(node.op_type, {}).items():
             if inputs.get(scale):
                 name = inputs[tensor] if isinstance(tensor, int) else node.output[0]
-                found[name] = Quantization(
-                    inputs[scale], inputs.get(zero_point, ""), attributes.get("axis", 1)
-                )
+                found[name] = Quantization(inputs[scale], inputs.get(zero_point, ""), axis)
     return found
 
 
@@ -50,7 +52,7 @@ def rounded_forms(graph: onnx.GraphProto, quantized: Collection[str]) -> dict[st
     The value before the pair is not what a board holds: quantizers drop a ReLU there, and clip instead.
     """
     forms: dict[str, str] = {}
-    needed_as_floats = {each.name for each in (*graph.input, *graph.output)}
+    needed_as_floats = {value.name for value in (*graph.input, *graph.output)}
     for node in graph.node:
         if node.op_type == "QuantizeLinear" and node.input and node.output:
             forms.setdefault(node.input[0], node.output[0])

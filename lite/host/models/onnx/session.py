@@ -10,7 +10,7 @@ import onnxruntime
 from onnx import helper
 
 from lite._base import dtypes
-from lite.host.models.network import Array, Values
+from lite.host.models.operators import Array, Values
 
 _FIRST_WITH_PLAIN_WEIGHTS = 4  # before this IR version, every weight had to be an input too
 _ONLY_FATAL = 4  # other errors arrive as exceptions
@@ -42,8 +42,11 @@ class Session:
         weights: Iterable[onnx.TensorProto | onnx.SparseTensorProto],
         inputs: Mapping[str, str],
         outputs: Sequence[str],
+        optimize: bool = False,
     ) -> None:
-        """`inputs` gives each one's element type, or `seq(TYPE)`."""
+        """`inputs` gives each one's element type, or `seq(TYPE)`. `optimize` is for integer kernels."""
+        self._optimize = optimize
+        self._takes_int8 = "int8" in inputs.values()
         self._model = model = onnx.ModelProto(
             ir_version=max(whole.ir_version, _FIRST_WITH_PLAIN_WEIGHTS),
             opset_import=whole.opset_import,
@@ -92,8 +95,14 @@ class Session:
         del graph.output[:]
         graph.output.extend(onnx.ValueInfoProto(name=name) for name in self._fetches.values())
         options = onnxruntime.SessionOptions()
-        # Fusing and folding would change, or remove, the very values that are compared.
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        levels = onnxruntime.GraphOptimizationLevel
+        options.graph_optimization_level = (
+            levels.ORT_ENABLE_EXTENDED if self._optimize else levels.ORT_DISABLE_ALL
+        )
+        if self._optimize and self._takes_int8:  # a PC would otherwise leave these in floats
+            options.add_session_config_entry("session.qdqisint8allowed", "1")
+        elif self._optimize:  # a PC without VNNI would otherwise saturate its sums
+            options.add_session_config_entry("session.x64quantprecision", "1")
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.enable_cpu_mem_arena = False  # each of many sessions would keep its own
         options.log_severity_level = _ONLY_FATAL

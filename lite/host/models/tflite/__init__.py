@@ -8,19 +8,14 @@ from lite.host.models.tflite.graph import Model
 NO_IDENTIFIER = "not TFLite, or cut short or damaged: bytes 4 to 7 are not TFL3"
 
 
-def _has_identifier(head: bytes) -> bool:
+def has_identifier(head: bytes) -> bool:
+    """Whether a file starts as a .tflite does."""
     return head[4:8] == b"TFL3"  # after the root's offset
-
-
-def is_tflite(head: bytes, path: str = "") -> bool:
-    """Whether a file is for `load`, by its first 8 bytes or more. Its name counts if they say nothing."""
-    starts_as_onnx = head.startswith(b"\x08")
-    return _has_identifier(head) or (path.lower().endswith(".tflite") and not starts_as_onnx)
 
 
 def load(data: bytes) -> Model:
     """The model in `data`, checked. A ValueError says in one line what is wrong, or what to install."""
-    if not _has_identifier(data):
+    if not has_identifier(data):
         raise ValueError(NO_IDENTIFIER)
     require("ai_edge_litert")
     from lite.host.models.tflite.reader import read

@@ -30,11 +30,13 @@ class Tensor:
     encoding: str = ""  # `sparse`, `compressed` or `external`, where `data` is not simply the elements
     variable: bool = False
     graph: int = 0
+    open_batch: bool = False  # the first axis can be resized
+    alias: str = ""  # an input's or an output's name in the model's signature
 
     @property
     def id(self) -> str:
         """Such as `t3`, or `g1.t3` outside the main graph."""
-        return f"g{self.graph}." * (self.graph > 0) + f"t{self.index}"
+        return f"g{self.graph}.t{self.index}" if self.graph else f"t{self.index}"
 
     @property
     def label(self) -> str:
@@ -43,6 +45,10 @@ class Tensor:
     @property
     def count(self) -> int:
         return math.prod(self.shape)
+
+    @property
+    def is_quantized(self) -> bool:
+        return bool(self.scales) and "int" in self.dtype
 
     @property
     def is_weight(self) -> bool:
@@ -63,7 +69,7 @@ class Tensor:
 
 @dataclass(eq=False)
 class Operator:
-    """One step of a graph."""
+    """One operator of a graph."""
 
     index: int  # in its graph
     kind: str  # such as CONV_2D; a custom operator's own name
@@ -73,6 +79,11 @@ class Operator:
     intermediates: list[Tensor]  # they only carry the scales of an LSTM's inner values
     options: dict[str, Option]  # by the schema's names, such as stride_w
     calls: list[int]  # the graphs that it runs
+
+    @property
+    def operands(self) -> list[Tensor]:
+        """The inputs that are not left out."""
+        return [tensor for tensor in self.inputs if tensor]
 
 
 @dataclass(eq=False)
@@ -96,3 +107,4 @@ class Model:
     metadata: dict[str, bytes]
     graphs: list[Graph]
     schema: ModelT  # the same model in LiteRT's objects, to copy parts from
+    labels: list[str] | None = None  # of the classes, if its metadata has them

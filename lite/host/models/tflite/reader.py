@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import io
 import math
 import struct
+import zipfile
+import zlib
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
@@ -11,6 +14,7 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from flatbuffers import Builder
 
+from lite.host._base.encoding import as_text
 from lite.host.models.tflite import options
 from lite.host.models.tflite.graph import Graph, Model, Operator, Tensor
 
@@ -19,7 +23,9 @@ _Item = TypeVar("_Item")
 _VERSION = 3
 _MOST_RANK = 64
 _OFFSET_SIZE = 4  # what each table takes of its list
-_OMITTED = -1  # in place of an optional input's index
+OMITTED = -1  # in place of an optional input's index
+_OPEN = -1  # in place of a length that can be resized
+_LONGEST_LABEL = 1000  # bytes
 _REPEATS = 16  # how often over a file's strings may be read: a writer may store equal ones once
 _OPERATORS = options.names(schema.BuiltinOperator)
 _DTYPES = {code: name.lower().replace("_", "") for code, name in options.names(schema.TensorType).items()}
@@ -87,6 +93,28 @@ def _quantize(tensor: Tensor, stored: schema.QuantizationParametersT, where: str
         raise _Damaged(f"{where} has {count} scales for {length} channels")
 
 
+def _labels(data: memoryview, main: Graph) -> list[str] | None:
+    """The lines of the one attached text file that has a line for each score. Attachments are a zip file."""
+    if len(main.outputs) != 1:
+        return None
+    count = main.outputs[0].count
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            members = [member for member in archive.infolist() if member.file_size <= count * _LONGEST_LABEL]
+            texts = [archive.read(member) for member in members if member.filename.endswith(".txt")]
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        RuntimeError,
+        ValueError,
+    ):  # the model runs without them
+        return None
+    lists = [as_text(text).strip().splitlines() for text in texts]
+    fitting = [lines for lines in lists if len(lines) == count]
+    return fitting[0] if len(fitting) == 1 else None
+
+
 class _Reader:
     def __init__(self, data: bytes) -> None:
         self._data = memoryview(data)
@@ -102,9 +130,13 @@ class _Reader:
         if not stored.subgraphs:
             raise _Damaged("it has no graph")
         graphs = [self._graph(index, graph) for index, graph in enumerate(stored.subgraphs)]
-        return Model(
-            len(self._data), stored.version, _text(stored.description), self._metadata, graphs, stored
-        )
+        for signature in reversed(stored.signatureDefs or ()):  # the first one's names win
+            graph = _pick(graphs, signature.subgraphIndex, "graph", "its signature")
+            for entry in (*(signature.outputs or ()), *(signature.inputs or ())):
+                _pick(graph.tensors, entry.tensorIndex, "tensor", "its signature").alias = _text(entry.name)
+        labels = _labels(self._data, graphs[0]) if "TFLITE_METADATA" in self._metadata else None
+        description = _text(stored.description)
+        return Model(len(self._data), stored.version, description, self._metadata, graphs, stored, labels)
 
     def _buffer(self, stored: schema.BufferT) -> memoryview | None:
         if stored.offset > 1:  # the data follows the flatbuffer; bring it in, so that copies have it too
@@ -136,6 +168,7 @@ class _Reader:
             raise _Damaged(f"{where} has a dimension of {min(shape)}")
         tensor = Tensor(index, _text(stored.name), _DTYPES.get(stored.type, "undefined"), shape)
         tensor.graph, tensor.variable = graph, stored.isVariable
+        tensor.open_batch = _ints(stored.shapeSignature)[:1] == [_OPEN]
         if stored.quantization and stored.quantization.scale is not None and len(stored.quantization.scale):
             _quantize(tensor, stored.quantization, where)
         if stored.buffer:  # the first is always empty
@@ -162,9 +195,9 @@ class _Reader:
         calls = [] if custom else options.calls(settings)
         for callee in calls:
             _pick(self._stored.subgraphs, callee, "graph", where)
-        inputs = [None if at == _OMITTED else tensor(at) for at in _ints(stored.inputs)]
-        outputs = [tensor(at) for at in _ints(stored.outputs) if at != _OMITTED]
-        intermediates = [tensor(at) for at in _ints(stored.intermediates) if at != _OMITTED]
+        inputs = [None if at == OMITTED else tensor(at) for at in _ints(stored.inputs)]
+        outputs = [tensor(at) for at in _ints(stored.outputs) if at != OMITTED]
+        intermediates = [tensor(at) for at in _ints(stored.intermediates) if at != OMITTED]
         return Operator(index, kind, custom, inputs, outputs, intermediates, settings, calls)
 
 

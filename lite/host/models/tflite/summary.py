@@ -20,31 +20,33 @@ def _bytes(weight: Tensor) -> int:
 def _weights(model: Model) -> list[Tensor]:
     """The largest first. Of those that share their data, only one."""
     found: dict[object, Tensor] = {}
-    for tensor in (tensor for graph in model.graphs for tensor in graph.tensors if tensor.is_weight):
-        found.setdefault(tensor if tensor.data is None else tensor.buffer, tensor)
+    for graph in model.graphs:
+        for tensor in graph.tensors:
+            if tensor.is_weight:
+                found.setdefault(tensor if tensor.data is None else tensor.buffer, tensor)
     return sorted(found.values(), key=_bytes, reverse=True)
 
 
 def _kind(operator: Operator) -> str:
-    return "custom." * operator.custom + text_of(operator.kind)
+    return f"custom.{text_of(operator.kind)}" if operator.custom else text_of(operator.kind)
 
 
 def _is_quantized(operator: Operator) -> bool:
-    tensors = *operator.inputs, *operator.outputs
-    return any(tensor and tensor.scales and "int" in tensor.dtype for tensor in tensors)
+    return any(tensor.is_quantized for tensor in (*operator.operands, *operator.outputs))
 
 
 def _described(tensor: Tensor) -> dict[str, object]:
-    def one_or_each(values: list[float] | list[int]) -> object:
+    def one_or_all(values: list[float] | list[int]) -> object:
         return values if tensor.axis is not None else next(iter(values), None)
 
     return {
         "name": text_of(tensor.label),
+        "signature_name": text_of(tensor.alias) or None,
         "type": text.type_of(tensor),
         "dtype": tensor.dtype,
         "shape": tensor.shape,
-        "scale": one_or_each(tensor.scales),
-        "zero_point": one_or_each(tensor.zero_points),
+        "scale": one_or_all(tensor.scales),
+        "zero_point": one_or_all(tensor.zero_points),
     }
 
 
@@ -69,8 +71,13 @@ def facts(model: Model) -> Facts:
         bytes=sum(map(_bytes, weights)),
         types=types,
         largest=[
-            {"name": text_of(each.label), "dtype": each.dtype, "shape": each.shape, "bytes": _bytes(each)}
-            for each in weights[:_LARGEST]
+            {
+                "name": text_of(weight.label),
+                "dtype": weight.dtype,
+                "shape": weight.shape,
+                "bytes": _bytes(weight),
+            }
+            for weight in weights[:_LARGEST]
         ],
         quantization=sorted({_kind(operator) for operator in operators if _is_quantized(operator)}),
         external_faults=[],
@@ -85,7 +92,8 @@ def lines(model: Model) -> Iterator[str]:
         yield f"producer: {text.quoted(model.description)}"
     for side, tensors in ("input", model.graphs[0].inputs), ("output", model.graphs[0].outputs):
         for tensor in tensors:
-            yield f"{side}: {text.type_of(tensor)} {text.identifier(tensor.label)}{text.quantization(tensor)}"
+            names = text.identifier(tensor.label) + text.signature_name(tensor)
+            yield f"{side}: {text.type_of(tensor)} {names}{text.quantization(tensor)}"
     yield "operators:"
     yield from (f"   {kind}: {count}" for kind, count in counted.operators.items())
     yield "weights:"
@@ -93,6 +101,6 @@ def lines(model: Model) -> Iterator[str]:
         yield f"   {dtype}: {total['parameters']} parameters, {total['bytes']} bytes"
     yield "largest:"
     for weight in _weights(model)[:_LARGEST]:
-        name = f" {text.quoted(shorten(weight.name, text.NAME_WIDTH))}" * bool(weight.name)
+        name = f" {text.quoted(shorten(weight.name, text.NAME_WIDTH))}" if weight.name else ""
         yield f"   {text.type_of(weight)} {weight.id}{name}: {_bytes(weight)} bytes"
     yield f"quantization: {', '.join(counted.quantization) or 'none'}"

@@ -1,5 +1,8 @@
-"""A .tflite model in the style of ONNX's text. Its names are too long for that, or missing, so
-operators refer to tensors by number, and a table has the rest."""
+"""Print a .tflite model in the style of ONNX's text.
+
+Its names are too long for that, or missing. So operators refer to tensors by number, and a table
+has the rest.
+"""
 
 from __future__ import annotations
 
@@ -17,7 +20,7 @@ _INDENT = "   "
 _FEW = 6  # values of a weight that stand in the table, such as a shape
 _MOST_TEXT = 256  # bytes of metadata
 # The options that change nothing. The schema's zero for a type is FLOAT32, which there means unset.
-_IDLE = {
+_DEFAULTS = {
     "dilation_h_factor": 1,
     "dilation_w_factor": 1,
     "fused_activation_function": "NONE",
@@ -39,7 +42,7 @@ def type_of(tensor: Tensor) -> str:
     return f"{tensor.dtype}[{','.join(map(str, tensor.shape))}]"
 
 
-def single(value: float) -> str:
+def float32_text(value: float) -> str:
     """The shortest text that reads back as the same float32."""
     with np.errstate(over="ignore"):
         return str(np.float32(value))
@@ -48,7 +51,7 @@ def single(value: float) -> str:
 def _scale(tensor: Tensor) -> str:
     scales = tensor.scales
     if tensor.axis is None:
-        return "".join(map(single, scales))
+        return "".join(map(float32_text, scales))
     return f"{min(scales):.3g}..{max(scales):.3g} on axis {tensor.axis}"
 
 
@@ -62,6 +65,11 @@ def quantization(tensor: Tensor) -> str:
     return f" scale={_scale(tensor)} zero_point={_zero_point(tensor)}" if tensor.scales else ""
 
 
+def signature_name(tensor: Tensor) -> str:
+    """Its name in the model's signature, after a space; nothing for a tensor that has none."""
+    return f" signature_name={identifier(tensor.alias)}" if tensor.alias else ""
+
+
 def _braces(values: Iterable[object]) -> str:
     return "{" + ",".join(map(str, values)) + "}"
 
@@ -69,31 +77,39 @@ def _braces(values: Iterable[object]) -> str:
 def channels(tensor: Tensor) -> Iterator[str]:
     """Every scale and zero point of a tensor that has several."""
     if tensor.axis is not None:
-        yield f"scale = {_braces(map(single, tensor.scales))}"
+        yield f"scale = {_braces(map(float32_text, tensor.scales))}"
         yield f"zero_point = {_braces(tensor.zero_points)}"
 
 
 def _values(tensor: Tensor, elements: memoryview) -> str:
     values = lite_tensor.Tensor(elements, [tensor.count], tensor.dtype).tolist()
     narrow = "float" in tensor.dtype and tensor.dtype != "float64"
-    return _braces(map(single, values) if narrow else values)
+    return _braces(map(float32_text, values) if narrow else values)
 
 
 def _row(tensor: Tensor, sources: dict[Tensor, str], full: bool) -> list[str]:
+    is_few_integers = tensor.count <= _FEW and not tensor.scales and "int" in tensor.dtype
     if tensor.variable:
         source = "variable"
-    elif tensor.elements is not None and tensor.count <= _FEW and not tensor.scales and "int" in tensor.dtype:
+    elif tensor.elements is not None and is_few_integers:
         source = _values(tensor, tensor.elements)
     elif tensor.is_weight:
         source = f"{tensor.encoding} weight".lstrip()
     else:
         source = sources.get(tensor, "")
     name = tensor.name if full else shorten(tensor.name, NAME_WIDTH)
-    return [tensor.id, type_of(tensor), source, _scale(tensor), _zero_point(tensor), name]
+    return [
+        tensor.id,
+        type_of(tensor),
+        source,
+        _scale(tensor),
+        _zero_point(tensor),
+        name + signature_name(tensor),
+    ]
 
 
 def _table(graph: Graph, full: bool) -> list[str]:
-    sources = {tensor: f"op{each.index}" for each in graph.operators for tensor in each.outputs}
+    sources = {tensor: f"op{operator.index}" for operator in graph.operators for tensor in operator.outputs}
     sources.update(dict.fromkeys(graph.inputs, "input"))
     rows = [["tensor", "type", "from", "scale", "zero_point", "name"]]
     rows += [_row(tensor, sources, full) for tensor in graph.tensors]
@@ -115,18 +131,18 @@ def _option(value: Option) -> str:
         return f"[{', '.join(map(_option, value))}]"
     if isinstance(value, str):
         return identifier(value)
-    return single(value) if isinstance(value, float) else str(value).lower()
+    return float32_text(value) if isinstance(value, float) else str(value).lower()
 
 
 def _operator(operator: Operator, full: bool) -> str:
     options = [
         f"{identifier(name)} = {_option(value)}"
         for name, value in operator.options.items()
-        if full or (value is not False and value != _IDLE.get(name))
+        if full or (value is not False and value != _DEFAULTS.get(name))
     ]
     outputs = ", ".join(tensor.id for tensor in operator.outputs)
     inputs = ", ".join(tensor.id if tensor else '""' for tensor in operator.inputs)
-    kind = "custom." * operator.custom + identifier(operator.kind)
+    kind = f"custom.{identifier(operator.kind)}" if operator.custom else identifier(operator.kind)
     call = f"{kind} <{', '.join(options)}> ({inputs})" if options else f"{kind} ({inputs})"
     return f"[op{operator.index}] {outputs} = {call}" if outputs else f"[op{operator.index}] {call}"
 
@@ -135,7 +151,9 @@ def _graph(graph: Graph, index: int, full: bool) -> Iterator[str]:
     def ends(tensors: list[Tensor]) -> str:
         return ", ".join(f"{type_of(tensor)} {tensor.id}" for tensor in tensors)
 
-    title = f"[g{index}] " * (index > 0) + identifier(graph.name or "graph")
+    title = identifier(graph.name or "graph")
+    if index:
+        title = f"[g{index}] {title}"
     yield f"{title} ({ends(graph.inputs)}) => ({ends(graph.outputs)})"
     yield _INDENT + "<"
     yield from (2 * _INDENT + line for line in _table(graph, full))

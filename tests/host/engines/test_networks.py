@@ -42,7 +42,7 @@ def test_a_model_says_what_it_takes_and_runs_whole_or_by_operator(tmp_path, writ
     assert network.inputs == [TensorSpec("input", "int8", (1, 4), 0.5, -1)]
     assert network.outputs == [TensorSpec("output", "int8", (1, 2), 0.25, 3)]
     values = {"input": np.int8([[0, 1, 2, 3]])}
-    assert network.run(values["input"])[0].tolist() == [[33, -5]]
+    assert network.compute([values], network.output_keys)[0][network.output_keys[0]].tolist() == [[33, -5]]
     for operator in network.operators:
         values.update(network.apply(operator, values))
     assert values[network.find("output")].tolist() == [[33, -5]]
@@ -51,4 +51,4 @@ def test_a_model_says_what_it_takes_and_runs_whole_or_by_operator(tmp_path, writ
 def test_an_operator_that_the_engine_lacks_is_named(tmp_path):
     network = open_network(tflite_file(tmp_path / "model.tflite", "Unheard"))
     with pytest.raises(CannotRun, match="Unheard"):
-        network.run(np.int8([[0, 1, 2, 3]]))
+        network.compute([{"input": np.int8([[0, 1, 2, 3]])}], network.output_keys)
