@@ -169,7 +169,7 @@ def test_a_swap_builds_no_tuple():
 # Renaming
 
 
-def test_only_names_that_start_with_an_underscore_change():
+def test_only_attributes_that_start_with_an_underscore_change():
     source = linked(
         "class _Box:\n"
         "    def __init__(self, width):\n"
@@ -184,6 +184,23 @@ def test_only_names_that_start_with_an_underscore_change():
     region = type("Region", (), {"pos": 10, "_theirs": 100})
     assert run(source)["box"].area(height=3, region=region) == 118
     assert not [name for name in ("_Box", "_secret", "_scaled") if name in source]
+
+
+def test_what_only_private_modules_share_is_shortened():
+    inner = "def doubled(amount): return 2 * amount\ndef scaled(amount, factor=1): return amount * factor"
+    outer = "from ._inner import doubled, scaled\ndef offered(size): return scaled(doubled(size), factor=5)"
+    source = link({"main": "from ._outer import offered", "_outer": outer, "_inner": inner})["main"]
+    assert run(source)["offered"](size=3) == 30
+    assert not [name for name in ("doubled", "scaled", "amount") if name in source]
+
+
+def test_a_private_function_that_is_handed_out_keeps_its_parameters():
+    assert run(linked("def _twice(amount): return 2 * amount\ntwice = _twice"))["twice"](amount=4) == 8
+
+
+def test_files_share_their_short_names():
+    files = link({"one": "_first = 1", "two": "_second = 2"})
+    assert (files["one"], files["two"]) == ("_0 = 1", "_0 = 2")
 
 
 def test_no_new_name_captures_another():

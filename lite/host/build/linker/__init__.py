@@ -4,7 +4,7 @@ Names and imports are much of a `.mpy` file, and each module costs heap and flas
 
 - `fold` settles what is known when the bundle is made: constants, `MICROPYTHON` and the profile's values;
 - `group` finds the modules that always load together, and `merge` makes one of each such unit;
-- `rename` shortens the names that start with `_`.
+- `rename` shortens the names that no user sees.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from lite.host.build.features import Module
 from lite.host.build.linker.fold import Folded, Program
 from lite.host.build.linker.group import group, origins, parents, whole_modules
 from lite.host.build.linker.merge import Merger, imports_in, statements_in
-from lite.host.build.linker.rename import rename
+from lite.host.build.linker.rename import make_private, rename
 
 
 def _reach(program: Program, roots: Iterable[str]) -> tuple[dict[str, ast.Module], set[str], set[str]]:
@@ -76,6 +76,7 @@ def link(
 ) -> dict[str, Module]:
     """The files of a bundle from which `roots` can be imported. `settings` replace `lite._base.config`."""
     trees, public, lazy = _reach(Program(modules, settings), roots)
+    make_private(trees, public)
     units = group(trees, public, lazy)
     merger = Merger(trees, units)
     merged = {unit: merger.merged(unit) for unit in sorted(set(units.values()))}
