@@ -51,7 +51,7 @@ def _read_sound(path: Path) -> _File:
 
 def _read_image(path: Path) -> _File:
     """The pixels: [height, width] if they are gray, else [height, width, 3] in RGB order."""
-    from PIL import Image
+    from PIL import Image, UnidentifiedImageError
 
     try:
         with Image.open(path) as image:
@@ -61,7 +61,7 @@ def _read_image(path: Path) -> _File:
             if may_be_transparent and np.asarray(image.convert("RGBA"))[..., -1].min() < _OPAQUE:
                 raise ValueError("it has transparent pixels: save it on the background that the model saw")
             return _File(np.asarray(image.convert("L" if image.mode in _GRAY_MODES else "RGB")), "8 bits")
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise ValueError("it is not a PNG or JPEG image") from None
     except (OSError, SyntaxError, Image.DecompressionBombError) as error:
         raise ValueError(f"it cannot be read as an image: {error}") from None
