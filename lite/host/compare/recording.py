@@ -1,10 +1,8 @@
-"""Read a capture or an .npz into runs of values."""
+"""Read a capture, printed numbers or an .npz into runs of values."""
 
 from __future__ import annotations
 
 import bisect
-import zipfile
-import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import BinaryIO
@@ -14,14 +12,13 @@ import numpy as np
 from lite._base import dtypes
 from lite.host._base.progress import Progress
 from lite.host.compare.values import Absent, Array, Runs, Value, from_array, from_captured
+from lite.host.compare.wording import listing
 from lite.host.data import npz
-from lite.host.data.board_errors import board_errors
+from lite.host.data.archives import NPY_MAGIC, is_archive, read_arrays
+from lite.host.data.board_errors import board_errors, text_lines
+from lite.host.data.printed import ALL_NAMES, Printed, Wanted, printed_in
 from lite.host.models.files import open_input
 from lite.host.wire.capture import Captured, tensors_in
-
-_NPY = b"\x93NUMPY"
-_ZIP = (b"PK\x03\x04", b"PK\x05\x06")
-_UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, TypeError, RuntimeError, MemoryError)
 
 
 @dataclass
@@ -31,6 +28,7 @@ class Recording:
     runs: Runs
     losses: list[str] = field(default_factory=list)  # the signs that tensors were lost without even a name
     board_errors: list[tuple[int, str]] = field(default_factory=list)  # such as tracebacks, by run
+    may_be_stacked: bool = False  # it is plain arrays, whose first axis may count runs
 
     def problems(self, run: int | None) -> tuple[list[str], list[str]]:
         """The losses and the board's errors that bear on one run, or on any."""
@@ -40,10 +38,20 @@ class Recording:
         return [], [text for number, text in self.board_errors if number == run]
 
 
-def runs_of(tensors: Iterable[Captured]) -> Runs:
+def _from_printed(printed: Printed) -> Value | Absent:
+    if printed.damage:
+        return Absent("damaged", f"line {printed.line}: {printed.damage}")
+    if printed.values.dtype.kind == "i":
+        return Value("int64", printed.values)
+    with np.errstate(over="ignore"):
+        return Value("float32", printed.values.astype(np.float32), precision=printed.precision)
+
+
+def runs_of(tensors: Iterable[Captured | Printed]) -> Runs:
     runs: Runs = {}
     for tensor in tensors:
-        runs.setdefault(tensor.run, {})[tensor.name] = from_captured(tensor)
+        value = _from_printed(tensor) if isinstance(tensor, Printed) else from_captured(tensor)
+        runs.setdefault(tensor.run, {})[tensor.name] = value
     return runs
 
 
@@ -58,42 +66,49 @@ def _saved(fields: Mapping[str, Array]) -> Value | Absent:
 
 def _read_npz(file: BinaryIO) -> Recording:
     """`lite decode --npz` keeps runs and quantization in its keys. Any other array is a name of run 0."""
+    arrays = read_arrays(file)
     found: dict[int, dict[str, dict[str, Array]]] = {}
+    for key, array in arrays.items():
+        run, name, part = npz.split_key(key) or (0, key, None)
+        found.setdefault(run, {}).setdefault(name, {})[part or "array"] = array
     try:
-        with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            for key, array in archive.items():
-                if isinstance(array, np.ndarray):  # a zip may hold other files too
-                    run, name, part = npz.split_key(key) or (0, key, None)
-                    found.setdefault(run, {}).setdefault(name, {})[part or "array"] = array
         runs = {
             run: {name: _saved(fields) for name, fields in found[run].items() if "array" in fields}
             for run in sorted(found)
         }
-    except _UNREADABLE as error:
+    except (ValueError, TypeError) as error:
         raise ValueError(f"not an .npz that can be read: {error}") from None
-    return Recording(runs)
+    return Recording(runs, may_be_stacked=not any(map(npz.split_key, arrays)))
 
 
-def _read_capture(file: BinaryIO) -> Recording:
-    tensors = tensors_in(file)
+def _read_capture(file: BinaryIO, wanted: Wanted) -> Recording:
+    """The tensors that were captured; or, if there are none, the numbers that were printed."""
+    captured = tensors_in(file)
+    lines = text_lines(captured.others)
+    tensors: list[Captured | Printed] = [*captured]
+    if not (captured or captured.losses):
+        tensors += printed_in(lines, wanted)
     starts = [tensor.line for tensor in tensors]
-    found = []
-    for line, text in board_errors(tensors.others):
+    errors = []
+    for line, text in board_errors(lines):
         before = bisect.bisect(starts, line)
-        found.append((tensors[before - 1].run if before else 0, f"line {line}: {text}"))
-    return Recording(runs_of(tensors), tensors.losses, found)
+        errors.append((tensors[before - 1].run if before else 0, f"line {line}: {text}"))
+    if tensors:
+        return Recording(runs_of(tensors), captured.losses, errors)
+
+    signs = [*(text for _, text in errors), *captured.losses]
+    if not signs and (names := {printed.name: None for printed in printed_in(lines)}):
+        signs.append(f"it prints {listing(names)}, which the reference lacks")
+    raise ValueError("it holds no tensors" + (f" ({signs[0]})" if signs else ""))
 
 
-def read(path: str) -> Recording:
-    """The capture or the .npz at `path`, or on stdin for `-`."""
+def read(path: str, wanted: Wanted = ALL_NAMES) -> Recording:
+    """The capture or the .npz at `path`, or on stdin for `-`. `wanted` picks among printed numbers."""
     with open_input(path, Progress("diff")) as file:
-        head = file.read(len(_NPY))
+        head = file.read(len(NPY_MAGIC))
         file.seek(0)
-        if head == _NPY:
+        if head == NPY_MAGIC:
             raise ValueError("a .npy has no names: use numpy.savez(file, name=array)")
-        zipped = head.startswith(_ZIP) or path.lower().endswith(".npz")
-        recording = _read_npz(file) if zipped else _read_capture(file)
-        if not recording.runs:
-            signs = [*(text for _, text in recording.board_errors), *recording.losses]
-            raise ValueError("it holds no tensors" + (f" ({signs[0]})" if signs else ""))
-    return recording
+        if is_archive(head) or path.lower().endswith(".npz"):
+            return _read_npz(file)
+        return _read_capture(file, wanted)

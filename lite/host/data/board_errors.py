@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from lite.host.wire.frames import Frame, Text, after_terminal_time
 from lite.host.wire.record_text import Record
@@ -15,7 +15,7 @@ _PLACE = re.compile(r'\bFile "(.*)", line (\d+)')
 _SKIPPED = re.compile(r"\[trace\]\[WARNING\](?:\[[^][]*\])? (.*?): ([A-Z]\w*\(.*)")
 
 
-def _lines(others: Iterable[Text | Frame]) -> list[Text]:
+def text_lines(others: Iterable[Text | Frame]) -> list[Text]:
     """The lines of text, with those of the log records that came in frames."""
     reader = RecordReader()
     lines: list[Text] = []
@@ -26,7 +26,8 @@ def _lines(others: Iterable[Text | Frame]) -> list[Text]:
             lines.append(Text(item.line, text[after_terminal_time(text) :]))
         else:  # a record has its text only once its format has come
             records += [(item.line, each) for each in reader.feed(item) if isinstance(each, Record)]
-    return lines + [Text(line, text) for line, record in records for text in record.text.splitlines()]
+    lines += [Text(line, text) for line, record in records for text in record.text.splitlines()]
+    return sorted(lines, key=lambda text: text.line)
 
 
 def _exception(lines: Iterable[Text]) -> str:
@@ -41,9 +42,8 @@ def _exception(lines: Iterable[Text]) -> str:
     return f"the board raised an exception{place}, and the capture ends before its name"
 
 
-def board_errors(others: Iterable[Text | Frame]) -> Iterator[Text]:
+def board_errors(lines: Sequence[Text]) -> Iterator[Text]:
     """A sentence for each traceback and each step that a tracer skipped, with the line where it stands."""
-    lines = _lines(others)
     for index, (line, text) in enumerate(lines):
         if _TRACEBACK in text:
             yield Text(line, _exception(lines[each] for each in range(index + 1, len(lines))))

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Union
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from lite.host.data import labels
 from lite.host.data.archives import NPY_MAGIC, Array, is_archive, read_arrays, split_name
@@ -50,9 +54,13 @@ def _read(path: str, name: str | None) -> Dataset:
         return Dataset("arrays", {**read_arrays(file, name)})
 
 
-def read_dataset(path: str) -> Dataset:
-    """The test set at `path`. `FILE.npz:NAME` chooses one array of an archive."""
-    path, name = split_name(path)
+def read_dataset(source: str | ArrayLike | Mapping[str, ArrayLike]) -> Dataset:
+    """The test set at a path, in an array, or in arrays by name. `FILE.npz:NAME` chooses an array."""
+    if isinstance(source, Mapping):
+        return Dataset("arrays", {name: np.asarray(array) for name, array in source.items()})
+    if not isinstance(source, str):
+        return Dataset("arrays", {"": np.asarray(source)})
+    path, name = split_name(source)
     try:
         return _read(path, name)
     except ValueError as error:

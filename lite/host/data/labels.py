@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from lite.host.data.archives import NPY_MAGIC, Array, is_archive, read_arrays, split_name
 from lite.host.data.tables import LABEL_NAMES, is_number, label_column, read_table
@@ -45,9 +46,9 @@ def from_folders(names: Sequence[str], counts: Sequence[int]) -> Labels:
     return Labels(np.repeat(known, counts), np.unique(known))
 
 
-def from_array(array: Array, count: int) -> Labels:
+def _from_array(array: Array, count: int) -> Labels:
     """The labels of `count` samples: numbers, names, or one-hot rows."""
-    if array.shape[:1] != (count,):
+    if array.shape[:1] != (count,) and array.size != count:
         raise ValueError(f"there are {len(np.atleast_1d(array))} labels for {count} samples")
     if array.dtype.kind not in "biufSU":
         raise ValueError(f"the labels are {array.dtype}, and neither numbers nor names")
@@ -69,7 +70,7 @@ def _from_archive(arrays: dict[str, Array], count: int) -> Labels:
     found, refusals = {}, []
     for name, array in (named or arrays).items():
         try:
-            found[name] = from_array(array, count)
+            found[name] = _from_array(array, count)
         except ValueError as error:
             refusals.append(f"in {name}, {error}" if name else str(error))
     if not found:
@@ -110,9 +111,11 @@ def _is_heading(rows: list[list[str]]) -> bool:
     return not is_number(rows[0][0]) and rows[0] not in rows[1:]
 
 
-def read_labels(path: str, count: int) -> Labels:
-    """The labels of `count` samples, from a .npy, an .npz or text. `FILE.npz:NAME` chooses an array."""
-    path, name = split_name(path)
+def read_labels(source: str | ArrayLike, count: int) -> Labels:
+    """The labels of `count` samples: an array, or the path of text, a .npy, an .npz or `FILE.npz:NAME`."""
+    if not isinstance(source, str):
+        return _from_array(np.array(np.asarray(source).tolist()), count)  # pandas keeps names as objects
+    path, name = split_name(source)
     try:
         with open(path, "rb") as file:
             head = file.read(len(NPY_MAGIC))

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,11 +27,21 @@ _NAME = re.compile(
 _LONGEST_INTEGER = 18  # digits that always fit an int64
 
 
+class Wanted(NamedTuple):
+    """Which of the printed names matter."""
+
+    rename: Callable[[str], str | None] = str  # the name to keep one under; None for such as `heap: 1234`
+    is_input: Callable[[str], bool] = lambda name: False
+
+
+ALL_NAMES = Wanted()
+
+
 @dataclass
 class Printed:
     """The numbers of one name in one run."""
 
-    run: int  # a new one starts when a name comes again
+    run: int
     name: str
     values: Array  # flat. int64 if this name never had a point or an exponent, else float64
     precision: Array  # how far each may be from the value that the board held
@@ -126,27 +138,52 @@ def _numbers(words: Sequence[str]) -> tuple[Array, Array]:
         return np.array(list(map(_value, words))), _precision(words)
 
 
-def printed_in(lines: Iterable[tuple[int, str]], rename: Callable[[str], str | None] = str) -> list[Printed]:
-    """The numbers in `lines`, each of which is its number and its text.
+def _run_numbers(names: Sequence[str], is_input: Callable[[str], bool]) -> list[int]:
+    """A run ends when a name comes again, or an input after something else: so a lost line spoils one run."""
+    numbers = []
+    run, seen, has_results = 0, set[str](), False
+    is_one_run = len(set(names)) == len(names)
+    if not is_one_run and is_input(names[-1]) and not is_input(names[0]):
+        raise ValueError(
+            f"it starts with {names[0]} and ends with {names[-1]}, so which belong together is not clear: "
+            "print the input first, and keep whole runs"
+        )
+    for name in names:
+        if name in seen or (has_results and is_input(name) and not is_one_run):
+            run, seen, has_results = run + 1, set(), False
+        seen.add(name)
+        has_results |= not is_input(name)
+        numbers.append(run)
+    return numbers
 
-    `rename` gives the name to keep a printed one under, or None for one to ignore, such as `heap: 1234`.
-    """
-    entries = [entry for entry in list(_entries(lines, rename)) if entry.words]
-    words: dict[str, list[str]] = {}
-    for entry in entries:
-        words.setdefault(entry.name, []).extend(entry.words)
-    numbers = {name: _numbers(words[name]) for name in words}
 
-    found = []
-    taken = dict.fromkeys(words, 0)
-    run, names_in_run = 0, set[str]()
+def _mark_short(entries: Sequence[_Entry]) -> None:
+    """A line with fewer numbers than its name usually has was cut, as a log's last line often is."""
+    counts = Counter(len(entry.words) for entry in entries)
+    usual = max(counts, key=lambda count: (counts[count], count))
     for entry in entries:
-        if entry.name in names_in_run:
-            run, names_in_run = run + 1, set()
-        names_in_run.add(entry.name)
-        part = slice(taken[entry.name], taken[entry.name] + len(entry.words))
-        taken[entry.name] = part.stop
-        values, precision = numbers[entry.name]
-        damage = entry.damage or ("its bracket is never closed" if entry.open_brackets > 0 else None)
-        found.append(Printed(run, entry.name, values[part], precision[part], entry.line, damage))
-    return found
+        if entry.open_brackets > 0:
+            entry.damage = entry.damage or "its bracket is never closed"
+        elif len(entry.words) < usual and 2 * counts[usual] >= len(entries):
+            entry.damage = entry.damage or f"it has {len(entry.words)} numbers, where other runs have {usual}"
+
+
+def printed_in(lines: Iterable[tuple[int, str]], wanted: Wanted = ALL_NAMES) -> list[Printed]:
+    """The numbers in `lines`, each of which is its number and its text."""
+    entries = [entry for entry in list(_entries(lines, wanted.rename)) if entry.words]
+    by_name: dict[str, list[_Entry]] = {}
+    for entry in entries:
+        by_name.setdefault(entry.name, []).append(entry)
+
+    parts = {}  # for each name, the values and the precision of one entry after another
+    for name, named in by_name.items():
+        _mark_short(named)
+        values, precision = _numbers([word for entry in named for word in entry.words])
+        ends = np.cumsum([len(entry.words) for entry in named])
+        parts[name] = zip(np.split(values, ends), np.split(precision, ends))
+
+    runs = _run_numbers([entry.name for entry in entries], wanted.is_input)
+    return [
+        Printed(run, entry.name, *next(parts[entry.name]), entry.line, entry.damage)
+        for run, entry in zip(runs, entries)
+    ]

@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 
-from lite.host.data.printed import printed_in
+from lite.host.data.printed import Wanted, printed_in
 
 
 def read(text):
-    return printed_in(enumerate(text.splitlines(), 1), lambda name: name if "put" in name else None)
+    wanted = Wanted(lambda name: name if "put" in name else None, lambda name: name == "input")
+    return printed_in(enumerate(text.splitlines(), 1), wanted)
 
 
 @pytest.mark.parametrize(
@@ -47,6 +48,13 @@ def test_a_run_starts_when_a_wanted_name_comes_again():
     assert np.isnan(found[3].values).all()
 
 
+def test_a_lost_line_never_pairs_an_output_with_the_next_input():
+    found = read("output: 1\ninput: 2\noutput: 2\noutput: 3\ninput: 4\noutput: 4")
+    assert [(item.run, *item.values) for item in found] == [(0, 1), (1, 2), (1, 2), (2, 3), (3, 4), (3, 4)]
+    with pytest.raises(ValueError, match="which belong together is not clear"):
+        read("output: 1\ninput: 2\noutput: 2\ninput: 3")
+
+
 @pytest.mark.parametrize(
     "numbers, precision",
     [
@@ -69,6 +77,7 @@ def test_a_value_is_held_to_its_digits(numbers, precision):
         ("output: [1.0, 2.0\nI (5) wifi: up", "never closed"),
         ("output: 1, 2, 3I (5) wifi: up", "'3I' is not a number"),
         ("output: 1.00 ovf", "'ovf' is not a number"),
+        ("output: 1 2 3\noutput: 1 2", "it has 2 numbers, where other runs have 3"),
         ("output[0] = 1\noutput[2] = 3", "without the one before"),
     ],
 )

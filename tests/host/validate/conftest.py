@@ -5,6 +5,8 @@ import textwrap
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+import onnx
 import pytest
 
 from examples import demo
@@ -21,6 +23,10 @@ class Done(NamedTuple):
     def json(self):
         return json.loads(self.out)
 
+    def is_refusal(self, words):
+        assert (self.status, self.out, self.err.count("\n")) == (2, "", 1) and words in self.err
+        return True
+
 
 @pytest.fixture(autouse=True)
 def _in_a_copy_of_the_example(tmp_path, monkeypatch):
@@ -36,15 +42,32 @@ def board(tmp_path):
 
 @pytest.fixture
 def validate(capsys):
-    """Run the command, on a local interpreter unless told where. `code` becomes the script."""
+    """Run the command, on a local interpreter unless told where. `code` and `reference` become files."""
 
-    def run(*options, code=None, model="digits.onnx", script="predict.py", inputs="samples.npy"):
+    def run(
+        *options, code=None, reference=None, model="digits.onnx", script="predict.py", inputs="samples.npy"
+    ):
         if code is not None:
             script = "script.py"
             Path(script).write_text(textwrap.dedent(code), "utf-8")
         if not {"--port", "--interpreter"} & {*options}:
             options += "--interpreter", shlex.join(toolchain.interpreter("current"))
+        if reference is not None:
+            model = "train.py"
+            Path(model).write_text(textwrap.dedent(reference), "utf-8")
         status = main(["validate", model, script, inputs, *options])
         return Done(status, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def on_onnx(validate):
+    """Validate `code` against a graph in ONNX's text, with an array of samples for each input."""
+
+    def run(graph, code, *options, **arrays):
+        onnx.save(onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["" : 19]> g {graph}'), "m.onnx")
+        np.savez("x.npz", **arrays)
+        return validate(*options, code=code, model="m.onnx", inputs="x.npz")
 
     return run

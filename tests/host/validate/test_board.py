@@ -258,6 +258,11 @@ def test_latency_is_of_predict_alone_and_heap_is_the_scripts(validate):
     assert 800 < heap["leak"] < 1_300
 
 
+def test_what_the_first_calls_set_up_is_no_leak(validate):
+    code = AT_SAMPLE_3.format("sys.path.append(bytearray(3000))")
+    assert validate("--json", code=code).json["heap"]["leak"] == 0
+
+
 def test_200_samples_stream_through_a_small_32_bit_heap(validate, monkeypatch):
     np.save("many.npy", np.random.default_rng(0).integers(0, 17, (200, 64)))
     command, environment = targets.command("x86-board", "160K")

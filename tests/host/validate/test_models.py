@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import numpy as np
-import onnx
 import pytest
 
 from tests.harness.tflite_models import Net
@@ -103,18 +102,6 @@ def test_stored_integers_go_as_they_are_and_others_are_refused(int8):
     assert "of the values are clipped" in int8("", samples=SAMPLES[:3] * 255).err
 
 
-@pytest.fixture
-def on_onnx(validate):
-    """Validate `code` against a graph in ONNX's text, with an array of samples for each input."""
-
-    def run(graph, code, *options, **arrays):
-        onnx.save(onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["" : 19]> g {graph}'), "m.onnx")
-        np.savez("x.npz", **arrays)
-        return validate(*options, code=code, model="m.onnx", inputs="x.npz")
-
-    return run
-
-
 def test_a_near_tie_is_shown_and_does_not_fail(on_onnx):
     graph = "(float[1,2] x) => (float[1,2] y) { y = Softmax(x) }"
     code = """
@@ -126,7 +113,7 @@ def test_a_near_tie_is_shown_and_does_not_fail(on_onnx):
     x = np.float32([[3, 0], [1e-6, 0], [0, 1]])
     done = on_onnx(graph, code, x=x)
     assert done.status == 0 and "2 of 3 (66.7%)" in done.out
-    assert "rounding changed the top class in sample 1, which is no fault" in done.out
+    assert "the top class changed in sample 1, within the tolerance" in done.out
     assert on_onnx(graph, code.replace("2e-6", "1"), "--json", x=x).json["near_ties"] == []
 
 

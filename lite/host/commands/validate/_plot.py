@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import textwrap
 
 import numpy as np
@@ -9,14 +10,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
+from lite.host._base.tables import shorten
 from lite.host._base.terminal import printable
 from lite.host.commands._pictures import LARGEST, png_of
+from lite.host.commands.validate._classes import Classes
 from lite.host.commands.validate._report import verdict
-from lite.host.commands.validate._summary import Classes, Summary
+from lite.host.commands.validate._summary import Summary
 from lite.host.models.network import Array
 
 _BLUE, _ORANGE, _GREY = "#0072b2", "#d55e00", "#555555"  # told apart without red-green vision
 _MOST_NUMBERED = 20  # classes whose counts fit in their cells
+_LONGEST_NAME = 16  # of a class
 _WIDTH = 130  # characters of a line of the title
 
 
@@ -25,12 +29,15 @@ def _confusion(axes: Axes, classes: Classes, counts: Array) -> None:
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     depths = np.where(counts, 0.25 + 0.75 * shares, 0)
     axes.imshow(np.where(np.eye(len(counts)), depths, -depths), cmap="RdBu", vmin=-1.2, vmax=1.2)
-    board, reference = (np.mean(each == classes.labels) for each in (classes.board, classes.reference))
+    board, reference = classes.accuracy(classes.board), classes.accuracy(classes.reference)
     axes.set_title(f"Accuracy {board:.1%} (reference {reference:.1%})")
     axes.set(xlabel="the board's class", ylabel="label")
-    every = -(-len(counts) // _MOST_NUMBERED)
+    every = math.ceil(len(counts) / _MOST_NUMBERED)
+    names = [shorten(printable(str(name)), _LONGEST_NAME) for name in classes.names[::every]]
     for axis in axes.xaxis, axes.yaxis:
-        axis.set_ticks(range(0, len(counts), every), list(map(str, classes.names[::every])))
+        axis.set_ticks(range(0, len(counts), every), names)
+    if isinstance(classes.names[0], str):
+        axes.tick_params("x", labelrotation=45)
     if every == 1:
         for row, column in np.argwhere(counts):
             color = "white" if 2 * shares[row, column] > 1 else "black"
@@ -38,9 +45,9 @@ def _confusion(axes: Axes, classes: Classes, counts: Array) -> None:
 
 
 def _errors(axes: Axes, summary: Summary) -> None:
-    errors = summary.errors
+    errors = summary.errors.worst
     drawable = errors[(errors > 0) & (errors < LARGEST)]
-    if summary.steps is None and drawable.size:
+    if summary.errors.steps is None and drawable.size:
         low, high = drawable.min() / 10, drawable.max() * 10
         axes.set(yscale="log", ylim=(low, high))
         axes.yaxis.set_major_formatter("{x:.0e}")  # the default is mathtext
@@ -49,11 +56,15 @@ def _errors(axes: Axes, summary: Summary) -> None:
         low, high = 0, drawable.max(initial=0) * 1.2 or 1
         axes.set_ylim(low, high)
     shown = np.clip(errors, low, high)  # zero lies on the lower edge, and inf on the upper
-    agreeing = sorted(summary.agreeing - {*summary.near_ties})
+    differing = {*summary.differing} - {*summary.near_ties}
+    agreeing = summary.agreeing if summary.values_count else {*range(summary.samples)}
+    agreeing = agreeing - differing - {*summary.near_ties}
+    undecided = {*range(summary.samples)} - agreeing - differing - {*summary.near_ties}
     for label, chosen, style, color in (
-        ("agrees", agreeing, ".", _BLUE),
+        ("agrees", sorted(agreeing), ".", _BLUE),
         ("near tie", summary.near_ties, "D", _GREY),
-        ("differs", summary.differing, "x", _ORANGE),
+        ("undecided", sorted(undecided), "+", _GREY),
+        ("differs", sorted(differing), "x", _ORANGE),
     ):
         if len(chosen):
             axes.plot(chosen, shown[chosen], style, color=color, markersize=4, label=label, clip_on=False)
@@ -70,11 +81,12 @@ def _latencies(axes: Axes, times: Array) -> None:
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
 
 
-def as_png(summary: Summary, title: str) -> bytes:
+def as_png(summary: Summary) -> bytes:
     classes = summary.classes
     counts = classes.confusion() if classes else None
     lines = (
-        textwrap.shorten(printable(line), _WIDTH, placeholder=" ...") for line in (title, *verdict(summary))
+        textwrap.shorten(printable(line), _WIDTH, placeholder=" ...")
+        for line in (summary.title, *verdict(summary))
     )
 
     def draw(figure: Figure) -> None:

@@ -10,11 +10,9 @@ from dataclasses import dataclass
 from lite.host._base.pipes import print_verdict
 from lite.host._base.progress import Progress
 from lite.host._base.terminal import printable
-from lite.host.commands.validate._samples import Sample
-from lite.host.compare.options import Options
-from lite.host.compare.references.interface import Reference
-from lite.host.compare.validation import Replay, Validation
-from lite.host.compare.values import Absent, Run, Value, from_captured, from_spec
+from lite.host.commands.validate._plan import Plan, inputs_of
+from lite.host.compare.validation import Replay
+from lite.host.compare.values import Absent, Value, from_captured
 from lite.host.device.script import Cost, Job, Reply, Script, explain
 from lite.host.device.session import Device, DeviceError, RaisedError
 from lite.host.models.network import Array, TensorSpec
@@ -29,6 +27,7 @@ class Stop:
 
     sample: int
     cause: str
+    by_user: bool  # whether it was Ctrl-C
 
     def __str__(self) -> str:
         return f"stopped at sample {self.sample}: {self.cause}"
@@ -52,18 +51,18 @@ def _results(reply: Reply) -> list[Value]:
 
 
 class ValidationRun:
-    """`run` drives the board, and `validation` judges what it gives."""
+    """`run` drives the board, and the plan's `validation` judges what it gives."""
 
-    def __init__(self, reference: Reference, samples: Sequence[Sample], options: Options) -> None:
-        self.reference, self.samples = reference, samples
-        self.validation = Validation(reference, options, self._inputs(0))
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.reference, self.samples, self.validation = plan.reference, plan.samples, plan.validation
         self.device = ""
         self.idle = 0  # bytes of heap in use without the script
         self.costs: list[Cost] = []  # of each sample that was done
         self.stop: Stop | None = None
         self._progress = Progress("validate")
         self._at = 0  # the sample under way
-        self._answers = True  # whether the device can go on
+        self._can_go_on = True  # whether the device still answers
 
     def run(self, connect: Connect, job: Job) -> None:
         """What goes wrong before the first sample is raised. What goes wrong later is the `stop`."""
@@ -82,11 +81,20 @@ class ValidationRun:
                 self._run_all(script)
             with self._stoppable("while comparing, "):
                 self.validation.compare_outputs()
-            if self._answers:
+            if self._passes_by_class():
+                return
+            if self._can_go_on:
                 with self._stoppable("with its captures on, "):
                     self.validation.compare_steps(replay)
         with self._stoppable("while comparing, "):
             self.validation.explain()
+
+    def _passes_by_class(self) -> bool:
+        """Whether the user asks only for the right classes, and has them. Then no difference is sought."""
+        if self.plan.values_count or not self.costs:
+            return False
+        classes = self.plan.classifier.classes(self.validation.outputs())
+        return all(check.is_met for check in self.plan.criteria.check_classes(classes))
 
     @contextlib.contextmanager
     def _started(self, connect: Connect, job: Job) -> Iterator[Script]:
@@ -100,18 +108,16 @@ class ValidationRun:
             yield
         except (ValueError, KeyboardInterrupt) as error:
             cause = explain(error) if isinstance(error, DeviceError) else str(error) or "Ctrl-C was pressed"
-            self.stop = self.stop or Stop(self._at, when + cause)
-            self._answers &= isinstance(error, RaisedError)
+            self.stop = self.stop or Stop(
+                self._at, when + cause, by_user=isinstance(error, KeyboardInterrupt)
+            )
+            self._can_go_on &= isinstance(error, RaisedError)
         finally:
             self._progress.stage("")
 
     def _show(self, line: str) -> None:
         self._progress.clear()
         print_verdict(printable(line), sys.stderr)
-
-    def _inputs(self, index: int) -> Run:
-        pairs = zip(self.reference.inputs, self.samples[index])
-        return {spec.name: from_spec(array, spec) for spec, array in pairs}
 
     def _to_send(self, index: int) -> list[Captured]:
         return list(map(_as_captured, self.reference.inputs, self.samples[index]))
@@ -122,7 +128,7 @@ class ValidationRun:
             self._at = index
             self._progress.count(index, len(self.samples))
             reply = script.call(self._to_send(index), len(self.reference.outputs))
-            self.validation.add(self._inputs(index), _results(reply))
+            self.validation.add(inputs_of(self.reference, self.samples[index]), _results(reply))
             self.costs.append(reply.cost)
 
     def _replay(self, script: Script, indexes: Sequence[int]) -> Iterator[Replay]:

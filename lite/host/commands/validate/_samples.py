@@ -1,200 +1,224 @@
-"""Read a test set and its labels, and fit them to the model or say why they do not fit."""
+"""Fit a test set to the reference's inputs, or say why it does not fit."""
 
 from __future__ import annotations
 
-import csv
-import re
 import sys
-import zipfile
-import zlib
-from collections.abc import Callable, Collection
-from functools import partial
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from lite.host._base.encoding import as_text
 from lite.host._base.pipes import print_verdict
 from lite.host._base.terminal import printable
 from lite.host.compare.fitting import input_shape, misfit
 from lite.host.compare.values import shape_text
+from lite.host.data.datasets import Dataset, Stack
+from lite.host.data.tables import LABEL_NAMES
 from lite.host.models.network import Array, Network, TensorSpec, along
 
-_NUMPY_FILES = (b"\x93NUMPY", b"PK\x03\x04", b"PK\x05\x06")
 _SENDABLE = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64".split()
-_LABEL_NAMES = ("labels", "label", "y")
 _NOTABLY_CLIPPED = 0.01  # of the values; calibration leaves a few outside its range
+_PIXEL_RANGES = ((0, 1), (-1, 1), (-0.5, 0.5), (0, 255), (-128, 127))  # that training code scales images to
+_RANGE_SLACK = 0.02  # of such a range
+_PIXEL_OFFSET = 128
+_USE_PYTHON = "prepare them in a Python reference, as in lite validate train.py"
 
 Sample = tuple[Array, ...]  # a value for each input
 
 
-def _is_numpy(path: str) -> bool:
-    with open(path, "rb") as file:
-        return file.read(len(_NUMPY_FILES[0])).startswith(_NUMPY_FILES)
+@dataclass
+class Samples:
+    """A test set in the types and shapes that both sides get."""
+
+    values: list[Sample]
+    conversions: list[str]  # what was done to them, where the report should say so
 
 
-def _arrays(path: str) -> dict[str, Array]:
-    """The arrays of an .npz, by name, or that of a .npy."""
-    if not _is_numpy(path):
-        raise ValueError("it is not a .npy or .npz file: write one with numpy.save")
-    try:
-        with open(path, "rb") as file:
-            found = np.load(file, allow_pickle=False)
-            arrays = {"": found} if isinstance(found, np.ndarray) else dict(found)
-    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, MemoryError) as error:
-        if "allow_pickle" in str(error):
-            raise ValueError("it holds Python objects: save an array of numbers") from None
-        raise ValueError(f"it is cut short or damaged: {error}") from None
-    arrays = {name: each for name, each in arrays.items() if isinstance(each, np.ndarray)}
-    if not arrays:
-        raise ValueError("it holds no arrays")
-    return arrays
+def _real_range(spec: TensorSpec) -> tuple[float, float]:
+    """The real numbers that a quantized input can hold."""
+    limits, scale, zero = np.iinfo(spec.dtype), np.asarray(spec.scale), np.asarray(spec.zero_point)
+    return float(((limits.min - zero) * scale).min()), float(((limits.max - zero) * scale).max())
 
 
-def _pick(arrays: dict[str, Array], names: Collection[str], fit: Callable[[Array], Array]) -> Array:
-    """What `fit` makes of the array with one of `names`, or else of the only one that it accepts."""
-    arrays = {name: arrays[name] for name in names if name in arrays} or arrays
-    fitting, refusals = {}, []
-    for name, array in arrays.items():
-        try:
-            fitting[name] = fit(array)
-        except ValueError as error:
-            refusals.append(f"in {name}, {error}" if name else str(error))
-    if not fitting:
-        raise ValueError("; ".join(refusals))
-    if len(fitting) > 1:
-        raise ValueError(f"{' and '.join(fitting)} would each do: name the one to use {next(iter(names))!r}")
-    return next(iter(fitting.values()))
+def _takes(spec: TensorSpec) -> str:
+    if spec.scale is None:
+        return f"{spec.name} takes {spec.dtype}"
+    low, high = _real_range(spec)
+    return f"{spec.name} takes {low:.4g} to {high:.4g}"
 
 
-def _shaped(array: Array, port: TensorSpec) -> Array:
-    if not (array.ndim and array.size):
-        raise ValueError(f"there are no samples: the shape is {shape_text(array.shape)}")
-    shape = input_shape(array.shape[1:], port)
-    if shape is not None:
-        return array.reshape(len(array), *shape)
-    message = f"a sample is {misfit(array.shape[1:], port)}"
-    if input_shape(array.shape, port):
-        message += ": the first axis must count the samples, even if there is only one"
-    raise ValueError(message)
-
-
-def _quantized(array: Array, port: TensorSpec) -> Array:
-    assert port.scale is not None
-    if not np.isfinite(array).all():
-        raise ValueError(
-            f"sample {np.argwhere(~np.isfinite(array))[0, 0]} has NaN or inf, which {port.dtype} lacks"
-        )
-    scale, zero = (
-        along(np.asarray(each), port.axis, array.ndim - 1) for each in (port.scale, port.zero_point)
-    )
-    exact, limits = np.rint(array / scale) + zero, np.iinfo(port.dtype)
+def _quantized(batch: Array, spec: TensorSpec) -> tuple[Array, float]:
+    """The stored integers, and the share of them that were clipped."""
+    if not np.isfinite(batch).all():
+        sample = np.argwhere(~np.isfinite(batch))[0, 0]
+        raise ValueError(f"sample {sample} has NaN or inf, which {spec.dtype} lacks")
+    scale = along(np.asarray(spec.scale), spec.axis, batch.ndim - 1)
+    zero_point = along(np.asarray(spec.zero_point), spec.axis, batch.ndim - 1)
+    exact, limits = np.rint(batch / scale) + zero_point, np.iinfo(spec.dtype)
     stored = np.clip(exact, limits.min, limits.max)
-    if (clipped := np.mean(abs(exact - stored) > 1)) > _NOTABLY_CLIPPED:
-        low, high = ((limits.min - zero) * scale).min(), ((limits.max - zero) * scale).max()
-        warning = f"{port.name} takes {low:.4g} to {high:.4g}, so {clipped:.0%} of the values are clipped"
-        print_verdict(f"lite validate: {printable(warning)}", sys.stderr)
-    return np.asarray(stored, port.dtype)
+    return np.asarray(stored, spec.dtype), float(np.mean(abs(exact - stored) > 1))
 
 
-def _typed(array: Array, port: TensorSpec) -> Array:
-    kind, wanted = array.dtype.kind, np.dtype(port.dtype)
-    if array.dtype.name == port.dtype:
-        return array.astype(wanted, copy=False)  # for its byte order
-    if port.scale is not None and kind == "f":
-        return _quantized(array, port)
-    if port.scale is not None:  # other integers may be real values or stored ones
-        raise ValueError(f"the samples are {array.dtype}: give floats to be quantized, or {wanted} as stored")
-    if kind not in ("biuf" if wanted.kind == "f" else "biu"):
-        raise ValueError(f"the samples are {array.dtype}, but the model takes {wanted}")
-    cast = array.astype(wanted)
-    lost = np.isinf(cast) != np.isinf(array) if wanted.kind == "f" else cast != array
+def _spans_pixels(spec: TensorSpec) -> bool:
+    """Whether an input's lowest and highest integers stand for black and white, as training scaled them."""
+    if spec.scale is None:
+        return True
+    found = _real_range(spec)
+    return any(
+        np.allclose(found, (low, high), rtol=0, atol=_RANGE_SLACK * (high - low))
+        for low, high in _PIXEL_RANGES
+    )
+
+
+def _cast(batch: Array, dtype: str) -> Array:
+    """The same numbers in another type."""
+    wanted = np.dtype(dtype)
+    if batch.dtype.kind not in ("biuf" if wanted.kind == "f" else "biu"):
+        raise ValueError(f"the samples are {batch.dtype}, but the model takes {wanted}")
+    cast = batch.astype(wanted)
+    lost = np.isinf(cast) != np.isinf(batch) if wanted.kind == "f" else cast != batch
     if lost.any():
         raise ValueError(
-            f"sample {np.argwhere(lost)[0, 0]} has {array[lost][0]}, which does not fit {wanted}"
+            f"sample {np.argwhere(lost)[0, 0]} has {batch[lost][0]}, which does not fit {wanted}"
         )
     return cast
 
 
-def _input(arrays: dict[str, Array], port: TensorSpec, network: Network) -> Array:
-    if port.dtype not in _SENDABLE:
-        raise ValueError(f"the model's input {port.name} is {port.dtype}, which cannot be sent to a board")
-    names = [name for name in arrays if name and network.find(name) == network.find(port.name)]
-    if len(network.inputs) > 1 and not names:
-        wanted = ", ".join(each.name for each in network.inputs)
+def _typed(batch: Array, spec: TensorSpec, kind: str) -> tuple[Array, str | None]:
+    """Samples in the type of an input, and what the report should say of that. `kind` is the Dataset's."""
+    is_float = batch.dtype.kind == "f"
+    if batch.dtype.name == spec.dtype:
+        return batch.astype(spec.dtype, copy=False), None  # for its byte order
+    if (batch.dtype.name, spec.dtype) == ("uint8", "int8") and _spans_pixels(spec):
+        shifted = batch.astype(np.int16) - _PIXEL_OFFSET
+        return shifted.astype(np.int8), f"uint8 pixels went to the int8 input as pixel - {_PIXEL_OFFSET}"
+    if kind in ("images", "sounds") and not is_float:
+        raise ValueError(
+            f"the {kind} are {batch.dtype} and {_takes(spec)}, so their scale would be a guess: {_USE_PYTHON}"
+        )
+    if spec.scale is None:
+        return _cast(batch, spec.dtype), None
+    if is_float or kind == "table":
+        stored, clipped = _quantized(batch, spec)
+        if clipped <= _NOTABLY_CLIPPED:
+            return stored, None if is_float else "the table's whole numbers were quantized, as real values"
+        if is_float:
+            warning = f"{_takes(spec)}, so {clipped:.0%} of the values are clipped"
+            print_verdict(f"lite validate: {printable(warning)}", sys.stderr)
+            return stored, None
+    raise ValueError(  # they may be real values or stored ones
+        f"the samples are {batch.dtype} and {_takes(spec)}: "
+        f"give floats to be quantized, or {spec.dtype} as stored, or {_USE_PYTHON}"
+    )
+
+
+def _check_filled(stack: Stack) -> None:
+    if isinstance(stack, np.ndarray) and not (stack.ndim and stack.size):
+        raise ValueError(f"there are no samples: the shape is {shape_text(stack.shape)}")
+
+
+def _shapes(stack: Stack, spec: TensorSpec, dataset: Dataset) -> list[tuple[int, ...]]:
+    """The shape in which to feed each sample."""
+    _check_filled(stack)
+    shapes = []
+    for index, sample in enumerate(stack):
+        shape = input_shape(sample.shape, spec)
+        if shape is None:
+            which = dataset.places[index] if dataset.places else "a sample"
+            message = f"{which} is {misfit(sample.shape, spec)}"
+            if dataset.kind == "table":
+                message += ": name a column of labels `label` in a first line, and leave other columns out"
+            elif dataset.kind != "arrays":
+                message += f": {_USE_PYTHON}"
+            elif isinstance(stack, np.ndarray) and input_shape(stack.shape, spec):
+                message += ": the first axis must count the samples, even if there is only one"
+            raise ValueError(message)
+        shapes.append(shape)
+    return shapes
+
+
+def _only(names: Collection[str]) -> str:
+    if len(names) > 1:
+        raise ValueError(f"{' and '.join(names)} could each be the samples: choose one, as FILE.npz:NAME")
+    return next(iter(names))
+
+
+def _stack_for(spec: TensorSpec, network: Network, dataset: Dataset) -> Stack:
+    """The array that is named after the input, or else the only one with its shape."""
+    stacks = dataset.stacks
+    named = [name for name in stacks if name and network.find(name) == network.find(spec.name)]
+    if named:
+        return stacks[_only(named)]
+    if len(network.inputs) > 1:
+        wanted = ", ".join(other.name for other in network.inputs)
         raise ValueError(f"the model has several inputs: give an .npz with the arrays {wanted}")
-    return _pick(arrays, [port.name, *names], lambda array: _typed(_shaped(array, port), port))
+    if len(stacks) == 1:
+        return stacks[_only(stacks)]
+    refusals = {}
+    for name, stack in stacks.items():
+        try:
+            _shapes(stack, spec, dataset)
+        except ValueError as error:
+            refusals[name] = f"in {name}, {error}"
+    if len(refusals) == len(stacks):
+        raise ValueError("; ".join(refusals.values()))
+    return stacks[_only([name for name in stacks if name not in refusals])]
 
 
-def read_inputs(path: str, network: Network) -> list[Sample]:
-    """The samples in the file at `path`, in the model's types and shapes."""
+def _as_input(stack: Stack, spec: TensorSpec, dataset: Dataset) -> tuple[list[Array], list[str]]:
+    """Each sample's value of one input, and the conversions to report."""
+    if spec.dtype not in _SENDABLE:
+        raise ValueError(f"the model's input {spec.name} is {spec.dtype}, which cannot be sent to a board")
+    shapes = _shapes(stack, spec, dataset)
+    shaped = [sample.reshape(shape) for sample, shape in zip(stack, shapes)]
+    batches = [np.stack(shaped)] if len({*shapes}) == 1 else [sample[None] for sample in shaped]
+    typed = [_typed(batch, spec, dataset.kind) for batch in batches]
+    values = [batch[index, ...] for batch, _ in typed for index in range(len(batch))]
+    return values, [conversion for _, conversion in typed if conversion]
+
+
+def _zipped(inputs: dict[str, list[Array]]) -> list[Sample]:
+    if len({len(values) for values in inputs.values()}) > 1:
+        counts = ", ".join(f"{len(values)} of {name}" for name, values in inputs.items())
+        raise ValueError(f"the inputs differ in their count of samples: {counts}")
+    return list(zip(*inputs.values()))
+
+
+def for_model(dataset: Dataset, network: Network) -> Samples:
+    """The samples in the model's types and shapes."""
     if not network.inputs:
         raise ValueError("the model takes no input")
-    try:
-        arrays = _arrays(path)
-        inputs = [_input(arrays, port, network) for port in network.inputs]
-        if len({len(each) for each in inputs}) > 1:
-            counts = ", ".join(f"{len(each)} of {port.name}" for each, port in zip(inputs, network.inputs))
-            raise ValueError(f"the inputs differ in their count of samples: {counts}")
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
-    return [tuple(each[index, ...] for each in inputs) for index in range(len(inputs[0]))]
+    inputs, conversions = {}, []
+    for spec in network.inputs:
+        inputs[spec.name], done = _as_input(_stack_for(spec, network, dataset), spec, dataset)
+        conversions += done
+    return Samples(_zipped(inputs), list(dict.fromkeys(conversions)))
 
 
-def _label_column(lines: list[str]) -> list[str] | None:
-    """Each line's cell in the column that the first line names for labels, if it does. Its own is empty."""
-    for delimiter in ",;\t":
-        heading, *rows = [next(csv.reader([line], delimiter=delimiter)) for line in lines or [""]]
-        named = [at for at, cell in enumerate(heading) if cell.strip().lower() in _LABEL_NAMES]
-        if len(named) == 1:
-            return ["", *("".join(row[named[0] : named[0] + 1]) for row in rows)]
-    return None
+def _as_argument(stack: Stack, kind: str) -> list[Array]:
+    """Samples as they were stored. A table's numbers have no type of their own, and get 32 bits."""
+    _check_filled(stack)
+    if kind == "table":
+        table = np.asarray(stack)
+        if table.dtype.kind == "f":
+            stack = _cast(table, "float32")
+        elif np.array_equal(table.astype(np.int32), table):
+            stack = table.astype(np.int32)
+    samples = [np.asarray(sample, sample.dtype.newbyteorder("=")) for sample in stack]
+    if samples[0].dtype.name not in _SENDABLE:
+        raise ValueError(f"the samples are {samples[0].dtype}, which cannot be sent to a board")
+    return samples
 
 
-def _text_labels(path: str, count: int) -> Array:
-    """Numbers in one row; in one column, which may have a heading; or in the named column of a table."""
-    with open(path, "rb") as file:
-        lines = as_text(file.read()).splitlines()
-    lines = _label_column(lines) or lines
-    rows = {at: words for at, line in enumerate(lines, 1) if (words := re.findall(r'[^\s,;"]+', line))}
-    while len(rows) > count and lines[min(rows) - 1].lstrip(' "#')[:1].isalpha():  # a heading
-        del rows[min(rows)]
-    labels: list[float] = []
-    for at, words in rows.items():
-        try:
-            labels += map(float, words)
-            fits = len(words) == 1 or len(rows) == 1
-        except ValueError:
-            fits = False
-        if not fits:
-            advice = "give one class number to a line, or a table with a column named label"
-            raise ValueError(f"line {at} is {lines[at - 1][:40]!r}: {advice}")
-    return np.array(labels)
-
-
-def _classes(array: Array, count: int, classes: int | None) -> Array:
-    if array.dtype.kind not in "biuf":
-        raise ValueError(f"the labels are {array.dtype}, not class numbers")
-    if array.shape[:1] != (count,):
-        raise ValueError(f"there are {len(np.atleast_1d(array))} labels for {count} samples")
-    rows = array.reshape(count, -1)
-    if rows.shape[1] == classes and np.isin(rows, (0, 1)).all() and (rows.sum(axis=1) == 1).all():
-        return np.asarray(rows.argmax(axis=1))
-    if rows.shape[1] != 1:
-        raise ValueError(f"a label is {shape_text(array.shape[1:])}: neither a class number nor one-hot")
-    labels = rows[:, 0].astype(np.int64)
-    wrong = labels != rows[:, 0]
-    if classes:
-        wrong |= (labels < 0) | (labels >= classes)
-    if wrong.any():
-        which = f"the model's classes are 0 to {classes - 1}" if classes else "a class is a whole number"
-        raise ValueError(f"sample {wrong.argmax()} has the label {rows[wrong][0, 0]:g}, but {which}")
-    return labels
-
-
-def read_labels(path: str, count: int, classes: int | None) -> Array:
-    """A class for each of `count` samples. `classes` is how many the model has, if it shows that."""
-    try:
-        arrays = _arrays(path) if _is_numpy(path) else {"": _text_labels(path, count)}
-        return _pick(arrays, _LABEL_NAMES, partial(_classes, count=count, classes=classes))
-    except (ValueError, csv.Error) as error:
-        raise ValueError(f"{path}: {error}") from None
+def for_function(dataset: Dataset, parameters: Sequence[str]) -> Samples:
+    """The samples for a Python function. An .npz gives each parameter the array of its name."""
+    stacks = dataset.stacks
+    if all(name in stacks for name in parameters):
+        names = list(parameters)
+    elif len(parameters) > 1:
+        raise ValueError(
+            f"the reference has several inputs: give an .npz with the arrays {', '.join(parameters)}"
+        )
+    else:
+        names = [_only([name for name in stacks if name.lower() not in LABEL_NAMES] or stacks)]
+    return Samples(_zipped({name: _as_argument(stacks[name], dataset.kind) for name in names}), [])

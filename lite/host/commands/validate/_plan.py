@@ -1,0 +1,175 @@
+"""Open the reference, the samples and their labels, and refuse what does not fit before a board runs."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from lite.host._base.progress import Progress
+from lite.host.commands._options import options_of
+from lite.host.commands.validate import _labels, _samples
+from lite.host.commands.validate._arguments import criteria_of, python_reference
+from lite.host.commands.validate._classes import Classifier, class_output, ends_in_softmax
+from lite.host.commands.validate._criteria import Criteria
+from lite.host.compare.options import KEEP, Options
+from lite.host.compare.references import function
+from lite.host.compare.references.interface import Reference
+from lite.host.compare.references.model import ModelReference
+from lite.host.compare.validation import Validation
+from lite.host.compare.values import Run, from_spec
+from lite.host.compare.wording import listing
+from lite.host.data.datasets import Dataset, read_dataset
+from lite.host.data.labels import read_labels
+from lite.host.models.formats import open_network
+from lite.host.models.network import Network
+
+_NO_CLASSIFIER = "no output of the reference is a row of scores, a probability or a class's number"
+
+
+@dataclass
+class Plan:
+    """What a board is to run, and what it will be judged by."""
+
+    reference: Reference
+    samples: list[_samples.Sample]
+    places: list[str]  # each sample's file or line, if it has one
+    validation: Validation
+    classifier: Classifier
+    criteria: Criteria
+    values_count: bool  # whether outputs must agree in value, and not only in class
+    notes: list[tuple[str, str]]  # rows for the report
+
+
+def inputs_of(reference: Reference, sample: _samples.Sample) -> Run:
+    return {spec.name: from_spec(array, spec) for spec, array in zip(reference.inputs, sample)}
+
+
+@contextlib.contextmanager
+def _named(source: object) -> Iterator[None]:
+    """Put the name of a file before what is wrong with it."""
+    try:
+        yield
+    except ValueError as error:
+        if isinstance(source, str):
+            raise ValueError(f"{source}: {error}") from None
+        raise
+
+
+def _evaluated(
+    predict: function.Function, samples: _samples.Samples, options: Options
+) -> tuple[Reference, set[str]]:
+    """The function as a reference that has run every sample, and the names of its values."""
+    reference = function.FunctionReference(predict, samples.values[0], has_state=options.state == KEEP)
+    names: set[str] = set()
+    progress = Progress("validate")
+    progress.stage("running the reference")
+    try:
+        for index, sample in enumerate(samples.values):
+            progress.count(index, len(samples.values))
+            names.update(reference.evaluate({index: inputs_of(reference, sample)})[index])
+    finally:
+        progress.stage("")
+    return reference, names
+
+
+def _for_outputs(options: Options, reference: Reference) -> Options:
+    """A tolerance for an output holds under any of its names, such as `output` or `op8`."""
+    outputs = {reference.meaning(name): name for name in reference.outputs}
+
+    def extended(terms: Mapping[str | None, float]) -> dict[str | None, float]:
+        found = dict(terms)
+        for name, term in terms.items():
+            if name is not None and reference.meaning(name) in outputs:
+                found[outputs[reference.meaning(name)]] = term
+        return found
+
+    return replace(
+        options, atol=extended(options.atol), rtol=extended(options.rtol), steps=extended(options.steps)
+    )
+
+
+def _batch(sample: _samples.Sample, network: Network | None) -> int:
+    """How many answers a sample gets: more than one if it fills an open first axis."""
+    shape = network.inputs[0].shape if network else None
+    is_open = shape is not None and len(shape) > 1 and not isinstance(shape[0], int)
+    return len(sample[0]) if is_open else 1
+
+
+def _classifier(
+    args: argparse.Namespace,
+    dataset: Dataset,
+    samples: _samples.Samples,
+    network: Network | None,
+    validation: Validation,
+) -> tuple[Classifier, str | None]:
+    """What will tell the classes; and why the labels that came with the samples are of no use, if so."""
+    criteria = criteria_of(args)
+    batch = _batch(samples.values[0], network)
+    output = class_output(validation.expected, batch)
+    own = getattr(network, "classes", None)
+    if output is None and (criteria.are_on_classes or args.labels is not None):
+        raise ValueError(f"labels, agreement and accuracy are for a classifier, and {_NO_CLASSIFIER}")
+
+    labels, unused = dataset.labels, None
+    if args.labels is not None:
+        labels = read_labels(args.labels, len(samples.values) * batch)
+    if labels is None and criteria.max_accuracy_drop is not None:
+        raise ValueError("--max-accuracy-drop needs labels: give --labels")
+    if labels is not None:
+        try:
+            with _named(args.inputs if args.labels is None else args.labels):
+                if output is None or len(labels.values) != len(samples.values) * batch:
+                    raise ValueError("the reference does not give one class for each sample")
+                _labels.readings(labels, own, output.count)
+        except ValueError as error:
+            # An autoencoder's folders and a regression's targets are no classes, but values still count.
+            if own or args.labels is not None or criteria.max_accuracy_drop is not None:
+                raise
+            labels, unused = None, str(error)
+    is_classifier = network is not None and bool(own or ends_in_softmax(network))
+    is_certain = is_classifier or labels is not None or criteria.are_on_classes
+    return Classifier(batch, own, is_certain, labels), unused
+
+
+@contextlib.contextmanager
+def prepare(args: argparse.Namespace) -> Iterator[Plan]:
+    """The plan for these arguments. A test may give a function and arrays in place of their files."""
+    options, criteria = options_of(args), criteria_of(args)
+    with contextlib.ExitStack() as stack:
+        network = None
+        reference: Reference
+        source = None if callable(args.reference) else python_reference(args.reference)
+        if source or callable(args.reference):
+            dataset = read_dataset(args.inputs)
+            predict = stack.enter_context(function.imported(*source)) if source else args.reference
+            with _named(args.inputs):
+                samples = _samples.for_function(dataset, function.parameter_names(predict))
+            reference, names = _evaluated(predict, samples, options)
+            unknown = [name for name in options.names() if name not in names]
+        else:
+            network = open_network(args.reference)
+            dataset = read_dataset(args.inputs)
+            with _named(args.inputs):
+                samples = _samples.for_model(dataset, network)
+            reference = ModelReference(network)
+            unknown = [name for name in options.names() if network.find(name) is None]
+        if unknown:
+            raise ValueError(
+                f"a tolerance is set for {listing(unknown)}, but the reference has no such value"
+            )
+
+        first_inputs = inputs_of(reference, samples.values[0])
+        validation = Validation(reference, _for_outputs(options, reference), first_inputs)
+        classifier, unused = _classifier(args, dataset, samples, network, validation)
+        notes = [("Input", conversion) for conversion in samples.conversions]
+        if dataset.left_out:
+            notes.append(("Left out", listing(dataset.left_out)))
+        if unused:
+            notes.append(("Labels", f"not used. {unused}"))
+        has_tolerances = bool(options.atol or options.rtol or options.steps)
+        values_count = has_tolerances or not criteria.are_on_classes
+        yield Plan(
+            reference, samples.values, dataset.places, validation, classifier, criteria, values_count, notes
+        )

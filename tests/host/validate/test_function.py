@@ -1,0 +1,129 @@
+"""Training code as the reference."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+
+TRAIN = """
+    import numpy as np
+    from lite.trace import capture
+    print("loaded")
+
+    def predict(x):
+        centered = x - x.mean()
+        capture("centered", centered)
+        energy = (centered**2).sum(axis=1)
+        capture("energy", energy)
+        return energy / energy.sum()
+"""
+BOARD = """
+    from array import array
+    from lite.capture import capture
+
+    def predict(x):
+        mean = sum(x.data) / 64
+        centered = array("f", [pixel - mean for pixel in x.data])
+        capture("centered", centered)
+        energy = [sum(value * value for value in centered[at : at + 8]) for at in range(0, 64, 8)]
+        capture("energy", energy)
+        return [value / sum(energy) for value in energy]
+"""
+
+
+def test_a_board_in_single_floats_agrees_with_doubles(validate):
+    done = validate("--json", reference=TRAIN, code=BOARD)
+    assert (done.status, done.json["agreement"], done.err) == (0, 1, "loaded\n")
+
+
+def test_the_first_wrong_stage_and_its_cause_are_named(validate):
+    report = validate("--json", reference=TRAIN, code=BOARD.replace("pixel - mean", "pixel - mean + 3")).json
+    assert (report["verdict"], report["first"], report["kind"]) == ("failed", "centered", "offset")
+
+
+def test_a_function_can_be_named_and_can_import_its_neighbours_afresh(validate):
+    Path("pc").mkdir()
+    Path("pc/model.py").write_text("from scales import GAIN\ndef run(x): return x[0] * GAIN")
+    code = "def predict(x): return [pixel * 2 for pixel in x.data[:8]]"
+    for gain, status in (2, 0), (10, 1):
+        Path("pc/scales.py").write_text(f"GAIN = {gain}")
+        assert validate(model="pc/model.py:run", code=code).status == status
+    assert "scales" not in sys.modules and not any(entry.endswith("pc") for entry in sys.path)
+
+
+def test_each_sample_is_given_once_in_order_and_may_be_changed(validate):
+    reference = """
+        total = 0
+        def predict(x):
+            global total
+            x += 1
+            total += int(x.sum())
+            return total
+    """
+    code = "total = [0]\ndef predict(x):\n total[0] += sum(x.data) + 64\n return total[0]"
+    assert validate(reference=reference, code=code).status == 0
+
+
+def test_stages_may_be_named_input_and_output_and_may_repeat(validate):
+    body = """
+        from lite.capture import capture
+        def predict(x):
+            value = x[0, 3] / 16
+            capture("input", value)
+            for _ in range(2):
+                value = {}
+                capture("output", value)
+            return -value
+    """
+    report = validate("--json", reference=body.format("value + 1"), code=body.format("value + 1 + _")).json
+    assert report["first"] == "output#2"
+
+
+def test_several_inputs_and_outputs(validate):
+    np.savez("x.npz", b=[[1.0, 2.0]] * 2, a=[[5.0, 7.0]] * 2, labels=[0, 1])
+    reference = "def predict(a, b, gain=1): return a - b, a.argmax()"
+    code = "def predict(a, b): return [a[0] - b[0], a[1] - b[1]], {}"
+    assert validate(reference=reference, code=code.format(1), inputs="x.npz").status == 0
+    assert (
+        validate("--json", reference=reference, code=code.format(0), inputs="x.npz").json["first"]
+        == "output:1"
+    )
+    assert validate(reference="predict = lambda x: x", inputs="x.npz").is_refusal("b and a could each be")
+
+
+def test_sounds_of_unequal_length(validate):
+    for name, values in {"loud/a": [900, -800, 700], "quiet/b": [1, -2]}.items():
+        Path("set", name).parent.mkdir(parents=True)
+        soundfile.write(f"set/{name}.wav", np.int16(values), 8000)
+    reference = "def predict(x): return int(abs(x).mean() < 100)"
+    code = "def predict(x): return int(sum(map(abs, x.data)) / len(x.data) < 100)"
+    report = validate("--json", reference=reference, code=code, inputs="set").json
+    assert (report["passed"], report["classes"], report["confusion"]) == (
+        True,
+        ["loud", "quiet"],
+        [[1, 0], [0, 1]],
+    )
+
+
+@pytest.mark.parametrize(
+    "reference, words",
+    [
+        (
+            "import numpy\ndef shaped(x):\n return numpy.reshape(x, 5)\ndef predict(x): return shaped(x)",
+            "on sample 0, the reference raised ValueError: cannot reshape array of size 64 into shape (5,) "
+            "(train.py line 3, in shaped)",
+        ),
+        ("calls = [1, 1]\npredict = lambda x: calls.pop()", "on sample 2, the reference raised IndexError"),
+        ("\nimport absent", "importing train.py, the reference raised ModuleNotFoundError: No module named"),
+        ("\ndef predict(x)", "(train.py line 2)"),
+        ("open('absent.pkl')", "raised FileNotFoundError"),
+        ("raise SystemExit(0)", "raised SystemExit: 0 (train.py line 1, in <module>)"),
+        ("def run(x): pass", "train.py has no function predict(x): write one, or name it as train.py:NAME"),
+        ("def predict(x): pass", "the reference returned None"),
+        ("def predict(x): return 'walk'", "the reference returned 'walk': return scores"),
+    ],
+)
+def test_what_goes_wrong_in_the_reference_is_the_users_own(validate, reference, words):
+    assert validate("--port", "absent", reference=reference).is_refusal(words)
