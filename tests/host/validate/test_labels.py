@@ -1,5 +1,6 @@
 """Labels as names or numbers, matched with a classifier's classes."""
 
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -80,3 +81,27 @@ def test_labels_that_came_with_samples_do_not_stop_what_is_no_classifier(validat
         reference="predict = lambda x: x * 2", code="predict = lambda x: x[0] * 2", inputs="set.csv"
     )
     assert done.status == 0 and "not used" in done.out and "Accuracy" not in done.out
+
+
+@pytest.mark.parametrize("names", [["walk", "idle", "run"], [7, 1, 3]], ids=["names", "numbers"])
+def test_skl2onnxs_default_export_has_its_own_classes(validate, names):
+    from skl2onnx import to_onnx
+    from sklearn.linear_model import LogisticRegression
+
+    x, y = np.float32(np.eye(3)[CLASSES] * 4), [names[index] for index in CLASSES]
+    fitted = LogisticRegression().fit(x, y)
+    Path("m.onnx").write_bytes(to_onnx(fitted, x[:1]).SerializeToString())
+    code = f"""
+        from math import exp
+        def predict(x):
+            rows = zip({fitted.coef_.tolist()}, {fitted.intercept_.tolist()})
+            powers = [exp(bias + sum(a * b for a, b in zip(row, x.data))) for row, bias in rows]
+            return [power / sum(powers) for power in powers]
+    """
+    rows = [f"{a},{b},{c},{label}" for (a, b, c), label in zip(x, y)]
+    save("\n".join(["a,b,c,label", *rows[:2]]), "set.csv")  # which lack a class
+    report = validate("--json", model="m.onnx", code=code, inputs="set.csv").json
+    assert (report["passed"], report["classes"], report["notes"]) == (True, sorted(names), [])
+    assert report["accuracy"] == {"board": 1, "reference": 1}
+    save("a,b,c,label\n1,2,3,jump", "set.csv")
+    assert validate(model="m.onnx", code=code, inputs="set.csv").is_refusal("jump")

@@ -92,8 +92,7 @@ def _for_outputs(options: Options, reference: Reference) -> Options:
 
 def _batch(sample: _samples.Sample, network: Network | None) -> int:
     """How many answers a sample gets: more than one if it fills an open first axis."""
-    shape = network.inputs[0].shape if network else None
-    is_open = shape is not None and len(shape) > 1 and not isinstance(shape[0], int)
+    is_open = network is not None and network.inputs[0].open_batch and sample[0].ndim > 1
     return len(sample[0]) if is_open else 1
 
 
@@ -108,7 +107,7 @@ def _classifier(
     criteria = criteria_of(args)
     batch = _batch(samples.values[0], network)
     output = class_output(validation.expected, batch)
-    own = getattr(network, "classes", None)
+    own = network.classes if network else None
     if output is None and (criteria.are_on_classes or args.labels is not None):
         raise ValueError(f"labels, agreement and accuracy are for a classifier, and {_NO_CLASSIFIER}")
 
