@@ -4,11 +4,14 @@ Each run starts an emulator of its own, with its files in a ROMFS image. The emu
 instructions, so a microsecond of `time.ticks_us()` is a thousand of them on any host, however busy.
 """
 
+import contextlib
+import os
 import shutil
 import subprocess
 import tempfile
 import threading
 import time
+import tty
 from pathlib import Path
 
 from mpremote.romfs import VfsRomWriter
@@ -79,6 +82,16 @@ def _image(tree):
     return data
 
 
+@contextlib.contextmanager
+def _command(firmware, tree):
+    """Give the command that starts `firmware` with `tree` in ROM."""
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch, "rom").write_bytes(_image(tree))
+        file = str(Path(scratch, "rom")).replace(",", ",,")
+        loader = f"loader,file={file},addr={_ROMFS_ADDRESS},force-raw=on"
+        yield [*_QEMU, "-device", loader, "-kernel", str(firmware)]
+
+
 def _console(command, typed, timeout):
     """All that the firmware writes after `typed`, until it exits, faults or runs out of time."""
     lines, deadline = [], time.monotonic() + timeout
@@ -111,11 +124,7 @@ def run(firmware, library, arguments, heap, timeout):
     tree, argv = _files(library, arguments)
     tree["arguments"] = repr((argv, heap)).encode()
     typed = b"try:\n import launcher\nfinally:\n __import__('machine').reset()"
-    with tempfile.TemporaryDirectory() as scratch:
-        Path(scratch, "rom").write_bytes(_image(tree))
-        file = str(Path(scratch, "rom")).replace(",", ",,")
-        loader = f"loader,file={file},addr={_ROMFS_ADDRESS},force-raw=on"
-        command = [*_QEMU, "-device", loader, "-kernel", str(firmware)]
+    with _command(firmware, tree) as command:
         console = _console(command, _RAW_REPL + typed + _EXECUTE, timeout)
     boot, started, output = console.partition(_START)
     if not started:
@@ -126,3 +135,18 @@ def run(firmware, library, arguments, heap, timeout):
     stdout, _, ending = output.rpartition(_END)
     status, _, stderr = ending.partition(b"\n")
     return subprocess.CompletedProcess(command, int(status), stdout, stderr)
+
+
+@contextlib.contextmanager
+def serve(firmware, library, script):
+    """Start the firmware with lite in /rom/lib and `script` in /rom/script, and give its console's port."""
+    tree, _ = _files(library, [script])
+    ours, theirs = os.openpty()
+    tty.setraw(theirs)
+    with _command(firmware, tree) as command, subprocess.Popen(command, stdin=ours, stdout=ours) as qemu:
+        try:
+            yield os.ttyname(theirs)
+        finally:
+            qemu.kill()
+            os.close(ours)
+            os.close(theirs)

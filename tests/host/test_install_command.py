@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import lite
-from lite.host.build import compiler, profiles, romfs
+from lite.host.build import compiler, features, pack, profiles, romfs
 from lite.host.cli import main
 from lite.host.commands.install import _firmware, _plan, _proof
 from lite.host.device import link
@@ -54,8 +54,8 @@ def files(flash):
     return {path: data for path, data in flash.tree().items() if data is not None}
 
 
-def bundle(board, features, arch=None):
-    built = compiler.build(profiles.load(board), [features], arch)
+def bundle(board, feature, arch=None):
+    built = compiler.build(profiles.load(board), [feature], arch)
     return {f"lib/{path}": mpy for path, mpy in built.files.items()}
 
 
@@ -169,6 +169,28 @@ def test_the_firmware_decides_on_the_machine_code(mpy, arch, words):
     firmware = _firmware.Firmware("rp2", "", (1, 29, 0), mpy, 10**5)
     chosen, said = _plan._code(firmware, profiles.load("rpi_pico2"), bytecode=False, borrowed=False)
     assert chosen == arch and said.startswith(words)
+
+
+@pytest.mark.parametrize("earlier", ["bundle", "packed bundle", "source", "source from Windows"])
+def test_every_kind_of_earlier_lite_is_replaced(tmp_path, install, earlier):
+    built = compiler.build(profiles.load("rpi_pico"), ["all"], "armv6m")
+    if "source" in earlier:
+        line_end = "\r\n" if "Windows" in earlier else "\n"
+        modules = features.select(["log"])
+        installed = {module.path: module.source.replace("\n", line_end).encode() for module in modules}
+    else:
+        installed = pack.packed(built) if "packed" in earlier else built.files
+    flash = Flash(tmp_path, NRF, blocks=256)
+    flash.put({f"lib/{path}": data for path, data in installed.items()})
+    status, _, error = install(flash, *QUICK)
+    assert status == 0, error
+    assert files(flash) == bundle("unix", "log_small")
+
+
+@pytest.mark.parametrize("borrowed, arch", [(True, None), (False, "xtensawin")])
+def test_an_unknown_espressif_chip_gets_no_machine_code(borrowed, arch):
+    firmware = _firmware.Firmware("esp32", "Module with ESP32-S2", (1, 29, 0), 10 << 10 | 0x306, 10**6)
+    assert _plan._code(firmware, profiles.load("rpi_pico_w"), bytecode=False, borrowed=borrowed)[0] == arch
 
 
 # Refusals

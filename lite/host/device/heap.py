@@ -21,14 +21,19 @@ except ImportError:
     bytes_at = None
 
 SCRAP_SIZE = 3 * calcsize("P")  # a tuple of one item
-scraps = [0] * 8  # their addresses plus one, which the collector does not take for pointers
+scraps = [0] * 8  # their ids plus one, which the collector does not take for pointers
 expected = [None]  # the bytes of each
+
+def read(identity):
+    if identity < 0:  # on a 32-bit board, `id` takes bit 30 of an address for a sign
+        identity &= 0x7FFFFFFF
+    return bytes_at(identity, SCRAP_SIZE)
 
 def start_count(filler=0x2B5A1C7):
     gc.collect()
     if bytes_at:
         model = (filler,)
-        expected[0] = bytes_at(id(model), SCRAP_SIZE)
+        expected[0] = read(id(model))
         for index in range(len(scraps)):
             scraps[index] = id((filler,)) + 1
     return gc.mem_alloc()
@@ -37,8 +42,8 @@ def end_count(before):
     grown = gc.mem_alloc() - before
     if grown < 0 or not bytes_at or id((grown,)) < max(scraps):
         return max(grown, 0), False
-    for address in scraps:
-        if bytes_at(address - 1, SCRAP_SIZE) != expected[0]:
+    for scrap in scraps:
+        if read(scrap - 1) != expected[0]:
             return grown, False
     return grown, True
 """
@@ -53,8 +58,7 @@ def _lite_count(function):
 
 def _lite_lock(function):
     micropython.heap_lock()
-    function()
-    micropython.heap_unlock()
+    function()  # the end of every command unlocks the heap
 """
 
 

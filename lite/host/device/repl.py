@@ -111,6 +111,8 @@ class RawRepl:
         room = 0
         while code and time.monotonic() < deadline:
             room += self._window * self._receive().count(_WINDOW_FREE)
+            if _GREETING in self._received:
+                raise self._was_reset()
             if room:
                 piece, code = code[:room], code[room:]
                 room -= len(piece)
@@ -133,7 +135,7 @@ class RawRepl:
         is_quiet = time.monotonic() > self._received_at + _QUIET
         at_prompt = is_quiet and self._received.endswith(_FRIENDLY_PROMPT)
         if at_prompt or _GREETING in self._received or _RAW_BANNER in self._received:
-            raise ResetError(f"the board reset{self.reset_advice}")
+            raise self._was_reset()
         if is_quiet and self._received.endswith(_PROMPT_AFTER_CODE):
             cause = self._received.removesuffix(_PROMPT_AFTER_CODE).decode(errors="replace").strip()
             raise GoneError(f"the board could not take a command: {cause.splitlines()[-1]}")
@@ -167,6 +169,9 @@ class RawRepl:
                 return False
             self._receive()
         return True
+
+    def _was_reset(self) -> ResetError:
+        return ResetError(f"the board reset{self.reset_advice}")
 
     def _silent(self) -> GoneError:
         return GoneError(f"the board on {self._name} has stopped answering, or has reset{self.reset_advice}")

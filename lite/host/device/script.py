@@ -94,7 +94,8 @@ def split_outputs(result, count):
         return (result,)
     if type(result) is tuple and count > 1:
         return result
-    if any(type(item) in (bool, int, float) for item in result):
+    parts_of_one_tensor = (bool, int, float, list, tuple) if count == 1 else (bool, int, float)
+    if any(type(item) in parts_of_one_tensor for item in result):
         return (result,)
     return result
 

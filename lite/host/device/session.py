@@ -33,6 +33,7 @@ try:
     poller.register(sys.stdin, select.POLLIN)
 except ImportError:  # a small build, which sends each message once
     poller = None
+_lite_tag = "TAG"
 number = 0
 listening = False
 
@@ -59,11 +60,14 @@ def _lite_ask(kind, value):
         raise OSError(int(reply[1:]))
     return reply
 
-def _lite_end(value, error=None):
+def _lite_unlock():
     if hasattr(micropython, "heap_lock"):  # the code may have left the heap locked
         micropython.heap_lock()
         while micropython.heap_unlock():
             pass
+
+def _lite_end(value, error=None):
+    _lite_unlock()
     _lite_begin()
     if error is None:
         _lite_ask("value", value)
@@ -72,9 +76,14 @@ def _lite_end(value, error=None):
         sys.print_exception(error, traceback)
         _lite_ask("error", traceback.getvalue())
 """
+_MESSAGES_NAMES = "_lite_tag, _lite_begin, _lite_ask, _lite_unlock, _lite_end"
 
 # The expression stands at the top level, with no `exec` around it, to leave the stack to the user's code.
-_COMMAND = "try:_lite_begin();_lite_end(%s)\nexcept BaseException as _error:_lite_end(None,_error)"
+_COMMAND = """\
+try:
+ try:_lite_begin();_lite_end(%s)
+ finally:_lite_unlock()
+except BaseException as _error:_lite_end(None,_error)"""
 
 _MESSAGE = re.compile(rb" (?P<checksum>\d+) (?P<text>(?P<number>\d+) (?P<kind>\w+) (?P<literal>.*)) ")
 
@@ -142,9 +151,8 @@ class Device(ABC):
     def __init__(self, name: str) -> None:
         self.name = name
         self.handlers: dict[str, Callable[[Any], str | None]] = {}
-        tag = secrets.token_hex(4)
-        self._messages_code = _MESSAGES.replace("TAG", tag)
-        self._opening, self._closing = f"<{tag}".encode(), f"{tag}>".encode()
+        self._tag = secrets.token_hex(4)
+        self._opening, self._closing = f"<{self._tag}".encode(), f"{self._tag}>".encode()
         self._last_number = 0  # of the last message that was answered
         self._unread = b""  # what has arrived and has not been looked at
         self._unfinished = b""  # the start of a printed line, before a message cut in
@@ -204,10 +212,11 @@ class Device(ABC):
         return value
 
     def _begin_session(self, on_line: OnLine | None = None) -> None:
-        """Teach a device that has just started, or just been stopped, to send messages."""
+        """Teach the device to send our messages, unless it still knows how."""
         self._last_number = 0
-        definition = _definition(self._messages_code, "_lite_begin, _lite_ask, _lite_end")
-        self._execute(f"{definition}\n{_COMMAND % None}", TIMEOUT, on_line or _ignore)
+        definition = _definition(_MESSAGES.replace("TAG", self._tag), _MESSAGES_NAMES)
+        command = f"if globals().get('_lite_tag')!={self._tag!r}:{definition}\n{_COMMAND % None}"
+        self._execute(command, TIMEOUT, on_line or _ignore)
 
     def _execute(self, command: str, timeout: float, on_line: OnLine) -> Any:
         self._is_running = self._needs_recovery = True

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from collections.abc import Iterable
 
 from lite.host.build import features
@@ -20,6 +21,11 @@ def this_release() -> dict[str, tuple[int, int]]:
     return checksums
 
 
+def _words(module: str) -> tuple[str, ...]:
+    """Reduce a module's path to what linking keeps: `_base/digits` and `_base_digits` are one module."""
+    return tuple(re.findall("[^/_]+", module.removesuffix("__init__")))
+
+
 def refuse_users_files(board: Link, folder: str, paths: Iterable[str]) -> None:
     """Raise ValueError if one of `paths`, in the copy of lite in `folder`, is not as some lite put it there.
 
@@ -28,21 +34,21 @@ def refuse_users_files(board: Link, folder: str, paths: Iterable[str]) -> None:
     """
     releases = [this_release(), *RELEASES.values()]
     packages = {posixpath.dirname(module) for release in releases for module in release}
+    compiled = {_words(module) for release in releases for module in release}
     for path in sorted(paths):
-        inside = posixpath.relpath(path, folder)
-        if posixpath.basename(path) == EMPTY_FOLDER:
-            if posixpath.dirname(inside) not in packages:
-                raise _not_ours(posixpath.dirname(path))
-            continue
-        module, suffix = posixpath.splitext(inside)
+        module, suffix = posixpath.splitext(posixpath.relpath(path, folder))
         checksums = [release[module] for release in releases if module in release]
-        if not checksums or suffix not in (".py", ".mpy"):
+        if posixpath.basename(path) == EMPTY_FOLDER:
+            if posixpath.dirname(module) not in packages:
+                raise _not_ours(posixpath.dirname(path))
+        elif suffix == ".py" and checksums:
+            if board.checksum(path, skip=b"\r") not in checksums:
+                raise ValueError(
+                    f"{path} on the board is not as lite released it, and its changes would be lost: "
+                    f"copy what you need, then run mpremote rm -r :{folder}"
+                )
+        elif suffix != ".mpy" or _words(module) not in compiled:
             raise _not_ours(path)
-        if suffix == ".py" and board.checksum(path, skip=b"\r") not in checksums:
-            raise ValueError(
-                f"{path} on the board is not as lite released it, and its changes would be lost: "
-                f"copy what you need, then run mpremote rm -r :{folder}"
-            )
 
 
 def _not_ours(path: str) -> ValueError:

@@ -1,5 +1,6 @@
-"""The link to a board, with real mpremote and real MicroPython on a pseudo-terminal."""
+"""The link to a board, with real MicroPython on a pseudo-terminal."""
 
+import importlib.util
 import os
 from types import SimpleNamespace
 
@@ -42,6 +43,35 @@ def test_the_board_goes_on_after_an_exception_or_a_hang(link):
         link.run("def spin():\n while 1: pass\nspin()", timeout=0.3)
     assert "in spin" in hung.value.traceback
     assert link.eval("1") == 1
+
+
+@pytest.mark.parametrize("compiler", ["on the PC", "missing", "of another version"])
+def test_define_gives_the_names_and_leaves_nothing_else(link, monkeypatch, compiler):
+    if compiler == "missing":
+        monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
+    if compiler == "of another version":
+        monkeypatch.setattr("lite.host.build.compiler.mpy_version", lambda: SimpleNamespace(bytecode=7))
+    link.run("import gc, os, sys\ngc.threshold(65536)")
+    state = "(sys.path, sorted(sys.modules), os.listdir('/'), gc.threshold())"
+    before = link.eval(state)
+    link.define(
+        f"padding = {'x' * 1000!r}\ndef size(): return len(padding)\ndef fail(): 1 // 0", "size, fail"
+    )
+    assert link.eval("(size(), 'padding' in globals())") == (1000, False)
+    with pytest.raises(session.RaisedError) as raised:
+        link.eval("fail()")
+    assert ('File "<lite>"' in raised.value.traceback) == (compiler == "on the PC")
+    with pytest.raises(session.RaisedError, match="ImportError"):
+        link.define("import absent", "absent")
+    assert link.eval(state) == before
+
+
+def test_a_command_that_is_too_big_for_the_heap_is_named(tmp_path):
+    with pty_board.Board(tmp_path, heap="64K") as board, connect(board.port) as link:
+        link._repl.patience = 3
+        with pytest.raises(session.DeviceError, match="MemoryError"):
+            link.run("#" * 100_000)
+        assert link.eval("1") == 1
 
 
 def test_files(link, tmp_path):
