@@ -9,7 +9,7 @@ import numpy as np
 
 from lite.host.models.fixed_point import DOUBLE, Multiplier, Rounding, round_away
 from lite.host.models.operators import Array
-from lite.host.models.tflite import values
+from lite.host.models.tflite import micro_lstm, values
 from lite.host.models.tflite.excerpt import Arrays
 from lite.host.models.tflite.graph import Operator, Tensor
 
@@ -109,4 +109,6 @@ def find(operator: Operator, rounding: Rounding | None) -> Callable[[Arrays], di
         return partial(_int8_svdf, operator, rounding or DOUBLE)
     if operator.kind == "SOFTMAX" and types == ["int16"] and rounding:
         return partial(_int16_softmax, operator, rounding)
+    if micro_lstm.is_plain(operator) and rounding:
+        return micro_lstm.Lstm(operator, rounding)
     return None

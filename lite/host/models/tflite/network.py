@@ -18,7 +18,7 @@ from lite.host.models.operators import (
     Unrounded,
     Values,
 )
-from lite.host.models.tflite import graph, kernels, kinds, load, variables
+from lite.host.models.tflite import graph, kernels, kinds, load, micro_lstm, variables
 from lite.host.models.tflite import values as tensor_values
 from lite.host.models.tflite.excerpt import Excerpt, check_runnable
 
@@ -104,10 +104,9 @@ class TfliteNetwork(Network):
         )
 
     def _caveat(self, operator: graph.Operator, alone: bool) -> str:
-        if operator.kind in _LSTMS and any(tensor.is_quantized for tensor in operator.outputs):
-            return (
-                "TFLite Micro's quantized LSTM rounds differently from LiteRT's, the only one that lite has"
-            )
+        is_quantized = any(tensor.is_quantized for tensor in operator.outputs)
+        if operator.kind in _LSTMS and is_quantized and not micro_lstm.is_plain(operator):
+            return "runtimes differ in how they round this kind of LSTM, and lite has only LiteRT's way"
         if alone and not operator.calls:
             return ""
         graphs_in_engine = self._model.graphs[1:] if alone else self._model.graphs

@@ -20,7 +20,7 @@ from lite.host.models.tflite.graph import Graph, Model, Operator, Tensor
 
 _Item = TypeVar("_Item")
 
-_VERSION = 3
+SCHEMA_VERSION = 3
 _MOST_RANK = 64
 _OFFSET_SIZE = 4  # what each table takes of its list
 OMITTED = -1  # in place of an optional input's index
@@ -51,8 +51,8 @@ class _File(bytes):
 
 def _unpack(data: bytes) -> schema.ModelT:
     root = schema.Model.GetRootAs(_File(data))
-    if root.Version() != _VERSION:
-        raise _Damaged(f"its schema version is {root.Version()}, not {_VERSION}")
+    if root.Version() != SCHEMA_VERSION:
+        raise _Damaged(f"its schema version is {root.Version()}, not {SCHEMA_VERSION}")
     graphs = map(root.Subgraphs, range(root.SubgraphsLength()))
     if _OFFSET_SIZE * sum(graph.TensorsLength() + graph.OperatorsLength() for graph in graphs) > len(data):
         raise IndexError
