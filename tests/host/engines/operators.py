@@ -3,6 +3,9 @@
 import numpy as np
 
 from tests.harness.tflite_models import Net
+from tests.harness.toolchain import ROOT
+
+VERDICTS = ROOT / "tests/cases/verdicts"
 
 IMAGE = [1, 6, 6, 8]
 WINDOW = {"stride_w": 1, "stride_h": 1, "padding": "SAME"}
@@ -84,6 +87,38 @@ def _on_an_image(kind, dtype, seed):
     return model.finish(kind, [x])
 
 
+def _lstm(dtype, seed):
+    """The seed also picks the order of the axes, the cell's scale and its clipping."""
+    time_major = bool(seed % 2)
+    model = _Builder(dtype, seed, [9, 2, 5] if time_major else [2, 9, 5])
+    net, random = model.net, model.random
+
+    def for_each_gate(shape, dtype, scale):
+        arrays = (random.integers(-127, 128, shape).astype(dtype) for _ in range(4))
+        return [net.weight("w", array, scale) for array in arrays]
+
+    bias_type = "int64" if dtype == "int16" else "int32"
+    hidden = model.any_mapping(0.008)
+    inputs = [
+        model.x,
+        *for_each_gate([7, 5], "int8", 0.004),
+        *for_each_gate([7, 7], "int8", 0.01),
+        *[None] * 3,
+    ]
+    inputs += [*for_each_gate([7], bias_type, 0.004 * model.mapping["scale"]), None, None]
+    inputs.append(net.tensor("hidden", dtype, [2, 7], **hidden, isVariable=True))
+    inputs.append(net.tensor("cell", "int16", [2, 7], 2.0 ** -(10 + seed), isVariable=True))
+    return model.finish(
+        "UNIDIRECTIONAL_SEQUENCE_LSTM",
+        inputs + [None] * 4,
+        [9, 2, 7] if time_major else [2, 9, 7],
+        hidden,
+        fused_activation_function="TANH",
+        cell_clip=seed / 2,
+        time_major=time_major,
+    )
+
+
 _DENSE = {
     "dense": {"per_channel": False},
     "dense by channel": {},
@@ -101,6 +136,8 @@ def model_of(kind, dtype, seed):
     """The bytes of a model."""
     if kind in _DENSE:
         return _dense(dtype, seed, **_DENSE[kind])
+    if kind == "LSTM":
+        return _lstm(dtype, seed)
     return _svdf(dtype, seed) if kind == "SVDF" else _on_an_image(kind, dtype, seed)
 
 
@@ -109,6 +146,8 @@ def random_runs(network, count, seed=0):
     random = np.random.default_rng(seed)
 
     def value(spec):
+        if spec.dtype == "float32":
+            return random.random(spec.shape, np.float32)
         limits = np.iinfo(spec.dtype)
         return random.integers(limits.min, limits.max, spec.shape, spec.dtype, endpoint=True)
 

@@ -1,8 +1,11 @@
 """Each known arithmetic against the runtime that it stands for, or a board that shares no code with lite."""
 
 import numpy as np
+import onnx
+import onnxruntime
 import pytest
 from ai_edge_litert.interpreter import Interpreter
+from onnxruntime import quantization
 
 from lite.host.models import fixed_point
 from lite.host.models.formats import open_network
@@ -11,7 +14,7 @@ from lite.host.models.tflite import kernels
 from lite.host.models.tflite.network import TfliteNetwork
 from tests.host.diff import formats
 from tests.host.diff.networks import PRODUCTS, Fault, Network
-from tests.host.engines.operators import CASES, model_of, outputs, random_runs
+from tests.host.engines.operators import CASES, VERDICTS, model_of, outputs, random_runs
 
 
 def on_tflite_micro(data, runs):
@@ -26,7 +29,17 @@ def on_tflite_micro(data, runs):
     return np.array(results)
 
 
-@pytest.mark.parametrize("kind, dtype", CASES)
+@pytest.mark.parametrize("name", ["stream", "ssd", "svdf", "lstm", "flatten", "int16", "mlp"])
+def test_a_whole_model_is_bit_exact_with_tflite_micro(name):
+    data = (VERDICTS / f"{name}.tflite").read_bytes()
+    network = TfliteNetwork(data)
+    runs = random_runs(network, 30)
+    np.testing.assert_allclose(
+        outputs(network, runs), on_tflite_micro(data, runs), atol=1e-5
+    )  # ssd has floats
+
+
+@pytest.mark.parametrize("kind, dtype", [*CASES, ("LSTM", "int8"), ("LSTM", "int16")])
 def test_the_default_is_bit_exact_with_tflite_micro(kind, dtype):
     for seed in range(4):
         data = model_of(kind, dtype, seed)
@@ -156,3 +169,33 @@ def test_litert_as_people_run_it_is_bit_exact_with_xnnpack(tmp_path, seed):
             interpreter.get_tensor(interpreter.get_output_details()[0]["index"])[0].tolist()
             == result.tolist()
         )
+
+
+class Calibration(quantization.CalibrationDataReader):
+    def __init__(self, runs):
+        self._runs = iter(runs)
+
+    def get_next(self):
+        return next(self._runs, None)
+
+
+@pytest.mark.parametrize(
+    "form, name",
+    [("QDQ", "onnxruntime-integer"), ("QOperator", "onnx-float"), ("QOperator", "single-rounding")],
+)
+def test_a_model_from_onnxruntimes_quantizer_is_bit_exact_with_its_integer_kernels(tmp_path, form, name):
+    board = Network(np.random.default_rng(2), quantized=False, planar=True)  # it ends in a softmax
+    runs = [{"input": formats.planar(x[None]).copy()} for x in board.samples(50)]
+    floats = onnx.shape_inference.infer_shapes(onnx.load_from_string(formats.as_onnx(board)))
+    path = str(tmp_path / "model.onnx")
+    quantization.quantize_static(
+        floats, path, Calibration(runs), quantization.QuantFormat[form], per_channel=True
+    )
+    options = onnxruntime.SessionOptions()
+    options.add_session_config_entry("session.qdqisint8allowed", "1")
+    session = onnxruntime.InferenceSession(path, options)
+
+    network = open_network(path)
+    arithmetic = next(known for known in network.arithmetics if known.name == name)
+    expected = [session.run(None, run)[0] for run in runs]
+    np.testing.assert_array_equal(outputs(network, runs, arithmetic=arithmetic), expected)

@@ -10,8 +10,12 @@ from lite.host.models.tflite import has_identifier
 SUFFIXES = (".h", ".hpp", ".c", ".cc", ".cpp", ".cxx", ".ino")
 
 _COMMENT = re.compile(r"//[^\r\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
-# A name, its brackets, any attributes, and a list that may have lost its closing brace.
-_ARRAY = re.compile(r"\b(\w+)\s*\[[^][]*\][^][{};]*\{([^{}]*)(\}?)")
+_ARRAY = re.compile(
+    r"""\b(\w+) \s*                        # a name
+        (?: \[[^][]*\] [^][{};]* | =\s* )  # brackets and any attributes; a std::array has neither
+        \{+ ([^{}]*) (\}?)                 # a list, which may have lost its closing brace""",
+    re.VERBOSE,
+)
 _INTEGER = re.compile(r"([+-]?)(0x[0-9a-f]+|0[0-7]*|[1-9][0-9]*)u?", re.IGNORECASE)
 _BYTES = range(-128, 256)  # of a signed or an unsigned char
 _HEAD = 8  # bytes that tell a .tflite

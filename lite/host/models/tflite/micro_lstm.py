@@ -77,10 +77,14 @@ class _Gates(NamedTuple):
 
     @classmethod
     def of(cls, operand: Tensor, weights: list[Tensor], biases: Array | int) -> _Gates:
-        scales = np.array([tensor.scales[0] for tensor in weights], np.float32) * np.float32(operand.scales[0])
+        scales = np.array([tensor.scales[0] for tensor in weights], np.float32) * np.float32(
+            operand.scales[0]
+        )
         multiplier = Multiplier.of(np.repeat(scales, weights[0].shape[0]) / _SUM_SCALE)
         stacked = np.concatenate([values.stored(tensor) for tensor in weights]).T.astype(np.float64)
-        return cls(operand, stacked, biases, multiplier.shortened() if operand.dtype == "int16" else multiplier)
+        return cls(
+            operand, stacked, biases, multiplier.shortened() if operand.dtype == "int16" else multiplier
+        )
 
     def sums(self, elements: Array, rounding: Rounding) -> Array:
         products = values.centered(self.operand, elements) @ self.weights  # exact, in float64
@@ -115,7 +119,9 @@ class Lstm:
         hidden, cell = arrays[self._hidden], arrays[self._cell]
         rounding, limits = self._rounding, np.iinfo(hidden.dtype)
         outputs = []
-        for from_source in np.moveaxis(self._from_source.sums(arrays[self._source], rounding), self._time_axis, 0):
+        for from_source in np.moveaxis(
+            self._from_source.sums(arrays[self._source], rounding), self._time_axis, 0
+        ):
             sums = _saturate(from_source + self._from_hidden.sums(hidden, rounding))
             input_sums, forget_sums, cell_sums, output_sums = np.split(sums, len(_BIASES), axis=-1)
             kept = self._to_kept.apply(self._sigmoid[forget_sums] * cell, rounding)
