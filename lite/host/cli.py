@@ -1,8 +1,8 @@
 """Pick a subcommand, run it, and turn its failures into one line and an exit status.
 
 A subcommand is the module of its name, with `EXAMPLE`, `configure(parser)` and `run(args)`.
-It reports bad input by raising ValueError or OSError. A closed pipe ends it with status 0, unless it prints
-with `print_verdict`, as one must whose status is a result.
+It reports bad input by raising ValueError or OSError. A closed pipe ends it with status 0.
+A comparison prints with `print_verdict`, so that a closed pipe does not change its status.
 """
 
 from __future__ import annotations
@@ -28,6 +28,7 @@ _COMMANDS = {
     "install": "put lite on a board",
     "bundle": "compile lite for a board",
 }
+_COMPARISONS = ("diff", "validate")  # their status is a verdict
 
 
 class _Parser(argparse.ArgumentParser):
@@ -69,18 +70,28 @@ def _cause(error: Exception) -> str:
     return f"internal error: {type(error).__name__}: {error} ({where})"
 
 
+def _run(argv: Sequence[str]) -> int:
+    args = _parser(argv).parse_args(argv)
+    if sys.stdout is None:
+        raise OSError("standard output is closed")
+    status = 0
+    try:
+        status = args.run(args)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        if args.command in _COMPARISONS:  # it broke off before its verdict, and 0 would be a pass
+            raise
+        discard(sys.stdout)  # `| head` has seen enough
+    except SystemExit as stop:  # from a library, or from the user's own code
+        raise ValueError(f"stopped by sys.exit({stop.code!r})") from None
+    return status
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command. Return 0 for success, 1 where a comparison differs, 2 for any failure."""
     argv = sys.argv[1:] if argv is None else argv
-    status = 0
     try:
-        args = _parser(argv).parse_args(argv)
-        if sys.stdout is None:
-            raise OSError("standard output is closed")
-        status = args.run(args)
-        sys.stdout.flush()
-    except BrokenPipeError:  # `| head` has seen enough, which changes no verdict
-        discard(sys.stdout)
+        return _run(argv)
     except KeyboardInterrupt:
         return 130
     except Exception as error:  # Python's own status for one is 1, which would mean "differs"
@@ -88,4 +99,3 @@ def main(argv: Sequence[str] | None = None) -> int:
         with contextlib.suppress(OSError):
             print_verdict(f"{program}: {printable(_cause(error))}", sys.stderr)
         return 2
-    return status

@@ -27,7 +27,8 @@ def as_utf8(chunks: Iterable[bytes]) -> Iterator[bytes]:
         if len(start) > _SAMPLE or b"\n" in start:
             break
     # Boot noise too may begin like a byte order mark, but it does not go on like UTF-16.
-    if is_utf16(start) and start.count(0) * 4 > len(start):
+    has_many_nuls = start.count(0) > len(start) / 4
+    if is_utf16(start) and has_many_nuls:
         for text in codecs.iterdecode(itertools.chain([start], chunks), "utf-16", "replace"):
             yield text.encode()
     else:

@@ -1,4 +1,4 @@
-"""Outlive a reader that has seen enough, as `head` does, so that the exit status still tells the result."""
+"""Carry on when a reader such as `head` closes the pipe, so that the exit status still tells the result."""
 
 from __future__ import annotations
 

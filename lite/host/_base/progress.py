@@ -37,15 +37,18 @@ class Progress:
     def update(self, done: int, total: int | None) -> None:
         """Show how many bytes are done, if it is time to."""
         if self._is_due():
-            self._show(f"{done / 1e6:,.1f}" + (f" of {total / 1e6:,.1f}" if total else "") + " MB")
+            of_total = f" of {total / 1e6:,.1f}" if total else ""
+            self._show(f"{done / 1e6:,.1f}{of_total} MB")
 
     def count(self, done: int, total: int) -> None:
         """Show a bar and the time left, for `total` steps that each take about as long, if it is time to."""
         if self._is_due():
-            text = f"[{'#' * (_BAR * done // total):.<{_BAR}}] {done} of {total}"
+            bar = ("#" * (_BAR * done // total)).ljust(_BAR, ".")
+            text = f"[{bar}] {done} of {total}"
             if done:
                 left = math.ceil((time.monotonic() - self._started) * (total - done) / done)
-                text += ", {}:{:02} left".format(*divmod(left, 60))
+                minutes, seconds = divmod(left, 60)
+                text += f", {minutes}:{seconds:02} left"
             self._show(text)
 
     def _is_due(self) -> bool:

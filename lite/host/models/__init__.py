@@ -1,1 +1,4 @@
-"""ONNX and TFLite files for the commands. `files.open_model` gives either as an `interface.ModelFile`."""
+"""ONNX and TFLite models, behind the table in `formats`.
+
+It opens a file as an `interface.ModelFile`, to print, or as a `network.Network`, to run.
+"""

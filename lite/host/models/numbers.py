@@ -18,18 +18,19 @@ if TYPE_CHECKING:
 
 _BLOCK = 1 << 15
 _CONTINUED = bytes(range(128, 256))  # the bytes of a varint before its last
+_UINT64_VARINTS = ("u", 64, True)
 _SHORT = 16  # bytes of varints that are quicker to count one by one
-_SINGLE = 4  # the bytes of a float32
+_FLOAT32_SIZE = 4  # the bytes of a float32
 _LEAST_EXPONENT = -125  # of a normal float32, as `frexp` gives it
 _POWER_OF_TWO = 0.5  # its fraction, likewise
 
 
 def _varint_blocks(source: Source, start: int, stop: int) -> Iterator[bytes]:
-    """A span of varints, in blocks that end where a varint does."""
+    """Packed varints, in blocks that end where a varint does."""
     while start < stop:
         block = source.read(start, min(_BLOCK, stop - start)).rstrip(_CONTINUED)
         if not block or re.search(rb"[\x80-\xff]{10}", block):
-            Source.count(source, start, stop, ("u", 64, True))  # raises, with the offset
+            Source.count(source, start, stop, _UINT64_VARINTS)  # raises, with the offset
         start += len(block)
         yield block
 
@@ -39,9 +40,10 @@ def count_numbers(source: Source, start: int, stop: int, form: Form) -> int:
     _, width, varint = form
     if varint and stop - start > _SHORT:
         return sum(len(block.translate(None, _CONTINUED)) for block in _varint_blocks(source, start, stop))
-    if varint or (stop - start) % (width >> 3):
+    size = width // 8
+    if varint or (stop - start) % size:
         return Source.count(source, start, stop, form)
-    return (stop - start) // (width >> 3)
+    return (stop - start) // size
 
 
 def _unpack(data: bytes, letter: str) -> tuple[float, ...]:
@@ -49,7 +51,7 @@ def _unpack(data: bytes, letter: str) -> tuple[float, ...]:
 
 
 def _number(data: bytes) -> float:
-    return _unpack(data, "f" if len(data) == _SINGLE else "d")[0]
+    return _unpack(data, "f" if len(data) == _FLOAT32_SIZE else "d")[0]
 
 
 def classic_real(data: bytes) -> bytes:
@@ -75,7 +77,7 @@ def shortest_real(data: bytes, exact: Real) -> bytes:
     value = abs(_number(data))
     if not value or not math.isfinite(value):
         return b"%g" % value
-    decimal = _shortest_float32(value) if len(data) == _SINGLE else value
+    decimal = _shortest_float32(value) if len(data) == _FLOAT32_SIZE else value
     if decimal is None:
         return exact(data)
     text = repr(decimal)
@@ -83,13 +85,17 @@ def shortest_real(data: bytes, exact: Real) -> bytes:
         scientific = text
     else:
         scientific = "%.*e" % (len(text.replace(".", "").strip("0")) - 1, decimal)
-    return min("%d" % value if value.is_integer() else text, scientific, key=len).encode()
+    plain = "%d" % value if value.is_integer() else text
+    return min(plain, scientific, key=len).encode()
 
 
 @functools.cache
 def _scales() -> list[tuple[float, float]]:
-    """By a float32's exponent: the largest power of ten that scales the gap between floats to less
-    than 1, and half of that scaled gap. NaN marks those at which `_float32s` would not be exact."""
+    """Two numbers for each exponent of a float32; or NaN, where `_float32s` would not be exact.
+
+    The first is the largest power of ten that scales the gap between floats to less than 1.
+    The second is half of that scaled gap.
+    """
     scales = [(math.nan, math.nan)] * 256
     for exponent in range(127 - 14, 127 + 16):
         gap = math.ldexp(1, exponent - 150)
@@ -106,23 +112,25 @@ def _float32s(data: bytes, real: Real) -> bytes:
     of ten is exact in a double, and so is the choice.
     """
     exponents = (int.from_bytes(data, "little") >> 23).to_bytes(len(data), "little")[::4]
-    whole = 1.5 * 2**52  # adding and subtracting it rounds half to even
+    rounder = 1.5 * 2**52  # adding and subtracting it rounds half to even
     scales = _scales()
     decimals = []
     for value, exponent in zip(_unpack(data, "f"), exponents):
         scale, half_gap = scales[exponent]
         value *= scale
-        rounded = value + whole - whole
+        rounded = value + rounder - rounder
         if -half_gap < rounded - value < half_gap:
             decimals.append(rounded / scale)
         else:
-            decimals.append((value * 10.0 + whole - whole) / (scale * 10.0))
+            decimals.append((value * 10.0 + rounder - rounder) / (scale * 10.0))
     text = b"%.9g," * len(decimals) % tuple(decimals)
+    # 1e-04 is shorter than 0.0001.
     text = re.sub(rb"0\.000(?<!\d0\.000)(\d),", rb"\1e-04,", text)
     # What is out of that range has come out as "nan".
     first, *rest = text.split(b"nan")
-    others = (4 * found.start() for found in re.finditer(rb"[^\x71-\x8e]", exponents))
-    return first + b"".join([real(data[at : at + 4]) + after for at, after in zip(others, rest)])
+    out_of_range = (_FLOAT32_SIZE * found.start() for found in re.finditer(rb"[^\x71-\x8e]", exponents))
+    pieces = [real(data[at : at + _FLOAT32_SIZE]) + after for at, after in zip(out_of_range, rest)]
+    return first + b"".join(pieces)
 
 
 @functools.cache
@@ -143,7 +151,7 @@ def _bytes(data: bytes, kind: str) -> bytes:
 def _varints(source: Source, start: int, stop: int, form: Form) -> Iterator[bytes]:
     kind, width, _ = form
     mask = (1 << width) - 1
-    sign = (kind == "i") << (width - 1)
+    sign = 1 << (width - 1) if kind == "i" else 0
 
     @functools.lru_cache(1 << 12)
     def text(varint: bytes) -> bytes:
@@ -155,24 +163,23 @@ def _varints(source: Source, start: int, stop: int, form: Form) -> Iterator[byte
 
 
 def texts(source: Source, start: int, stop: int, form: Form, real: Real, classic: bool) -> Iterator[bytes]:
-    """The whole-byte numbers of a span, with commas between them, a block at a time."""
+    """The numbers from `start` to `stop`, with commas between them, a block at a time."""
     kind, width, varint = form
     if varint:
         yield from _varints(source, start, stop, form)
         return
-    size = width >> 3
+    size = width // 8
     for at in range(start, stop, _BLOCK):
         data = source.read(at, min(_BLOCK, stop - at))
-        if kind != "f":
-            letter = {1: "b", 2: "h", 4: "i", 8: "q"}[size]
-            if size == 1:
-                text = _bytes(data, kind)
-            else:
-                text = b"%d," * (len(data) // size) % _unpack(data, letter if kind == "i" else letter.upper())
+        if kind != "f" and size == 1:
+            text = _bytes(data, kind)
+        elif kind != "f":
+            letter = {2: "h", 4: "i", 8: "q"}[size]
+            text = b"%d," * (len(data) // size) % _unpack(data, letter if kind == "i" else letter.upper())
         elif classic:
-            text = b"%g," * (len(data) // size) % _unpack(data, "f" if size == _SINGLE else "d")
+            text = b"%g," * (len(data) // size) % _unpack(data, "f" if size == _FLOAT32_SIZE else "d")
         else:
-            text = _float32s(data, real) if size == _SINGLE else b""
+            text = _float32s(data, real) if size == _FLOAT32_SIZE else b""
         if not text or (classic and b"nan" in text):  # `%` drops the sign of a NaN
             text = b"".join([real(data[at : at + size]) + b"," for at in range(0, len(data), size)])
         yield text[:-1]

@@ -26,5 +26,6 @@ def nearest(wanted: str, names: Iterable[str]) -> str:
     """Up to three of `names` that `wanted` may have meant, quoted. Those that contain it are preferred."""
     lowered = {name.lower()[:_COMPARED]: name for name in names}
     key = wanted.lower()[:_COMPARED]
-    near = difflib.get_close_matches(key, [name for name in lowered if key in name] or lowered, 3, 0)
+    containing = [name for name in lowered if key in name]
+    near = difflib.get_close_matches(key, containing or lowered, n=3, cutoff=0)
     return ", ".join(repr(lowered[name]) for name in near)

@@ -11,7 +11,7 @@ import onnx
 import pytest
 
 from lite.host.cli import main
-from lite.host.commands import show
+from lite.host.commands import diff
 from lite.host.models import worker
 from lite.host.models.network import CannotRun, EngineCrashed
 from lite.host.models.tflite import load
@@ -86,6 +86,8 @@ def test_an_onnx_name_that_is_not_utf8_is_named(tmp_path, capsys):
         (MemoryError(), "out of memory\n"),
         (MemoryError("Unable to allocate 8 TiB"), "out of memory: Unable to allocate 8 TiB\n"),
         (KeyError("two\nlines"), "internal error: KeyError: 'two\\nlines' (test_failures.py, line"),
+        (SystemExit(1), "stopped by sys.exit(1)\n"),
+        (BrokenPipeError("the interpreter has gone"), "the interpreter has gone\n"),
         (RecursionError("too deep"), "internal error: RecursionError: too deep"),
     ],
 )
@@ -93,8 +95,8 @@ def test_no_failure_has_the_status_of_a_difference(monkeypatch, capsys, error, t
     def fail(args):
         raise error
 
-    monkeypatch.setattr(show, "run", fail)
-    assert main(["show", "model.onnx"]) == 2
+    monkeypatch.setattr(diff, "run", fail)
+    assert main(["diff", "capture.log", "model.onnx"]) == 2
     message = capsys.readouterr().err
-    assert message.startswith(f"lite show: {text}")
+    assert message.startswith(f"lite diff: {text}")
     assert message.count("\n") == 1

@@ -12,6 +12,9 @@ from lite.host.models.formats import open_model
 
 EXAMPLE = "lite show model.onnx --tensor fc.weight"
 
+_ZIP_HEADER_SIZE = 30
+_ZIP_NAME_LENGTH = slice(26, 28)  # in that header
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Declare the arguments."""
@@ -30,9 +33,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def _is_array(file: BinaryIO, path: str) -> bool:
     """Whether this is NumPy's. Other zip files, such as PyTorch's, are for the model reader to name."""
-    head = file.read(30)
+    head = file.read(_ZIP_HEADER_SIZE)
     if head.startswith(b"PK\3\4"):
-        head = file.read(int.from_bytes(head[26:28], "little"))  # the first member's name
+        head = file.read(int.from_bytes(head[_ZIP_NAME_LENGTH], "little"))  # the first member's name
     file.seek(0)
     return head.startswith(b"\x93NUMPY") or head.endswith(b".npy") or path.lower().endswith((".npy", ".npz"))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import math
 import mmap
+import os
 import re
 import shutil
 import tempfile
@@ -21,19 +22,20 @@ from lite.tensor.npy import View
 from lite.tensor.stats import Stats
 
 _SUFFIX = ".npy"
-_TEXT = re.compile(
-    r"(<U|>U|\|S)(\d+)"
-)  # the type of an array such as a data set's labels. No Tensor holds one
+# The type of an array of strings, such as a data set's labels. No Tensor holds one.
+_TEXT = re.compile(r"(<U|>U|\|S)(\d+)")
 _ENCODINGS = {"<U": "utf-32-le", ">U": "utf-32-be"}
 _MAX_TEXTS = 200
-_EDGE = 3
+_EDGE = 3  # strings at each end of an array that has more
+_UTF32_SIZE = 4
 
 
 def _fortran_place(index: int, shape: Sequence[int]) -> int:
     """Where an array whose first axis changes fastest keeps the row-major element `index`."""
     place = 0
     for length in reversed(shape):
-        index, place = index // length, place * length + index % length
+        index, coordinate = divmod(index, length)
+        place = place * length + coordinate
     return place
 
 
@@ -42,13 +44,14 @@ def _texts(
 ) -> Iterator[str]:
     """The type, then each string in row-major order, quoted and escaped as Python does."""
     encoding = _ENCODINGS.get(kind[1])
-    width = int(kind[2]) * (4 if encoding else 1)
+    width = int(kind[2]) * (_UTF32_SIZE if encoding else 1)
     start, count = file.tell(), math.prod(shape)
-    if min(shape, default=0) < 0 or file.seek(0, 2) < start + count * max(width, 1):
+    if min(shape, default=0) < 0 or file.seek(0, os.SEEK_END) < start + count * max(width, 1):
         raise ValueError("expected a whole .npy file, got one cut short")
     yield f"{'str' if encoding else 'bytes'}[{','.join(map(str, shape))}]"
     whole = full or count <= _MAX_TEXTS
-    for index in range(count) if whole else (*range(_EDGE), *range(count - _EDGE, count)):
+    shown = range(count) if whole else [*range(_EDGE), *range(count - _EDGE, count)]
+    for index in shown:
         if not whole and index == count - _EDGE:
             yield "..."
         file.seek(start + (_fortran_place(index, shape) if fortran else index) * width)
@@ -56,7 +59,7 @@ def _texts(
         yield repr(data.decode(encoding, "replace").rstrip("\0") if encoding else data.rstrip(b"\0"))
 
 
-class _Watched(View):
+class _ArrayWithProgress(View):
     """An array that shows how far into it the reading is.
 
     One in Fortran's order is read from a map of its file, since a board's way takes a seek for each element.
@@ -68,18 +71,21 @@ class _Watched(View):
         self._columns = None
         if self._fortran and self.shape and self.size:
             mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-            self._columns, self._fortran = memoryview(mapped)[file.tell() :], False
+            self._columns = memoryview(mapped)[file.tell() :]
+            self._fortran = False
 
     def _get(self, start: int, size: int) -> bytes:
         if self._columns is None:
             return super()._get(start, size)
-        width, (*outer, length) = byte_size(self._code, 1), self.shape
+        width = byte_size(self._code, 1)
+        *outer, length = self.shape
         stride = math.prod(outer) * width  # between the elements of a row
         index, skipped = divmod(start, width)  # a read may start between the parts of a complex number
         data = bytearray()
         while len(data) < skipped + size:
             count = min(length - index % length, math.ceil((skipped + size - len(data)) / width))
-            at, row = _fortran_place(index, self.shape) * width, bytearray(count * width)
+            at = _fortran_place(index, self.shape) * width
+            row = bytearray(count * width)
             for byte in range(width):
                 row[byte::width] = self._columns[at + byte : at + count * stride : stride].tobytes()
             data += row
@@ -104,7 +110,7 @@ def _print(
         out.writelines(f"{line}\n".encode() for line in lines)
         return
     file.seek(0)
-    tensor = _Watched(file, progress)
+    tensor = _ArrayWithProgress(file, progress)
     progress.stage("measuring")
     stats = f"{Stats(tensor)}\n" if measure else ""
     progress.stage("" if out.isatty() else "printing")
@@ -160,8 +166,10 @@ def _show_archive(
                 gap = "\n"
             except ValueError as error:  # such as pickled objects: the other arrays are still worth seeing
                 refused.append(f"{_label(member)}: {error}")
+    if len(refused) > 1:
+        raise ValueError(f"{refused[0]} (and {len(refused) - 1} more not shown)")
     if refused:
-        raise ValueError(refused[0] + (f" (and {len(refused) - 1} more not shown)" if refused[1:] else ""))
+        raise ValueError(refused[0])
 
 
 def show(

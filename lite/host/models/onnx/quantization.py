@@ -28,14 +28,15 @@ class Quantization:
 
 
 def quantizations(graph: onnx.GraphProto) -> dict[str, Quantization]:
-    """By the name of each tensor of integers."""
+    """The quantization of each tensor of integers, by its name."""
     found = {}
     for node in graph.node:
         attributes = {attribute.name: attribute.i for attribute in node.attribute}
         if attributes.get("block_size") or not node.output:
             continue
-        if node.op_type == "DynamicQuantizeLinear" and len(node.output[1:]) > 1:
-            found[node.output[0]] = Quantization(node.output[1], node.output[2], 1)
+        if node.op_type == "DynamicQuantizeLinear" and node.output[2:]:
+            integers, scale_name, zero_point_name = node.output[:3]
+            found[integers] = Quantization(scale_name, zero_point_name, axis=1)
         inputs = dict(enumerate(node.input))
         has_channels_first = node.op_type == "QLinearConv" or attributes.get("transB")
         axis = attributes.get("axis", 0 if has_channels_first else 1)

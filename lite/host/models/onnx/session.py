@@ -13,6 +13,8 @@ from lite._base import dtypes
 from lite.host.models.operators import Array, Values
 
 _FIRST_WITH_PLAIN_WEIGHTS = 4  # before this IR version, every weight had to be an input too
+_NOT_IN_NUMPY = frozenset(dtypes.NAMES[dtypes.code_of("bfloat16") :])
+_RENAMED_TYPES = {"float": "float32", "double": "float64"}  # from onnxruntime's names to lite's
 _ONLY_FATAL = 4  # other errors arrive as exceptions
 
 
@@ -21,13 +23,9 @@ def type_name(code: int) -> str:
     return dtypes.NAMES[code if 0 <= code < len(dtypes.NAMES) else 0]
 
 
-def _numpy_lacks(dtype: str) -> bool:
-    return dtype in dtypes.NAMES[dtypes.code_of("bfloat16") :]
-
-
 def widened(array: Array, dtype: str) -> Array:
     """`array` in the NumPy type that holds elements of `dtype`."""
-    if not _numpy_lacks(dtype):
+    if dtype not in _NOT_IN_NUMPY:
         return array
     return array.astype({"i": np.int8, "u": np.uint8}.get(dtype[0], np.float32))
 
@@ -67,9 +65,10 @@ class Session:
         for output in self._session.get_outputs():
             name = output.name
             dtype = output.type.replace("tensor(", "").replace(")", "", 1)
-            self.types[name] = dtype = {"float": "float32", "double": "float64"}.get(dtype, dtype)
-            if _numpy_lacks(dtype):
-                wide = self._fetches[name] = f"{name} (lite fetches this)"
+            self.types[name] = _RENAMED_TYPES.get(dtype, dtype)
+            if dtype in _NOT_IN_NUMPY:
+                wide = f"{name} (lite fetches this)"
+                self._fetches[name] = wide
                 graph.node.append(helper.make_node("Cast", [name], [wide], to=onnx.TensorProto.FLOAT))
         if any(name != fetch for name, fetch in self._fetches.items()):
             self._session = self._start()
@@ -79,10 +78,10 @@ class Session:
         """Add an input, and return the name to feed it by."""
         graph = self._model.graph
         element = dtype.removeprefix("seq(").removesuffix(")")
-        code = dtypes.NAMES.index({"float": "float32", "double": "float64"}.get(element, element))
+        code = dtypes.NAMES.index(_RENAMED_TYPES.get(element, element))
         if element != dtype:
             graph.input.append(helper.make_tensor_sequence_value_info(name, code, None))
-        elif _numpy_lacks(dtype):
+        elif dtype in _NOT_IN_NUMPY:
             wide = f"{name} (lite feeds this)"
             graph.input.append(helper.make_tensor_value_info(wide, onnx.TensorProto.FLOAT, None))
             graph.node.append(helper.make_node("Cast", [wide], [name], to=code))

@@ -18,7 +18,7 @@ def subgraphs(node: Message) -> Iterator[Message]:
 
 def walk(model: Model) -> Iterator[Message]:
     """The main graph, the functions and all their subgraphs, each followed by its nodes."""
-    pending = [model.graph, *model.functions][::-1]
+    pending = list(reversed([model.graph, *model.functions]))
     while pending:
         body = pending.pop()
         yield body

@@ -24,17 +24,19 @@ def _encoded(lines: Iterable[str]) -> Iterator[bytes]:
 
 def _find(model: Model, wanted: str) -> Tensor:
     """A tensor by its name, its number, or its name as a table shortens it."""
-    every = [tensor for graph in model.graphs for tensor in graph.tensors]
+    candidates = [tensor for graph in model.graphs for tensor in graph.tensors]
     found = (
-        [tensor for tensor in every if tensor.id == wanted]
-        or [tensor for tensor in every if tensor.label == wanted]
-        or [tensor for tensor in every if shorten(tensor.label, text.NAME_WIDTH) == wanted]
+        [tensor for tensor in candidates if tensor.id == wanted]
+        or [tensor for tensor in candidates if wanted in (tensor.label, tensor.alias or None)]
+        or [tensor for tensor in candidates if shorten(tensor.label, text.NAME_WIDTH) == wanted]
     )
     if len(found) > 1:
-        ids = ", ".join(tensor.id for tensor in found[:_IDS_SHOWN]) + ", ..." * (len(found) > _IDS_SHOWN)
+        ids = ", ".join(tensor.id for tensor in found[:_IDS_SHOWN])
+        if len(found) > _IDS_SHOWN:
+            ids += ", ..."
         raise ValueError(f"{len(found)} tensors are named {wanted!r}: give one's number ({ids})")
     if not found:
-        names = [tensor.label for tensor in every if tensor.is_weight]
+        names = [tensor.label for tensor in candidates if tensor.is_weight]
         hint = f"; the nearest: {tensors.nearest(wanted, names)}" if names else ": the model stores none"
         raise ValueError(f"no tensor named {wanted!r}{hint}")
     return found[0]
@@ -48,7 +50,8 @@ def _load(weight: Tensor) -> lite_tensor.Tensor:
             raise ValueError(f"{what}: lite cannot print {weight.encoding or weight.dtype} weights")
         raise ValueError(f"{what}, and not a weight: it has values only while the model runs")
     stored = lite_tensor.Tensor(weight.elements, weight.shape, weight.dtype)
-    if not (weight.scales and "int" in weight.dtype and all(0 < scale < math.inf for scale in weight.scales)):
+    has_usable_scales = weight.is_quantized and all(0 < scale < math.inf for scale in weight.scales)
+    if not has_usable_scales:
         return stored
     if weight.axis is None:
         return lite_tensor.Tensor(stored, scale=weight.scales[0], zero_point=weight.zero_points[0])
@@ -87,4 +90,4 @@ class TfliteFile:
         return arena.measure(self.model, self.facts().bytes)
 
     def warn(self, command: str) -> None:
-        """Loading leaves no doubt."""
+        """There is nothing to warn of, since loading has checked the whole file."""

@@ -60,7 +60,7 @@ def _flexible(value: flexbuffers.Ref) -> Option:
 
 
 def custom(operator: schema.OperatorT) -> dict[str, Option]:
-    """The options of a custom operator. They are a FlexBuffers map by custom, but may be any bytes."""
+    """The options of a custom operator. They are usually a FlexBuffers map, but may be any bytes."""
     data = b"" if operator.customOptions is None else bytes(operator.customOptions)
     try:
         entries = flexbuffers.GetRoot(data).AsMap

@@ -40,13 +40,13 @@ class _File(bytes):
 
     taken = 0
 
-    def __getitem__(self, span: slice) -> bytes:  # type: ignore[override]  # it never takes a single byte
-        self.taken += span.stop - span.start
-        if span.stop >= len(self):  # a NUL follows each string
+    def __getitem__(self, part: slice) -> bytes:  # type: ignore[override]  # it never takes a single byte
+        self.taken += part.stop - part.start
+        if part.stop >= len(self):  # a NUL follows each string
             raise IndexError
         if self.taken > _REPEATS * len(self):
             raise _Damaged("its names overlap")
-        return super().__getitem__(span)
+        return super().__getitem__(part)
 
 
 def _unpack(data: bytes) -> schema.ModelT:
@@ -167,12 +167,15 @@ class _Reader:
         if min(shape, default=0) < 0:
             raise _Damaged(f"{where} has a dimension of {min(shape)}")
         tensor = Tensor(index, _text(stored.name), _DTYPES.get(stored.type, "undefined"), shape)
-        tensor.graph, tensor.variable = graph, stored.isVariable
+        tensor.graph = graph
+        tensor.variable = stored.isVariable
         tensor.open_batch = _ints(stored.shapeSignature)[:1] == [_OPEN]
-        if stored.quantization and stored.quantization.scale is not None and len(stored.quantization.scale):
+        scales = stored.quantization.scale if stored.quantization else None
+        if scales is not None and len(scales):
             _quantize(tensor, stored.quantization, where)
         if stored.buffer:  # the first is always empty
-            tensor.buffer, tensor.data = stored.buffer, _pick(self._buffers, stored.buffer, "buffer", where)
+            tensor.buffer = stored.buffer
+            tensor.data = _pick(self._buffers, stored.buffer, "buffer", where)
         if stored.sparsity:
             tensor.encoding = "sparse"
         elif getattr(stored, "externalBuffer", 0):  # older releases of the schema lack it
