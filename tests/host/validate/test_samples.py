@@ -47,6 +47,7 @@ def test_samples_arrive_in_the_models_type_and_shape(content):
         (PIXELS * 1e300, "does not fit float32"),
         ({"a": PIXELS, "b": PIXELS * 1e300}, "a and b could each be the samples"),
         ("\n".join(f"3,{row}" for row in ROWS), "line 1 is [65], but the model takes [N,64]: name a column"),
+        (f"{ROWS[0]},{ROWS[1]}", "line 1 is [128], but the model takes [N,64]"),
         ((demo.EXAMPLE / "samples.npy").read_bytes()[:-1], "cut short"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "",

@@ -123,7 +123,8 @@ def _shapes(stack: Stack, spec: TensorSpec, dataset: Dataset) -> list[tuple[int,
     shapes = []
     for index, sample in enumerate(stack):
         shape = input_shape(sample.shape, spec)
-        if shape is None:
+        is_batch = shape is not None and spec.open_batch and len(shape) > 1 and shape[0] > 1
+        if shape is None or (is_batch and dataset.kind in ("table", "images")):  # a row is one sample
             which = dataset.places[index] if dataset.places else "a sample"
             message = f"{which} is {misfit(sample.shape, spec)}"
             if dataset.kind == "table":
