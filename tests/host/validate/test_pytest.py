@@ -13,7 +13,7 @@ import pytest
 from lite.capture import capture
 from lite.host import testing
 from lite.host.device.session import HungError, RaisedError
-from tests.harness import toolchain
+from tests.harness import targets, toolchain
 
 GESTURES = toolchain.ROOT / "examples/gestures"
 
@@ -35,6 +35,14 @@ def run_pytest(*arguments, **environment):
 
 def micropython():
     return shlex.join(toolchain.interpreter("current"))
+
+
+def test_the_gestures_example_on_a_32_bit_bundle():
+    command, environment = targets.command("x86-board", "128K")
+    done = run_pytest(
+        GESTURES, "--lite-interpreter", shlex.join(command), MICROPYPATH=environment["MICROPYPATH"]
+    )
+    assert "3 passed" in done.stdout, done.stdout
 
 
 def test_the_gestures_example_through_a_port(board):

@@ -6,10 +6,12 @@ import contextlib
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from lite.host._base.pipes import print_verdict
 from lite.host._base.progress import Progress
 from lite.host._base.terminal import printable
+from lite.host.commands.validate._classes import Outputs
 from lite.host.commands.validate._plan import Plan, inputs_of
 from lite.host.compare.validation import Replay
 from lite.host.compare.values import Absent, Value, from_captured
@@ -80,20 +82,25 @@ class ValidationRun:
             with self._stoppable():
                 self._run_all(script)
             with self._stoppable("while comparing, "):
+                if self._passes_by_class():
+                    return
                 self.validation.compare_outputs()
-            if self._passes_by_class():
-                return
             if self._can_go_on:
                 with self._stoppable("with its captures on, "):
                     self.validation.compare_steps(replay)
         with self._stoppable("while comparing, "):
             self.validation.explain()
 
+    @cached_property
+    def outputs(self) -> list[Outputs]:
+        """Of each sample that was done. The criteria and the report go by the same."""
+        return list(self.validation.outputs()[: len(self.costs)]) if self.costs else []
+
     def _passes_by_class(self) -> bool:
         """Whether the user asks only for the right classes, and has them. Then no difference is sought."""
         if self.plan.values_count or not self.costs:
             return False
-        classes = self.plan.classifier.classes(self.validation.outputs())
+        classes = self.plan.classifier.classes(self.outputs)
         return all(check.is_met for check in self.plan.criteria.check_classes(classes))
 
     @contextlib.contextmanager

@@ -41,7 +41,7 @@ class Summary:
     values_count: bool  # False if the user's criteria on the classes take their place
     differing: list[int]  # the samples whose values differ; or their classes, if only those count
     agreeing: set[int]  # the samples whose values were shown to agree
-    comparison: Comparison | None  # None if there was no time for it
+    comparison: Comparison | None  # None if the work was stopped first, or the classes made it needless
     replayed: list[int]  # the samples whose captured steps were compared
     advice: list[str]
     unchecked: list[str]  # outputs that the script did not return
@@ -70,7 +70,7 @@ class Summary:
     def verdict(self) -> str:
         if self.values_differ or any(check.is_broken for check in self.checks):
             return FAILED
-        return UNDECIDED if self.stop or self.incomplete or not self.comparison else PASSED
+        return UNDECIDED if self.stop or self.incomplete else PASSED
 
     @property
     def passed(self) -> bool:
@@ -113,7 +113,7 @@ def _errors(results: Sequence[Outputs]) -> Errors:
 def summarise(run: ValidationRun, title: str) -> Summary:
     """The figures, over the samples that were done."""
     plan, validation = run.plan, run.validation
-    results = validation.outputs()[: len(run.costs)]
+    results = run.outputs
     milliseconds = np.array([cost.microseconds for cost in run.costs]) / 1000
     heap, classes, checks = None, None, []
     if results:
