@@ -1,24 +1,44 @@
-"""How often `lite diff` is wrong, on random small networks that are right or have one planted fault."""
+"""How often `lite diff` is wrong, on random networks that are right or have one planted fault."""
 
 import collections
+import importlib.util
 import tempfile
 from pathlib import Path
 
 from tests.harness.report import table
-from tests.host.diff.sweep import FORMS, MISJUDGED, Case
+from tests.host.diff.sweep import ENDS, EVERY, FORMS, OUTCOMES, THIRD, Case, MicroCase
 
-SEEDS = range(20_000, 20_300)
-OUTCOMES = ("right", "named", "found", "too small", *MISJUDGED)
+_FIRST_SEED = 20_000
+_INT8, _TFLITE = FORMS[:2], FORMS[::2]
+_DEEP = {"deep": True, "runs": 10}
+_IN_INPUT = {"in_input": True, "runs": 10}
+# The title, how many networks, the board, the forms, what is captured, and further arguments.
+SWEEPS = [
+    ("small", 300, Case, FORMS, (EVERY, THIRD, ENDS), {}),
+    ("deep", 60, Case, _INT8, (THIRD, ENDS), _DEEP),
+    ("small, faults in the input", 60, Case, FORMS, (ENDS,), _IN_INPUT),
+    ("deep, faults in the input", 30, Case, _INT8, (ENDS,), _DEEP | _IN_INPUT),
+    ("small, on TFLite Micro", 90, MicroCase, _TFLITE, (EVERY, ENDS), {}),
+    ("deep, on TFLite Micro", 30, MicroCase, FORMS[:1], (ENDS,), _DEEP),
+    ("deep, on TFLite Micro, faults in the input", 30, MicroCase, FORMS[:1], (ENDS,), _DEEP | _IN_INPUT),
+]
+
+
+def _row(board, form, captured, count, arguments, folder):
+    cases = (board(form, seed, captured, **arguments) for seed in range(_FIRST_SEED, _FIRST_SEED + count))
+    counts = collections.Counter(case.outcome(case.diff(folder)) for case in cases)
+    return [form, captured, count, *(counts[outcome] for outcome in OUTCOMES)]
 
 
 def main():
-    rows = []
     with tempfile.TemporaryDirectory() as folder:
-        for every in True, False:
-            for form in FORMS:
-                cases = (Case(form, seed, every) for seed in SEEDS)
-                counts = collections.Counter(case.outcome(case.diff(Path(folder))) for case in cases)
-                rows.append(
-                    [form, "every step" if every else "a third", *(counts[each] for each in OUTCOMES)]
-                )
-    table([f"{len(SEEDS)} networks", "captured", *OUTCOMES], rows)
+        for title, count, board, forms, capturing, arguments in SWEEPS:
+            if board is MicroCase and not importlib.util.find_spec("tflite_micro"):
+                print(f"{title}: skipped, as tflite-micro is not installed")
+                continue
+            rows = [
+                _row(board, form, captured, count, arguments, Path(folder))
+                for captured in capturing
+                for form in forms
+            ]
+            table([title, "captured", "networks", *OUTCOMES], rows)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from lite.host.data.npz import WIDENED
 from lite.host.models.network import Array, TensorSpec
 
 _ON_GRID = 0.02  # in steps: how near float32 arithmetic comes to a quantized value
+_CLIPPED = 2  # in steps: how far past its range a real input may lie, as 1.0 does for a scale of 1/128
 
 
 class Fed(NamedTuple):
@@ -23,6 +24,7 @@ class Fed(NamedTuple):
     stored: Array
     unrounded: Array | None = None  # in the same units, if the board's values lie between the model's
     same_integers: bool = False  # whether the board rounds to the very integers that the model does
+    printed: Array | None = None  # in the same units, how far printing may have moved each value
 
 
 def _fits(numbers: Array, like: Value) -> bool:
@@ -30,22 +32,32 @@ def _fits(numbers: Array, like: Value) -> bool:
     return not numbers.size or (whole(numbers) and low <= numbers.min() and numbers.max() <= high)
 
 
+def _printed(capture: Value, like: Value) -> Array | None:
+    """The capture's precision, in the units that `like` stores."""
+    if capture.precision is None or not capture.precision.any():
+        return None
+    return np.asarray(capture.precision if like.scale is None else capture.precision / np.abs(like.scale))
+
+
+def _as_floats(capture: Value, dtype: np.dtype[Any]) -> Fed:
+    stored = capture.real().astype(dtype, copy=False)
+    return Fed(stored, printed=_printed(capture, Value(dtype.name, stored)))
+
+
 def _requantized(capture: Value, like: Value) -> Fed:
     exact = np.clip(like.unrounded(capture.real()), *like.limits())
-    stored = like.nearest(exact)
-    if np.abs(exact - stored).max(initial=0) > _ON_GRID:
-        return Fed(stored, exact)
+    stored, printed = like.nearest(exact), _printed(capture, like)
+    if np.any(np.abs(exact - stored) > _ON_GRID + (0 if printed is None else printed)):
+        return Fed(stored, unrounded=exact, printed=printed)
     same_scale = replace(capture, zero_point=like.zero_point).means_the_same(like)
-    return Fed(stored, None, same_scale or not capture.quantized)
+    return Fed(stored, same_integers=same_scale or not capture.quantized, printed=printed)
 
 
 def as_computed(capture: Value, reference: Value) -> Fed | None:
     """`capture` in place of `reference`, which has its shape. None if the model's type cannot hold it."""
     if not reference.integer:
-        if "complex" in reference.dtype:
-            return None
-        return Fed(capture.real().astype(reference.stored.dtype, copy=False))
-    raw = Fed(capture.stored.astype(reference.stored.dtype), None, reference.quantized)
+        return None if "complex" in reference.dtype else _as_floats(capture, reference.stored.dtype)
+    raw = Fed(capture.stored.astype(reference.stored.dtype), same_integers=reference.quantized)
     fits = _fits(capture.stored, reference)
     if not reference.quantized or capture.means_the_same(reference) or np.isnan(capture.real()).any():
         return raw if fits else None
@@ -65,6 +77,8 @@ def input_shape(shape: Shape, spec: TensorSpec) -> Shape | None:
     if spec.shape is None:
         return shape
     sizes = [size if isinstance(size, int) else None for size in spec.shape]
+    if spec.open_batch:
+        sizes[0] = None
     padded = (1,) * (len(sizes) - len(shape)) + shape
     if len(padded) == len(sizes) and all(size in (None, found) for size, found in zip(sizes, padded)):
         return padded
@@ -87,32 +101,66 @@ def misfit(shape: Shape, spec: TensorSpec) -> str:
     return message
 
 
-def as_input(capture: Value, spec: TensorSpec) -> Fed:
-    """`capture` as the model's input `spec`. A ValueError says why it cannot be."""
+def _shaped(capture: Value, spec: TensorSpec) -> Value:
+    shape = input_shape(capture.shape, spec)
+    if shape is None:
+        raise ValueError(f"input {spec.name!r} was captured as {misfit(capture.shape, spec)}")
+    return capture.reshaped(shape)
+
+
+def _like(spec: TensorSpec, capture: Value, dtype: np.dtype[Any]) -> Value:
+    """A tensor with the type and quantization of `spec`, and the shape of `capture`."""
+    like = Value(spec.dtype, np.empty(capture.shape, dtype))
+    return like if spec.scale is None else like.with_quantization(spec.scale, spec.zero_point, spec.axis)
+
+
+def _floats_are_stored(captures: Sequence[Value], likes: Sequence[Value]) -> bool:
+    """Whether floats hold a quantized input's integers: all are whole, and some are no real values of it."""
+    if not all(_fits(capture.stored, like) for capture, like in zip(captures, likes)):
+        return False
+    for capture, like in zip(captures, likes):
+        (low, high), exact = like.limits(), like.unrounded(capture.real())
+        if np.any((exact < low - _CLIPPED) | (exact > high + _CLIPPED)):
+            return True
+    return False
+
+
+def as_inputs(captures: Sequence[Value], spec: TensorSpec) -> list[Fed]:
+    """The captures of all runs as the model's input `spec`. A ValueError says why they cannot be."""
     kind = dtypes.KINDS[dtypes.NAMES.index(spec.dtype)] if spec.dtype in dtypes.NAMES else "?"
     if kind not in "fiub":
         raise ValueError(
             f"the model's input {spec.name!r} is not a tensor of real numbers, so it cannot be fed"
         )
-    shape = input_shape(capture.shape, spec)
-    if shape is None:
-        raise ValueError(f"input {spec.name!r} was captured as {misfit(capture.shape, spec)}")
-    capture = capture.reshaped(shape)
+    captures = [_shaped(capture, spec) for capture in captures]
     in_numpy = dtypes.code_of(spec.dtype) < dtypes.NUMPY_TYPES
     dtype = np.dtype(spec.dtype if in_numpy else WIDENED[kind])
     if kind == "f":
-        return Fed(capture.real().astype(dtype, copy=False))
-    like = Value(spec.dtype, capture.stored.astype(dtype))
-    fits = _fits(capture.stored, like)
-    if spec.scale is not None and capture.dtype != spec.dtype and np.isfinite(capture.stored).all():
-        if capture.quantized or not (fits or capture.integer):
-            like = like.with_quantization(spec.scale, spec.zero_point, spec.axis)
-            return _requantized(capture, like)
-    if not fits:
-        raise ValueError(
-            f"input {spec.name!r} was captured as {capture.dtype}, and does not fit the model's {spec.dtype}"
-        )
-    return Fed(like.stored)
+        return [_as_floats(capture, dtype) for capture in captures]
+
+    likes = [_like(spec, capture, dtype) for capture in captures]
+    floats_are_stored = _floats_are_stored(captures, likes)
+    fed = []
+    for capture, like in zip(captures, likes):
+        if capture.integer:
+            holds_real_values = capture.quantized and capture.dtype != spec.dtype
+        else:
+            holds_real_values = not floats_are_stored and bool(np.isfinite(capture.stored).all())
+        if like.quantized and holds_real_values:
+            fed.append(_requantized(capture, like))
+        elif _fits(capture.stored, like):
+            fed.append(Fed(capture.stored.astype(dtype)))
+        else:
+            raise ValueError(
+                f"input {spec.name!r} was captured as {capture.dtype}, "
+                f"and does not fit the model's {spec.dtype}"
+            )
+    return fed
+
+
+def as_input(capture: Value, spec: TensorSpec) -> Fed:
+    """The same, for one run."""
+    return as_inputs([capture], spec)[0]
 
 
 def _as_output(result: Value, like: Value) -> Value:

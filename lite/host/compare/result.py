@@ -63,6 +63,7 @@ class Comparison:
     keeps_state: bool = True  # whether the reference's state carried over from each run to the next
     arithmetic: str | None = None  # the name of the known one that the board matched
     match: str | None = None  # the same in words: "matches TFLite Micro's arithmetic"
+    doubt: str | None = None  # why steps that all agree are still no pass
     top_class: TopClass | None = None
     notes: list[str] = field(default_factory=list)
     losses: list[str] = field(default_factory=list)  # damage that belongs to no one tensor
@@ -100,7 +101,13 @@ class Comparison:
                 return f"cannot compare {step.name} in run {step.run}: {step.note}"
         if self.losses:
             return f"the capture is damaged: {self.losses[0]}"
-        return next((step.doubt for step in self.steps if step.status == "undecided"), None)
+        return next(iter(self.doubts), None)
+
+    @property
+    def doubts(self) -> list[str]:
+        """For each thing that is undecided, a sentence that says why, and what would decide it."""
+        doubts = [step.doubt for step in self.steps if step.status == "undecided"]
+        return list(dict.fromkeys([*doubts, self.doubt] if self.doubt else doubts))
 
     @property
     def verdict(self) -> str:

@@ -1,4 +1,4 @@
-"""What rounding can do to a step, and what it cannot.
+"""Measure what rounding can do to a step.
 
 No bound that holds for any weights is tight enough to use. So the step is run again as other right boards
 might run it, with values near a tie rounded the other way, and the spread of the results is measured.
@@ -6,13 +6,13 @@ might run it, with values near a tie rounded the other way, and the spread of th
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lite.host.compare.subgraph import Subgraph, value_of
+from lite.host.compare.steps import Step
+from lite.host.compare.subgraph import Subgraph, computes, value_of
 from lite.host.compare.tolerance import Tolerance, unmasked
 from lite.host.compare.values import Value
 from lite.host.models.network import Array, Network, Operator, Values
@@ -25,7 +25,6 @@ _TRIALS = 8  # each is run twice, with opposite errors, so that any one tie goes
 _OFTENER = 4  # than a kernel, a trial rounds a value near a tie the other way
 MARGIN = 2  # on the worst of the trials
 _LEAN_MARGIN = 1.25  # and on their typical error, for the mean
-_BITS = 16  # errors count as one-sided if chance would make them so less than once in 2**_BITS
 
 
 @dataclass(frozen=True)
@@ -59,23 +58,38 @@ def rounding_of(network: Network, operator: Operator, values: Values) -> Roundin
     return Rounding(result, result.unrounded(unrounded.real), low, high, slack)
 
 
+@dataclass(frozen=True)
+class Spread:
+    """How far the trials so far have moved a step's real values."""
+
+    worst: float = 0.0  # one value
+    lean: float = 0.0  # the mean of a run
+
+    def widened(self, step: Step) -> Tolerance:
+        """A step's tolerance, with room for this."""
+        assert step.tolerance and step.aligned
+        return step.tolerance.widened(MARGIN * self.worst, _LEAN_MARGIN * self.lean, step.aligned[1].real())
+
+
 class _OtherBoard:
-    """Runs a span as a right board might.
+    """Runs a subgraph as a right board might.
 
     In trial 0 all ties go one way. In the others each goes its own, but for those of the last operator that
     computes: no later one magnifies them, and the tolerance has room for them already.
     """
 
-    def __init__(self, subgraph: Subgraph, precision: float, trial: int, sign: int) -> None:
+    def __init__(self, subgraph: Subgraph, precision: float, keep_state: bool, trial: int, sign: int) -> None:
         self._subgraph, self._network, self._precision = subgraph, subgraph.network, precision
-        self._trial, self._sign = trial, sign
+        self._keep_state, self._trial, self._sign = keep_state, trial, sign
         self._random = np.random.default_rng(trial)
-        self._last = max((each.index for each in subgraph.shown if not each.moves), default=0)
+        computing = [operator.index for operator in subgraph.operators if computes(operator)]
+        self._last_computing = max(computing, default=0)
 
-    def _noise(self, like: Array, size: float) -> Array:
+    def _noise(self, like: Array, size: float | Array) -> Array:
         return np.asarray(self._random.uniform(-1, 1, like.shape) * size * self._sign)
 
     def _blurred(self, array: Array) -> Array:
+        """Floats, as the board's precision leaves them."""
         if not isinstance(array, np.ndarray) or array.dtype.kind != "f":
             return array
         return np.asarray(array * (1 + self._noise(array, self._precision)), array.dtype)
@@ -85,109 +99,98 @@ class _OtherBoard:
         if rounding := rounding_of(self._network, operator, values):
             exact, slack = rounding.exact, rounding.slack
         else:  # any value may have been near a tie, unless it was clipped
-            exact = stored + self._noise(stored, 0.5) * ~np.isin(stored, result.limits())
+            exact = np.where(np.isin(stored, result.limits()), stored, stored + self._noise(stored, 0.5))
             slack = _MOST_SLACK / 2
         if self._precision:  # a board that rounds to other integers, or to none, is held to no tie
             slack = _MOST_SLACK
-        nudge = self._noise(exact, min(_OFTENER * slack, _MOST_SLACK + _FLOAT_SLACK))
-        nudge = nudge if self._trial else np.asarray(self._sign * slack)
+        if self._trial:
+            nudge = self._noise(exact, min(_OFTENER * slack, _MOST_SLACK + _FLOAT_SLACK))
+        else:
+            nudge = np.asarray(self._sign * slack)
         return result.nearest(np.clip(exact + nudge, stored - 1, stored + 1))
 
-    def _apply(self, operator: Operator, values: Values) -> dict[str, Array]:
+    def _sources(self, subgraph: Subgraph) -> dict[str, Array]:
+        """The sources of one run, as they may have been on the board."""
+        sources = dict(subgraph.sources)
+        for key in subgraph.sources:
+            if key not in subgraph.unrounded and key not in subgraph.printed:
+                continue
+            source = value_of(self._network, key, subgraph.sources)
+            assert isinstance(source, Value)
+            exact = subgraph.unrounded.get(key, source.stored)
+            doubt = subgraph.printed.get(key, 0.0) + (0.5 if key in subgraph.unrounded else 0.0)
+            moved = exact + self._noise(exact, doubt)
+            sources[key] = source.nearest(moved) if source.integer else moved.astype(source.stored.dtype)
+        return sources
+
+    def _compute(self, runs: Sequence[Values], wanted: Sequence[str]) -> list[dict[str, Array]]:
+        """The runs, with the wanted tensors added."""
+        wanted = [key for key in wanted if key not in runs[0] and not self._network.is_constant(key)]
+        if not wanted:
+            return [dict(run) for run in runs]
+        arithmetic = self._subgraph.arithmetic
+        results = self._network.compute(runs, wanted, arithmetic=arithmetic, keep_state=self._keep_state)
+        return [{**run, **result} for run, result in zip(runs, results)]
+
+    def _advance(self, operator: Operator, runs: list[dict[str, Array]]) -> list[dict[str, Array]]:
+        """The runs, with the outputs of one more operator."""
+        given = runs = self._compute(runs, operator.inputs)
         if operator.sums and self._precision:  # rounding each term matters where they cancel
-            values = {
-                **values,
-                **{key: self._blurred(values[key]) for key in operator.inputs if key in values},
-            }
-        results = self._network.apply(operator, values)
-        if operator.moves or (self._trial and operator.index >= self._last):
-            return results
-        values = {**values, **results}
-        if result := quantized_result(self._network, operator, values):
-            return {**results, operator.outputs[0]: self._rounded(operator, values, result)}
-        if operator.converts:
-            return results
-        return {
-            key: each if key == self._subgraph.key else self._blurred(each) for key, each in results.items()
-        }
+            terms = [key for key in operator.inputs if key in runs[0]]
+            given = [{**run, **{key: self._blurred(run[key]) for key in terms}} for run in runs]
+        outputs = [key for key in operator.outputs if key not in runs[0]]
+        keeps_its_rounding = self._trial and operator.index >= self._last_computing
+        for run, values in zip(runs, self._compute(given, outputs)):
+            for key in outputs:
+                run[key] = values[key]
+                if keeps_its_rounding:
+                    continue
+                if key == operator.outputs[0] and (
+                    result := quantized_result(self._network, operator, values)
+                ):
+                    run[key] = self._rounded(operator, values, result)
+                elif computes(operator) and key != self._subgraph.key:
+                    run[key] = self._blurred(values[key])
+        return runs
 
-    def run(self) -> Array:
-        sources = dict(self._subgraph.sources)
-        for key, exact in self._subgraph.unrounded.items():
-            source = value_of(self._network, key, sources)
-            if isinstance(source, Value):
-                sources[key] = source.nearest(exact + self._noise(exact, 0.5))
-        return self._subgraph.run(self._apply, sources)[self._subgraph.key]
+    def run(self, subgraphs: Sequence[Subgraph]) -> list[Array]:
+        """The subgraph's tensor in each of these runs."""
+        runs = list(map(self._sources, subgraphs))
+        for operator in self._subgraph.operators:
+            if operator.alone and not operator.moves:
+                runs = self._advance(operator, runs)
+        return [run[self._subgraph.key] for run in self._compute(runs, [self._subgraph.key])]
 
 
-def widenings(
-    subgraph: Subgraph, reference: Value, tolerance: Tolerance, precision: float
-) -> Iterator[Tolerance]:
-    """`tolerance`, widened by each trial in turn.
+def _moved(reference: Value, stored: Array) -> Array:
+    """How far each real value that counts is from the reference's."""
+    want = reference.real()
+    if stored.size != want.size:
+        return np.zeros(0)
+    got = replace(reference, stored=stored.reshape(want.shape)).real()
+    errors = np.subtract(got, want, dtype=np.float64)
+    return np.asarray(errors[unmasked(reference, want) & np.isfinite(errors)])
+
+
+def spreads(steps: Sequence[Step], precision: float, keep_state: bool) -> Iterator[Spread]:
+    """The spread over these runs of one step, after each trial in turn.
 
     The board's floats are off by the share `precision`. That is 0 if it computes in the model's own integers.
     """
-    want = reference.real()
-    counted = unmasked(reference, want) & np.isfinite(want)
-    step = (
-        float(np.abs(reference.scale).max()) if reference.quantized and reference.scale is not None else 0.0
-    )
+    subgraphs = [step.subgraph for step in steps if step.subgraph]
     worst = lean = 0.0
     for trial in range(_TRIALS):
         for sign in 1, -1:
-            stored = _OtherBoard(subgraph, precision, trial, sign).run()
-            if stored.size != want.size:
-                continue
-            got = replace(reference, stored=stored.reshape(want.shape)).real()
-            errors = np.subtract(got, want, dtype=np.float64)
-            errors = errors[counted & np.isfinite(errors)]
-            if errors.size and trial:  # one early error reaches many values, so all may lean with it
-                worst, lean = max(worst, np.abs(errors).max()), max(lean, np.sqrt(np.square(errors).mean()))
-            elif errors.size:
-                worst, lean = max(worst, np.abs(errors).max() - step), max(lean, abs(errors.mean()))
-        yield tolerance.widened(float(MARGIN * worst), float(_LEAN_MARGIN * lean), want)
-
-
-@dataclass(frozen=True)
-class Misrounded:
-    """The values that a board rounded to the farther integer, too far from a tie for that to be right."""
-
-    up: Array  # for each, whether it is too high
-    groups: Array  # for each, its group in each way of grouping them: a row to a way
-
-
-def misrounded(subgraph: Subgraph, board: Array) -> Misrounded | None:
-    """None unless the span's last operator is the only one that rounds, and the engine can tell how."""
-    values = subgraph.run()
-    *earlier, last = subgraph.operators
-    for operator in earlier:
-        if not operator.moves and (result := quantized_result(subgraph.network, operator, values)):
-            before = rounding_of(subgraph.network, operator, values)
-            if before is None or np.abs(before.exact - result.stored).max(initial=0) > _FLOAT_SLACK:
-                return None
-    rounding = rounding_of(subgraph.network, last, values)
-    if rounding is None or subgraph.unrounded:
-        return None
-    exact, result = rounding.exact, rounding.result
-    wrong = np.atleast_1d((board != result.stored) & (np.abs(board - exact) > 0.5 + rounding.slack))
-    # Flooring shows in all of them together, cutting towards 0 by their sign, and a bias by their channel.
-    signs = [np.atleast_1d(each)[wrong] for each in (exact > 0, exact > result.zero_point)]
-    groups = np.array([np.zeros(wrong.sum(), int), *signs, *np.nonzero(wrong)])
-    return Misrounded(np.atleast_1d(board > exact)[wrong], groups)
-
-
-def _bits(ups: int, downs: int) -> float:
-    """How much likelier these counts are from a coin of unknown bias than from a fair one."""
-    ways = math.lgamma(ups + 0.5) + math.lgamma(downs + 0.5) - math.lgamma(ups + downs + 1)
-    return (ways - math.log(math.pi)) / math.log(2) + ups + downs
-
-
-def one_sided(runs: Sequence[Misrounded]) -> bool:
-    """Whether the errors of all these runs keep to one side, in any way of grouping them."""
-    up = np.concatenate([run.up for run in runs])
-    for ways in zip(*(run.groups for run in runs)):
-        groups = np.concatenate(ways)
-        ups, counts = np.bincount(groups, up).astype(int), np.bincount(groups)
-        if sum(map(_bits, ups, counts - ups)) >= _BITS:
-            return True
-    return False
+            results = _OtherBoard(subgraphs[0], precision, keep_state, trial, sign).run(subgraphs)
+            for step, stored in zip(steps, results):
+                reference = step.reference
+                if reference is None or not (errors := _moved(reference, stored)).size:
+                    continue
+                if trial:  # one early error reaches many values, so all may lean with it
+                    worst = max(worst, np.abs(errors).max())
+                    lean = max(lean, np.sqrt(np.square(errors).mean()))
+                else:  # the last operator's own rounding is in the tolerance already
+                    own = 0.0 if reference.scale is None else np.abs(reference.scale).max()
+                    worst = max(worst, np.abs(errors).max() - own)
+                    lean = max(lean, abs(errors.mean()))
+        yield Spread(float(worst), float(lean))

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lite.host.compare.measure import Errors, measure, peak
-from lite.host.compare.rounding import Misrounded
 from lite.host.compare.subgraph import Subgraph
 from lite.host.compare.tolerance import Tolerance
 from lite.host.compare.values import Absent, Value, common_shape, shape_text
@@ -33,7 +32,7 @@ class Step:
     doubt: str = ""  # if it is undecided: why, and what would decide it
     # With a model:
     subgraph: Subgraph | None = None  # what computed the reference
-    misrounded: Misrounded | None = None
+    rounding_tolerance: Tolerance | None = None  # what rounding between int8 operators could explain
     drift: Errors | None = None  # against the model run on its input alone
     top_changed: bool | None = None  # whether a vector's largest value is elsewhere than in that run
 

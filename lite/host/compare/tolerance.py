@@ -34,7 +34,7 @@ _FLOATS = {
     "float6e3m2": _Precision(0.25, 0, 0.0625),
     "float4e2m1": _Precision(0.5, 0, 0.5),
 }
-_MASK = -1e4  # this and less are taken for a mask, as attention layers use
+MASK = -1e4  # this and less are taken for a mask, as attention layers use
 _STEPS_FROM_FLOAT = 4.0
 _STEPS_FROM_QUANTIZED = 2.0
 _MOST_OF_PEAK = 0.25  # that more steps than one may come to
@@ -77,9 +77,9 @@ class Tolerance:
 
 def unmasked(reference: Value, want: Array) -> Array | bool:
     """Which of the real values `want` are no mask."""
-    if reference.integer or "complex" in reference.dtype or want.min(initial=0) > _MASK:
+    if reference.integer or "complex" in reference.dtype or want.min(initial=0) > MASK:
         return True
-    return want > _MASK
+    return want > MASK
 
 
 def _median_magnitude(want: Array) -> float:

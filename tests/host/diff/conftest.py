@@ -47,6 +47,7 @@ class Diff:
         assert out, error
         result = json.loads(out, parse_constant=_refuse)
         assert status == (0 if result["passed"] else 1 if result["first"] is not None else 2)
+        assert result["verdict"] == ("passed", "failed", "undecided")[status]
         result["kinds"] = [cause["kind"] for cause in result["causes"]]
         result["statuses"] = [(step["run"], step["name"], step["status"]) for step in result["steps"]]
         return result

@@ -47,7 +47,8 @@ def _tflite_options(layer):
     return options | ({"depth_multiplier": 1} if layer.kind == "depthwise" else {})
 
 
-def as_tflite(network):
+def as_tflite(network, outputs=(-1,)):
+    """`outputs` are the layers whose values the model gives."""
     net, dtype = Net(), "int8" if network.quantized else "float32"
     tensors = [net.input("x", dtype, network.shape, *(network.input if network.quantized else ()))]
     for index, layer in enumerate(network.layers):
@@ -60,7 +61,7 @@ def as_tflite(network):
             inputs.append(net.weight(f"bias{index}", layer.bias, _bias_scales(layer)))
         tensors.append(net.tensor(f"{layer.kind}{index}", dtype, layer.shape, *layer.output or ()))
         net.operator(_TFLITE[layer.kind], inputs, tensors[-1:], **_tflite_options(layer))
-    return net.build(tensors[-1:])
+    return net.build([tensors[1:][index] for index in outputs])
 
 
 def planar(array):

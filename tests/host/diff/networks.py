@@ -89,10 +89,11 @@ def _rescaled(sums, multiplier, rounding):
 class Network:
     """`planar` is for ONNX, which flattens an image channel by channel."""
 
-    def __init__(self, random, quantized, planar):
+    def __init__(self, random, quantized, planar, channels=None):
         self.random, self.quantized, self.planar, self.layers = random, False, planar, []
         self.rounding = random.choice(["once", "twice"])
         self.shape = (1, *random.integers(5, 13, 2).tolist(), int(random.integers(1, 4)))
+        self.shape = (*self.shape[:3], channels or self.shape[3])
         self._middle = random.uniform(0, 1.5)
         self._seen = [self.samples(16)]  # each layer's values, to calibrate on
         self._add_layers()
@@ -212,7 +213,11 @@ class Network:
 
     def run(self, x, fault=Fault()):  # noqa: B008 (a tuple)
         """The input and each layer's output, for a batch."""
-        values = [self.input.stored(x) if self.quantized else x]
+        return self.run_stored(self.input.stored(x) if self.quantized else x, fault)
+
+    def run_stored(self, x, fault):
+        """The same, for an input that has the network's own type."""
+        values = [x]
         for index, layer in enumerate(self.layers):
             kernel = self._in_integers if self.quantized else self._in_floats
             values.append(kernel(layer, values, fault if index == fault.layer else Fault()))
@@ -234,3 +239,20 @@ class Network:
             kinds += ["input_zero_point"] + ["per_tensor_scale"] * (len(layer.scales) > 1)
             kinds += ["padding_value"] * any(map(any, layer.padding))
         return kinds
+
+
+class DeepNetwork(Network):
+    """Some twenty layers, with residual additions: enough for one step of rounding to grow to many."""
+
+    def _add_layers(self):
+        channels = int(self.random.integers(8, 17))
+        self._add_product("conv", channels, relu=True, size=3, strides=[1])
+        for _ in range(self.random.integers(5, 8)):
+            self._add_product(str(self.random.choice(["conv", "depthwise"])), channels, True, 3, strides=[1])
+            self._add_product("conv", channels, strides=[1])
+            self._add(Layer("add"))
+        self._add(Layer("average"))
+        self._add(Layer("flatten"))
+        self._add_product("dense", 10, relu=False)
+        if self.random.integers(2):
+            self._add(Layer("softmax"))

@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-from lite.host.models.formats import open_network
 from tests.harness.tflite_models import Net
 from tests.host.diff import sweep
 from tests.host.diff.conftest import tensor
@@ -149,19 +148,6 @@ def test_the_last_zero_point_is_checked_with_only_the_ends_captured(diff):
     assert (result["first"], result["kinds"]) == ("op5", ["offset"])
 
 
-def test_a_pass_that_rests_on_the_rounding_of_several_operators_says_so(diff):
-    case = spotter(sweep.FORMS[0], captured=[5])
-    x = case.network.run(case.x)[0]
-    reference = open_network(str(diff.file(case.model())))
-    values = {"input": x[:1]}
-    for operator in reference.operators:
-        values.update(reference.apply(operator, values))
-    logits = values["op5"] + np.int8([2, -2, *[0] * 10])
-    status, out, _ = diff.text([{"input": x[:1], "op5": logits}], case.model())
-    assert status == 0 and "op5 is up to 2 steps off. Rounding in operators 0-5 can do that" in out
-    assert diff([{"op4": values["op4"], "op5": logits}], case.model())["first"] == "op5"
-
-
 def test_strict_wants_every_operator(diff):
     assert all(judged(diff, spotter(form), "--strict")["passed"] for form in sweep.FORMS[:3])
     result = judged(diff, spotter(sweep.FORMS[0], captured=[0, 1, 2, 3, 6]), "--strict")
@@ -244,8 +230,10 @@ def test_a_state_carries_over_or_is_reset(diff, kept):
     constants = [net.weight("", each) for each in (weights, weights / 2, np.zeros(8, np.float32))]
     net.operator("RNN", [x, *constants, state], [y])
     runs = [{"input": X, "op0": X * gain} for gain in (1, 1 + kept / 2, 1 + kept * 0.75)]
-    assert diff(runs, net.build([y]))["passed"] and diff(runs, net.build([y]), "--run", 2)["passed"]
-    assert ("seems to reset" in diff.text(runs, net.build([y]))[1]) == (not kept)
+    options = [(), ("--run", 2), ("--state", "keep"), ("--state", "reset")]
+    verdicts = [diff(runs, net.build([y]), *chosen)["verdict"] for chosen in options]
+    assert verdicts == (["passed"] * 3 + ["failed"] if kept else ["undecided"] * 2 + ["failed", "passed"])
+    assert ("--state reset" in diff.text(runs, net.build([y]))[2]) == (not kept)
     runs[2]["op0"] = X * 3
     assert diff(runs, net.build([y]))["run"] == 2
 

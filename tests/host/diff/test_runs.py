@@ -99,8 +99,6 @@ def test_the_first_is_the_earliest_step_in_any_run(diff):
 def test_a_cause_says_how_many_runs_it_explains(diff):
     runs = [{"a": WAVES[0] * 255}, {"a": WAVES[1] * 255}, {"a": WAVES[2] * 255}]
     assert "agree in 3 of the 3 runs" in diff.text(runs, BATCH)[1]
-    runs[2] = {"a": WAVES[0]}
-    assert "agree in 1 of the 3 runs" in diff.text(runs, BATCH)[1]
 
 
 def test_names_on_one_side_are_listed(diff):

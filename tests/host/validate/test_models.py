@@ -162,7 +162,7 @@ def test_a_fault_that_does_not_come_again_still_fails(validate):
     "change, status, words",
     [
         ("pass", 0, "the outputs are equal"),
-        ("past[0] = 0", 0, "the script resets it for each sample"),
+        ("past[0] = 0", 2, "give --state reset or --state keep"),
         ("past[0] += past[0] == 4", 1, "1 of 6 samples differ"),
     ],
     ids=["keeps", "resets", "wrong"],

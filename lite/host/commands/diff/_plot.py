@@ -19,7 +19,11 @@ from lite.host.compare.result import Comparison
 from lite.host.compare.steps import Step
 from lite.host.compare.values import Array, shape_text
 
-_COLORS = {"ok": "#0072b2", "differs": "#d55e00"}  # told apart without red-green vision
+_COLORS = {
+    "ok": "#0072b2",
+    "undecided": "#e69f00",
+    "differs": "#d55e00",
+}  # told apart without red-green vision
 _GREY = "#555555"
 _MOST_LABELS = 30
 _MOST_LEVEL = 7  # labels that fit without slanting
@@ -42,7 +46,7 @@ def _errors_by_step(axes: Axes, steps: list[Step]) -> None:
             allowed[index] = step.tolerance.floor().max(initial=0)
             allowed[index] += step.tolerance.rtol * peak(step.aligned[1].real())
     errors, allowed = np.clip([errors, allowed], 0, LARGEST)
-    shown = [each for each in (*errors, *allowed) if each > 1 / LARGEST] or [1.0]
+    shown = [height for height in (*errors, *allowed) if height > 1 / LARGEST] or [1.0]
     axes.set(yscale="log", ylim=(min(shown) / 10, max(shown) * 10), xlim=(-0.6, len(steps) - 0.4))
     axes.set_ylabel("largest absolute error")
     positions = np.arange(len(steps))
@@ -93,7 +97,7 @@ def _pictures(panels: list[Axes], got: Array, want: Array) -> None:
     pictures = [_drawable(_thinned(got)), _drawable(_thinned(want))]
     finite = [picture[np.isfinite(picture)] for picture in pictures]
     both = np.concatenate(finite)
-    shared = all(each.size and np.ptp(each) * 4 >= np.ptp(both) for each in finite)
+    shared = all(side.size and np.ptp(side) * 4 >= np.ptp(both) for side in finite)
     if len(panels) > _SIDES:
         pictures.append(pictures[0] - pictures[1])
     for index, (axes, picture) in enumerate(zip(panels, pictures)):
@@ -136,7 +140,8 @@ def _side_by_side(figure: SubFigure, step: Step) -> None:
     sides = step.aligned if step.errors and step.aligned else (step.capture, step.reference)
     got, want = (side.real() for side in sides)
     titles = [f"capture {shape_text(step.capture.shape)}", f"reference {shape_text(step.reference.shape)}"]
-    titles += ["capture - reference"] * bool(step.errors)
+    if step.errors:
+        titles.append("capture - reference")
     panels = [
         figure.add_subplot(1, len(titles), index + 1, title=title) for index, title in enumerate(titles)
     ]
@@ -152,9 +157,8 @@ def as_png(comparison: Comparison) -> bytes:
     first = comparison.first
 
     def draw(figure: Figure) -> None:
-        parts = figure.subfigures(2 if first else 1, squeeze=False, height_ratios=(2, 3) if first else None)[
-            :, 0
-        ]
+        heights = (2, 3) if first else (1,)
+        parts = figure.subfigures(len(heights), squeeze=False, height_ratios=heights)[:, 0]
         axes = parts[0].add_subplot(title="Error by step")
         _errors_by_step(axes, [worst(comparison, name) for name in comparison.by_name])
         # The default labels of a log axis are mathtext.

@@ -8,7 +8,7 @@ from lite.host._base import tables
 from lite.host._base.terminal import printable
 from lite.host.compare.causes.diagnosis import Diagnosis
 from lite.host.compare.measure import Errors
-from lite.host.compare.result import Comparison, Difference
+from lite.host.compare.result import Comparison, Difference, TopClass
 from lite.host.compare.steps import INCOMPLETE, Step, amount
 from lite.host.compare.values import shape_text
 from lite.host.compare.wording import listing
@@ -43,7 +43,8 @@ def _figure(errors: Errors | None, key: str) -> str:
 
 
 def _drift(runs: Sequence[Step]) -> Errors | None:
-    return max((step.drift for step in runs if step.drift), key=lambda each: each.max_abs or 0, default=None)
+    drifts = [step.drift for step in runs if step.drift]
+    return max(drifts, key=lambda drift: drift.max_abs or 0, default=None)
 
 
 def _operators(step: Step) -> str:
@@ -67,7 +68,8 @@ def _row(comparison: Comparison, name: str) -> dict[str, str]:
         row["drift"] = _figure(_drift(runs), "max_abs" if row["steps"] == "-" else "max_steps")
     row["result"] = step.status if step.status in ("ok", "input") else step.status.upper()
     if several and row["result"].isupper():
-        row["result"] += f" in {sum(each.status == step.status for each in runs)} of {len(runs)} runs"
+        count = sum(run.status == step.status for run in runs)
+        row["result"] += f" in {count} of {len(runs)} runs"
     return row
 
 
@@ -77,44 +79,41 @@ def _table(comparison: Comparison) -> list[str]:
     return tables.align([list(rows[0]), *(list(row.values()) for row in rows)], sides)
 
 
+def _top_class(top: TopClass) -> str:
+    if top.runs == 1:
+        return "the top class changed" if top.changed else "the top class is the same"
+    if top.changed:
+        return f"the top class changed in {len(top.changed)} of {top.runs} runs"
+    return f"the top class is the same in all {top.runs} runs"
+
+
 def _whole_model(comparison: Comparison) -> Iterator[str]:
     """How far the last step has drifted."""
     runs = next((runs for runs in reversed(comparison.by_name.values()) if _drift(runs)), [])
-    drift, top = _drift(runs), comparison.top_class
+    drift = _drift(runs)
     tolerance = next((step.tolerance for step in runs if step.tolerance), None)
-    if drift and drift.max_abs is not None and tolerance:
-        text = f"drifts by up to {amount(drift.max_abs, tolerance)}" if drift.max_abs else "does not drift"
-        text = f"Whole model: {runs[0].name} {text}"
-        if top and top.changed:
-            text += "; the top class changed" + f" in {len(top.changed)} of {top.runs} runs" * (top.runs > 1)
-        elif top:
-            text += "; the top class is the same" + f" in all {top.runs} runs" * (top.runs > 1)
-        yield text
+    if not (drift and tolerance) or drift.max_abs is None:
+        return
+    text = f"drifts by up to {amount(drift.max_abs, tolerance)}" if drift.max_abs else "does not drift"
+    if comparison.top_class:
+        text += f"; {_top_class(comparison.top_class)}"
+    yield f"Whole model: {runs[0].name} {text}"
 
 
-def _excused(comparison: Comparison) -> Iterator[str]:
-    """The steps that passed only because several operators round in them."""
-    for name in comparison.by_name:
-        step = worst(comparison, name)
-        steps = step.errors and step.errors.max_steps
-        if step.status == "ok" and step.subgraph and step.subgraph.shown[1:] and steps and round(steps) > 1:
-            yield (
-                f"Note: {name} is up to {steps:.0f} steps off. Rounding in operators "
-                f"{step.subgraph.numbers()} can do that, and so can a small fault: "
-                "capture the values between them to tell"
-            )
+def _step_notes(comparison: Comparison) -> Iterator[str]:
+    """What the steps that do not differ have to say. Runs that say the same share a line."""
+    grouped: dict[tuple[str, str, str], list[str]] = {}
+    for step in comparison.steps:
+        if step.note and step.status not in ("differs", "undecided"):
+            grouped.setdefault((step.name, step.status, step.note), []).append(str(step.run))
+    for (name, status, note), runs in grouped.items():
+        heading = "Note" if status == "ok" else status.capitalize()
+        where = f" (run {listing(runs)})" if _several_runs(comparison) else ""
+        yield f"{heading}: {name}{where}: {note}"
 
 
 def _notes(comparison: Comparison) -> Iterator[str]:
-    grouped: dict[tuple[str, str, str], list[str]] = {}
-    for step in comparison.steps:
-        if step.note and step.status != "differs":
-            grouped.setdefault((step.name, step.status, step.note), []).append(str(step.run))
-    notes = [f"Incomplete: {gap}" for gap in comparison.gaps]
-    for (name, status, note), runs in grouped.items():
-        where = f" (run {listing(runs)})" * _several_runs(comparison)
-        notes.append(f"{'Note' if status == 'ok' else status.capitalize()}: {name}{where}: {note}")
-    notes += _excused(comparison)
+    notes = [*(f"Incomplete: {gap}" for gap in comparison.gaps), *_step_notes(comparison)]
     yield from notes[:_MOST_NOTES]
     if len(notes) > _MOST_NOTES:
         yield f"And {len(notes) - _MOST_NOTES} more such, which --json lists"
@@ -130,25 +129,28 @@ def _notes(comparison: Comparison) -> Iterator[str]:
 
 
 def _unexplained(step: Step, diagnosis: Diagnosis) -> Iterator[str]:
-    yield "Cause: none found" + ("" if diagnosis.varied_enough else "; too few distinct values to prove one")
+    if diagnosis.varied_enough:
+        yield "Cause: none found"
+    else:
+        yield "Cause: none found; too few distinct values to prove one"
     if step.tolerance and step.errors and step.errors.bad:
-        terms = [
-            f"--{name} {value:.3g}" for name, value in step.tolerance.terms().items() if value is not None
-        ]
-        yield f"The tolerance was {' '.join(terms)}"
+        terms = {name: value for name, value in step.tolerance.terms().items() if value is not None}
+        yield "The tolerance was " + " ".join(f"--{name} {value:.3g}" for name, value in terms.items())
     if step.subgraph and step.subgraph.shown[1:]:
         yield "To narrow it down, capture the values between those operators."
 
 
-def _explained(difference: Difference, heading: str, several: bool) -> Iterator[str]:
+def _explained(difference: Difference, heading: str, several_runs: bool) -> Iterator[str]:
     step, diagnosis = difference.steps[0], difference.diagnosis
-    where = f" (run {step.run})" * several + (f", from {step.subgraph}" if step.subgraph else "")
+    where = f" (run {step.run})" if several_runs else ""
+    if step.subgraph and not diagnosis.origin:
+        where += f", from {step.subgraph}"
     yield f"{heading} difference: {difference.name}{where}: {difference.description}"
     further = "And" if diagnosis.together else "Also fits"
     for index, cause in enumerate(diagnosis.causes):
         yield f"{further if index else 'Cause'}: {cause.text}"
     differing = len(difference.steps)
-    scope = f" in {diagnosis.runs} of the {differing} runs that differ" * (differing > 1)
+    scope = f" in {diagnosis.runs} of the {differing} runs that differ" if differing > 1 else ""
     if diagnosis.reproduced:
         yield f"With that mistake, the model gives the board's values{scope}."
     elif diagnosis.causes:
@@ -157,18 +159,30 @@ def _explained(difference: Difference, heading: str, several: bool) -> Iterator[
         yield from _unexplained(step, diagnosis)
 
 
+def _agreement(comparison: Comparison) -> Iterator[str]:
+    runs = len({step.run for step in comparison.steps})
+    count = sum(steps[0].status == "ok" for steps in comparison.by_name.values())
+    sentence = "The one step agrees" if count == 1 else f"All {count} steps agree"
+    yield f"{sentence} in all {runs} runs." if runs > 1 else f"{sentence}."
+    if comparison.match:
+        yield f"The board {comparison.match}."
+
+
 def _verdict(comparison: Comparison) -> Iterator[str]:
     for index, difference in enumerate(comparison.differences):
         if index:
             yield ""
         yield from _explained(difference, "Another" if index else "First", _several_runs(comparison))
+    if comparison.differences and comparison.doubts:
+        yield ""
+    yield from (f"Undecided: {doubt}." for doubt in comparison.doubts[:_MOST_NOTES])
     if comparison.passed:
-        runs = len({step.run for step in comparison.steps})
-        count = sum(each[0].status == "ok" for each in comparison.by_name.values())
-        steps = "The one step agrees" if count == 1 else f"All {count} steps agree"
-        yield f"{steps}{f' in all {runs} runs' * (runs > 1)}."
-    elif not comparison.first:
-        yield "Nothing that could be compared differs, but the comparison is incomplete."
+        yield from _agreement(comparison)
+    elif not (comparison.differences or comparison.doubts):
+        if comparison.compared:
+            yield "Nothing that could be compared differs, but the comparison is incomplete."
+        else:
+            yield "Nothing could be compared."
 
 
 def as_text(comparison: Comparison) -> str:

@@ -6,20 +6,46 @@ import math
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from lite.host.compare.measure import peak
+import numpy as np
+
+from lite.host.compare.measure import peak, sample_positions
 from lite.host.compare.options import Options
 from lite.host.compare.result import Comparison
 from lite.host.compare.steps import Step, judge, pair
-from lite.host.compare.tolerance import choose
-from lite.host.compare.values import LACKING, Absent, Run, Runs, Value, captured_once, step_order
+from lite.host.compare.tolerance import MASK, choose
+from lite.host.compare.values import LACKING, Absent, Array, Run, Runs, Value, captured_once, step_order
 from lite.host.compare.wording import counted, listing, no_match
 
 _GROWTH = 2  # how much a step may magnify the rounding that reaches it
 _MOST_INHERITED = 0.1  # of its peak
+_MOST_SHARE = 1e-3  # of its standard deviation, from float32 steps
+_PEAK_OVER_DEVIATION = 50  # at most, of a feature that is then standardized
+
+
+def _share_handed_on(step: Step) -> float:
+    """What a float step's error may come to in the next step, as a share of that one's standard deviation.
+
+    Standardizing magnifies an error, and a logarithm turns a relative error into an absolute one.
+    """
+    assert step.aligned and step.errors
+    want = step.aligned[1].real()
+    if not step.errors.max_abs:
+        return 0.0
+    share = _PEAK_OVER_DEVIATION * step.errors.max_abs / (peak(want) or math.inf)
+    if want.min() > 0:
+        share = max(share, step.errors.max_rel or 0.0)
+    return min(share, _MOST_SHARE)
+
+
+def _deviation(want: Array) -> float:
+    sample = want.flat[sample_positions(want.size)].astype(np.float64)
+    sample = sample[np.isfinite(sample) & (sample > MASK)]
+    return float(sample.std()) if sample.size else 0.0
 
 
 def _compare_run(number: int, captures: Run, references: Run, options: Options) -> Iterator[Step]:
-    inherited = 0.0  # the error of the step before, if that comes from rounding
+    # What the step before hands on: its error if it was rounded coarsely, or else a share.
+    inherited = share = 0.0
     for name, capture in captures.items():
         reference = references.get(name, LACKING)
         if isinstance(reference, Absent):
@@ -28,13 +54,16 @@ def _compare_run(number: int, captures: Run, references: Run, options: Options) 
         if step.aligned:
             settings = options.settings(name)
             tolerance = choose(*step.aligned, settings)
-            if inherited and tolerance.rtol and not settings.fixed:
+            if (inherited or share) and tolerance.rtol and not settings.fixed:
                 want = step.aligned[1].real()
-                room = min(_GROWTH * inherited, _MOST_INHERITED * peak(want))
+                room = min(_GROWTH * max(inherited, share * _deviation(want)), _MOST_INHERITED * peak(want))
                 tolerance = tolerance.widened(room, room / math.sqrt(want.size or 1), want)
             judge(step, tolerance)
-            if step.status == "ok" and step.errors and (tolerance.coarse or inherited):
-                inherited = step.errors.max_abs or 0.0
+            if step.status == "ok" and step.errors:
+                if tolerance.coarse or inherited:
+                    inherited = step.errors.max_abs or 0.0
+                else:
+                    share = _share_handed_on(step)
         yield step
 
 

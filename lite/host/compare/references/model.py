@@ -1,140 +1,208 @@
-"""Compare a capture with a model: run each captured step on the board's own values from before it."""
+"""A .tflite or ONNX model as the reference."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping
 
 from lite.host.compare import fitting
-from lite.host.compare.options import Options
+from lite.host.compare.measure import measure
+from lite.host.compare.options import KEEP, Options
 from lite.host.compare.references.interface import Reference
-from lite.host.compare.references.model_run import Pass
+from lite.host.compare.references.model_walk import Column, Walk
 from lite.host.compare.result import Comparison, TopClass
-from lite.host.compare.rounding import one_sided
-from lite.host.compare.steps import Step
+from lite.host.compare.series import best_match
+from lite.host.compare.steps import Step, pair
 from lite.host.compare.subgraph import value_of
-from lite.host.compare.values import LACKING, Runs, Value, captured_once, step_order
+from lite.host.compare.values import LACKING, Absent, Runs, Value, captured_once, step_order
 from lite.host.compare.wording import listing, no_match
-from lite.host.models.network import Array, Network
+from lite.host.models.network import Arithmetic, Array, CannotRun, Network
+
+_IF_RESET = "if the model's state is reset before each run"
 
 
-def _weigh_together(steps: Sequence[Step]) -> None:
-    """Errors of one step that are too few to tell in one run may be one-sided over all."""
-    by_name: dict[str, list[Step]] = {}
-    for step in steps:
-        if step.misrounded and step.misrounded.up.size:
-            by_name.setdefault(step.name, []).append(step)
-    for runs in by_name.values():
-        if one_sided([step.misrounded for step in runs if step.misrounded]):
-            for step in runs:
-                if step.status == "ok" and step.misrounded and step.errors:
-                    share = f"{step.misrounded.up.size} of {step.errors.count}"
-                    step.status, step.note = (
-                        "differs",
-                        f"the errors are one-sided: {share} values are a step off",
-                    )
-
-
-def _steps(
-    network: Network, captures: Runs, keys: Mapping[str, str], options: Options, keep: bool
-) -> list[Step]:
-    """Those of the chosen runs. With `keep`, the model's state carries over from each run to the next."""
-    inputs = [port.name for port in network.inputs]
-    once = {name for name in captured_once(captures) if keys.get(name) not in inputs}
-    steps: list[Step] = []
-    latest = None
-    for number, run in captures.items():
-        chosen = options.run in (None, number)
-        if chosen or keep:
-            latest = Pass(network, options, number, latest if keep else None)
-            lacking = {name: LACKING for name in keys if name not in run and name not in once}
-            found = latest.check({**run, **lacking}, keys)
-            steps += found if chosen else []
-    _weigh_together(steps)
-    return steps
-
-
-def _differing(steps: Sequence[Step]) -> int:
-    return sum(step.status == "differs" for step in steps)
-
-
-def _top_class(network: Network, keys: Mapping[str, str], steps: Sequence[Step]) -> TopClass | None:
-    """Of the model's first output, if that is a vector and was captured."""
-    outputs = [network.find(port.name) for port in network.outputs[:1]]
-    name = next((name for name, key in keys.items() if key in outputs), None)
-    runs = [step for step in steps if step.name == name and step.top_changed is not None]
-    return (
-        TopClass(runs[0].name, len(runs), [step.run for step in runs if step.top_changed]) if runs else None
-    )
-
-
-def _compare(captures: Runs, network: Network, options: Options) -> Comparison:
-    """Check every captured name that the model has."""
-    captured = step_order(captures.values())
-    keys = {name: key for name in captured if (key := network.find(name)) is not None}
-    known: dict[str | None, str] = {}  # one name for each tensor, in order
-    for name in network.names():
-        known.setdefault(network.find(name), name)
-    if not keys:
-        raise no_match(captured, known.values())
-
-    stateful = any(each.state for each in network.operators) and len(captures) > 1 and options.keeps_state
-    steps, notes = _steps(network, captures, keys, options, keep=stateful), []
-    if stateful and _differing(steps):
-        afresh = _steps(network, captures, keys, options, keep=False)
-        if _differing(afresh) < _differing(steps):
-            steps, notes = afresh, ["the board seems to reset the model's state before each run"]
-
-    places, found = {key: place for place, key in enumerate(known)}, {*keys.values()}
-    comparison = Comparison(
-        steps,
-        sorted(keys, key=lambda name: places.get(keys[name], -1)),
-        [name for name in captured if name not in keys],
-        [name for key, name in known.items() if key not in found],
-        against_model=True,
-        top_class=_top_class(network, keys, steps),
-        notes=notes,
-        keeps_state=options.keeps_state and not notes,
-    )
-    if not comparison.compared:
-        if lacking := [port.name for port in network.inputs if port.name not in found]:
-            raise ValueError(f"the capture lacks the model's input: capture it as {listing(lacking)}")
-        if not comparison.incomplete:
-            raise no_match(
-                captured if options.run is None else captures[options.run], known.values(), fed=True
-            )
-    return comparison
+def _badness(comparison: Comparison) -> tuple[int, int]:
+    return len(comparison.runs_with("differs")), len(comparison.runs_with("undecided"))
 
 
 class ModelReference(Reference):
-    """A .tflite or ONNX model."""
+    """Each captured step is computed from the board's own values before it, so a fault shows once."""
 
     def __init__(self, network: Network) -> None:
         self.network = network
         self.inputs = network.inputs
         self.outputs = [spec.name for spec in network.outputs]
-        self.has_state = any(operator.state for operator in network.operators)
+        self.has_state = network.has_state
+        self._output_keys = {name: network.find(name) or name for name in self.outputs}
+        self._makers = {key: operator for operator in network.operators for key in operator.outputs}
 
     def meaning(self, name: str) -> Hashable:
         return self.network.find(name) or name, self.network.stands_for_floats(name)
 
     def evaluate(self, runs: Runs, keep_state: bool = True) -> Runs:
         network = self.network
-        found: Runs = {}
-        values: dict[str, Array] = {}
-        for number, run in runs.items():
-            values = values if keep_state else {}
-            by_key = {network.find(name): value for name, value in run.items()}
-            for spec in network.inputs:
-                value = by_key.get(spec.name)
-                if not isinstance(value, Value):
-                    raise ValueError(f"run {number} lacks the model's input {spec.name}")
-                values[spec.name] = fitting.as_input(value, spec).stored
-            for operator in network.operators:
-                values.update(network.apply(operator, values))
-            found[number] = {
-                name: value_of(network, network.find(name) or name, values) for name in self.outputs
-            }
-        return found
+        by_key = [{network.find(name): value for name, value in run.items()} for run in runs.values()]
+        fed: list[dict[str, Array]] = [{} for _ in runs]
+        for spec in network.inputs:
+            values = [value for run in by_key if isinstance(value := run.get(spec.name), Value)]
+            if len(values) < len(runs):
+                raise ValueError(f"a run lacks the model's input {spec.name}")
+            for inputs, fitted in zip(fed, fitting.as_inputs(values, spec)):
+                inputs[spec.name] = fitted.stored
+        keys = self._output_keys
+        results = network.compute(fed, list(dict.fromkeys(keys.values())), keep_state=keep_state)
+        return {
+            number: {name: value_of(network, key, {**inputs, **result}) for name, key in keys.items()}
+            for number, inputs, result in zip(runs, fed, results)
+        }
 
     def check(self, captures: Runs, options: Options) -> Comparison:
-        return _compare(captures, self.network, options)
+        as_asked = self._check(captures, options, options.keeps_state)
+        if not (self.has_state and options.keeps_state and len(captures) > 1 and any(_badness(as_asked))):
+            return as_asked
+        reset = self._check(captures, options, keep_state=False)
+        if options.state == KEEP:
+            if not any(_badness(reset)):
+                as_asked.notes.append(f"the board loses the model's state: it agrees {_IF_RESET}")
+                for step in as_asked.steps:
+                    step.status = "differs" if step.status == "undecided" else step.status
+            return as_asked
+        if _badness(reset) >= _badness(as_asked):
+            return as_asked
+        if any(_badness(reset)):
+            reset.notes.append(f"the board agrees better {_IF_RESET}, so it is compared that way")
+        else:
+            reset.doubt = (
+                f"the board agrees only {_IF_RESET}, which is right for separate samples and wrong for "
+                "a stream: give --state reset or --state keep to decide"
+            )
+        return reset
+
+    def _check(self, captures: Runs, options: Options, keep_state: bool) -> Comparison:
+        """Check every captured name that the model has."""
+        network = self.network
+        captured = step_order(captures.values())
+        keys = {name: key for name in captured if (key := network.find(name)) is not None}
+        known: dict[str | None, str] = {}  # one name for each tensor, in order
+        for name in network.names():
+            known.setdefault(network.find(name), name)
+        if not keys:
+            raise no_match(captured, known.values())
+
+        chosen = [number for number in captures if options.run in (None, number)]
+        walked = list(captures) if self.has_state and keep_state else chosen
+        walk = Walk(network, walked, options, keep_state)
+        walk.check(self._columns(captures, keys, walked))
+        # What is damaged is reported even under a name that the model lacks, which may be what was lost.
+        damaged = [
+            pair(number, name, value, LACKING)
+            for number in chosen
+            for name, value in captures[number].items()
+            if isinstance(value, Absent) and name not in keys
+        ]
+        steps = [step for step in damaged + walk.steps if options.run in (None, step.run)]
+        positions = {number: position for position, number in enumerate(captures)}
+        steps.sort(key=lambda step: positions[step.run])
+
+        places = {key: place for place, key in enumerate(known)}
+        found = set(keys.values())
+        comparison = Comparison(
+            steps,
+            order=sorted(keys, key=lambda name: places.get(keys[name], -1)),
+            only_in_capture=[name for name in captured if name not in keys],
+            only_in_reference=[name for key, name in known.items() if key not in found],
+            against_model=True,
+            keeps_state=keep_state or not self.has_state,
+        )
+        if not comparison.compared:
+            if lacking := [spec.name for spec in network.inputs if spec.name not in found]:
+                raise ValueError(f"the capture lacks the model's input: capture it as {listing(lacking)}")
+            if not comparison.incomplete:
+                names = captured if options.run is None else captures[options.run]
+                raise no_match(names, known.values(), fed=True)
+        arithmetic = self._name_arithmetic(comparison, walk)
+        self._measure_drift(steps, walk, walked, arithmetic, keep_state)
+        comparison.top_class = self._top_class(comparison, keys)
+        return comparison
+
+    def _columns(
+        self, captures: Runs, keys: Mapping[str, str], runs: list[int]
+    ) -> dict[str, dict[str, Column]]:
+        """For each tensor and each of its names, the capture of each run."""
+        inputs = [spec.name for spec in self.network.inputs]
+        once = {name for name in captured_once(captures) if keys.get(name) not in inputs}
+        columns: dict[str, dict[str, Column]] = {}
+        for name, key in keys.items():
+            integers = self._integers_behind(key)
+            if integers and integers not in keys.values():
+                key = integers
+            expected = [run for run in runs if name in captures[run] or name not in once]
+            columns.setdefault(key, {})[name] = {run: captures[run].get(name, LACKING) for run in expected}
+        return columns
+
+    def _integers_behind(self, key: str) -> str | None:
+        """What a DEQUANTIZE made a tensor from, so that its errors can be counted in steps."""
+        maker = self._makers.get(key)
+        if maker is None or maker.kind != "DEQUANTIZE" or maker.inputs[0] not in self._makers:
+            return None
+        return None if self.network.spec(maker.inputs[0], {}).scale is None else maker.inputs[0]
+
+    def _name_arithmetic(self, comparison: Comparison, walk: Walk) -> Arithmetic | None:
+        """Say which one arithmetic all the quantized steps match, if they all passed."""
+        if not walk.quantized or comparison.runs_with("differs", "undecided"):
+            return None
+        arithmetic = best_match(walk.quantized, self.network.arithmetics)
+        if arithmetic:
+            comparison.arithmetic, comparison.match = arithmetic.name, f"matches {arithmetic.title}"
+            if any(any(series.mismatches(arithmetic)) for series in walk.quantized):
+                comparison.match += " to within a step"
+        return arithmetic
+
+    def _measure_drift(
+        self, steps: list[Step], walk: Walk, runs: list[int], arithmetic: Arithmetic | None, keep_state: bool
+    ) -> None:
+        """Compare each step with the model as it runs on the input alone."""
+        network = self.network
+        inputs = {run: given for run in runs if len(given := walk.inputs(run)) == len(network.inputs)}
+        later = []  # the steps that start from other captured values too
+        for step in steps:
+            if step.subgraph and step.errors and step.aligned and step.run in inputs:
+                if step.subgraph.sources.keys() <= inputs[step.run].keys():
+                    _set_drift(step, step.aligned[1])
+                else:
+                    later.append((step, step.subgraph))
+        if not later:
+            return
+        keys = list({key: None for _, subgraph in later for key in subgraph.last.outputs})
+        arithmetic = arithmetic or later[0][1].arithmetic
+        try:
+            results = network.compute(
+                list(inputs.values()), keys, arithmetic=arithmetic, keep_state=keep_state
+            )
+        except CannotRun:
+            return
+        by_run = {run: {**inputs[run], **values} for run, values in zip(inputs, results)}
+        for step, subgraph in later:
+            if isinstance(whole := value_of(network, subgraph.key, by_run[step.run]), Value):
+                _set_drift(step, whole)
+
+    def _top_class(self, comparison: Comparison, keys: Mapping[str, str]) -> TopClass | None:
+        """Of the model's first output, if that is a vector and was captured."""
+        for name, key in keys.items():
+            if key in list(self._output_keys.values())[:1]:
+                steps = [step for step in comparison.by_name.get(name, ()) if step.top_changed is not None]
+                changed = [step.run for step in steps if step.top_changed]
+                return TopClass(name, len(steps), changed) if steps else None
+        return None
+
+
+def _set_drift(step: Step, whole: Value) -> None:
+    assert step.aligned and step.tolerance
+    got, want = step.aligned[0].real(), whole.real()
+    if got.size != want.size:
+        return
+    if whole is step.aligned[1]:
+        step.drift = step.errors
+    else:
+        step.drift = measure(got, want.reshape(got.shape), atol=0, rtol=0, step=step.tolerance.step)
+    if want.squeeze().ndim == 1 and want.size:
+        step.top_changed = bool(want.flat[got.argmax()] != want.max())
