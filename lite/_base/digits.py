@@ -1,311 +1,320 @@
-"""Exact decimal digits of a float, from its bits, with small ints and no heap.
+"""The exact decimal digits of a float, made from its bits with small ints and no heap.
 
-A float is m * 2**e. It is laid out in `work` in binary fixed point, a byte to a limb, lowest
-first. Dividing the whole part gives the digits before the point, and multiplying the fraction gives those
-after it, only as many as are wanted. They go further up in `work`, as text, around the index `point`.
+A float is a mantissa times 2**exponent. The mantissa is written in decimal, and that text is then multiplied
+or divided by two as often as the exponent says. Only as many decimals are kept as rounding needs.
+
+Functions here have few variables, because bytecode takes a frame of more than 11 words from the heap.
 """
 
-# emit: viper
+from builtins import len, min  # a global is found many times sooner than a built-in
+from struct import pack_into
 
 from lite._base.ascii import (
     DASH,
-    DELETE,
     DOT,
     FIVE,
-    LOWER_CASE,
     LOWER_D,
     LOWER_E,
+    LOWER_F,
     LOWER_G,
     LOWER_R,
-    NINE,
     PLUS_SIGN,
     ZERO,
 )
-from lite._base.compat import const, ptr8
-from lite._base.spelling import DECIMAL, GROUP, put_slice, spell, spell_long
+from lite._base.compat import const
+from lite._base.digit_loops import DECIMAL, MAX_SHIFT, divide, multiply, write_digits
 
 SINGLE = const(4)  # bytes in a float
 DOUBLE = const(8)
+SHORTEST = const(-1)  # as a precision: the fewest digits that read back as the same float
 
-# Bytes of `work`, for one call at a time: the limbs, the digits before the point and those after it.
-WORK_SIZE = const(1260)
-SINGLE_WORK_SIZE = const(204)
-
-# Added to the code of a conversion's letter, to make a style.
+# A style is the code of a conversion's small letter, plus flags.
+LETTER = const(0x7F)
+NARROW = const(1 << 7)  # the float is a single whose last two bits are not stored, as on the ESP8266
 ALTERNATE = const(1 << 15)  # printf's `#`, at the bit that the formatter has for it
-NARROW = const(1 << 9)  # the float is a single whose last two bits are not stored, as on the ESP8266
 
-# `work` starts with the bytes of m, lowest first.
-_BELOW = const(7)  # quarter steps of m down to halfway to the next float. 0 for the float zero
-_LIMBS = const(8)
+# Bytes of `data` that hold all the digits of any such float.
+_SINGLE_ROOM = const(176)
+_DOUBLE_ROOM = const(1104)
+_FRONT_ROOM = const(16)  # for a sign, a carry and the digits of the mantissa's top bits
+_BACK_ROOM = const(6)  # for `e+308`
 
-_GROUP_SCALE = const(10**4)
+_ULP = const(4)  # the mantissa has two more bits than the float, for the midpoints to its neighbours
+_SINGLE_BITS = const(25)  # of the mantissa, below its leading one
+_DOUBLE_BITS = const(54)
+_SINGLE_BIAS = const(127)
+_DOUBLE_BIAS = const(1023)
+_NOT_FINITE = const(9999)  # as `magnitude`
+
 _LOG10_OF_2 = const(78913)  # times 2**18
 _LOWEST_PLAIN = const(-4)  # the exponents that `g` and `r` write without an `e`
 _REPR_DIGITS = const(16)
 
-# In place of an exponent: these words, 7 bits to a letter. As bytes, each would take 32 of the heap.
-_INF = const(73 | (78 << 7) | (70 << 14))
-_NAN = const(78 | (65 << 7) | (78 << 14))
+
+class Digits:
+    """Room for one number's text, which is `data[first:end]`."""
+
+    def __init__(self, size: int = SINGLE) -> None:
+        """`size` is that of the floats to expect. A wider one makes `data` grow."""
+        self.data = bytearray(_SINGLE_ROOM if size == SINGLE else _DOUBLE_ROOM)
+        self.first = self.end = 0
+        self.point = 0  # where the decimals start
+        self.zeros = self.zeros_at = 0  # decimals that `data` had no room for, and where they belong
+
+        # The float: (high * 2**MAX_SHIFT + low) * 2**exponent.
+        self.negative = self.high = self.low = self.exponent = 0
+        self.magnitude = 0  # it is 2**magnitude or more
+        self.gap = 0  # from its mantissa down to the midpoint with the float below
 
 
-def _put_repeated(out: ptr8, pos: int, end: int, byte: int, count: int) -> int:
-    """Write `byte` to `out[pos:end]`, `count` times, and return where that ends, or would if it is cut."""
-    while count > 0:
-        if pos < end:
-            out[pos] = byte
-        pos += 1
-        count -= 1
-    return pos
-
-
-def _decode(work: ptr8, src: ptr8, at: int, size: int) -> int:
-    """Put m at the start of `work`, and return e, `_INF` or `_NAN`."""
-    high = size - 2
-    shift = 4 if size == DOUBLE else 7
-    top = ((src[at + high + 1] & 0x7F) << 8) | src[at + high]
-    stored = top >> shift
-    top -= stored << shift
-    fraction = top
-    for i in range(high):
-        work[i] = src[at + i]
-        fraction |= work[i]
-    if stored == 0x7FFF >> shift:
-        return _NAN if fraction else _INF
-    if stored:
-        top |= 1 << shift
-    elif fraction:
-        stored = 1
-    work[high] = top
-    if not stored:
-        work[_BELOW] = 0
-        return 0
-    work[_BELOW] = 2 if fraction or stored == 1 else 1  # below a power of two, floats lie twice as close
-    return stored - (1075 if size == DOUBLE else 150)
-
-
-def _expand(work: bytearray, size: int, e: int, nudge: int, point: int, stop: int) -> int:
-    """Write the digits of (m + nudge / 4) * 2**e, after a spare zero. Return the first that is not zero.
-
-    The last, before `stop`, is 1 or 0, for whether any more would follow.
-    """
-    limbs = ptr8(work)
-    e -= 2
-    low = units = _LIMBS
-    if e < 0:
-        units -= e >> 3
+def load_float(number: Digits, data: "bytes | bytearray", start: int, end: int) -> None:
+    """Take the little-endian single or double `data[start:end]` apart."""
+    top = (data[end - 1] << 8) | data[end - 2]
+    number.negative = top >> 15
+    low = (data[start + 2] << 18) | (data[start + 1] << 10) | (data[start] << 2)
+    if end - start == SINGLE:
+        number.high = 0
+        number.low = low & ((1 << _SINGLE_BITS) - 1)
+        _load_exponent(number, (top >> 7) & 0xFF, _SINGLE_BIAS, _SINGLE_BITS)
     else:
-        low = int(_put_repeated(work, low, stop, 0, e >> 3))
-    scale = 1 << (e & 7)
-    carry = nudge * scale
-    high = low
-    while high <= low + size or high < units:
-        if high < low + size - 1:
-            carry += limbs[high - low] * scale * 4
-        limbs[high] = carry & 0xFF
-        carry >>= 8
-        high += 1
-
-    first = int(spell_long(work, units, high, point, DECIMAL))
-    limbs[first - 1] = ZERO
-    rest = 0  # of the fraction
-    at = point
-    while at < stop - 1:
-        carry = rest = 0
-        for i in range(_LIMBS, units):
-            carry += limbs[i] * _GROUP_SCALE
-            limbs[i] = carry & 0xFF
-            rest |= limbs[i]
-            carry >>= 8
-        spell(work, at, at + GROUP, carry, DECIMAL)
-        at += GROUP
-    limbs[at] = ZERO + 1 if rest else ZERO
-
-    while first < stop and limbs[first] == ZERO:
-        first += 1
-    return first if first < stop else point - 1
+        number.high = ((top & 0xF) << 24) | (data[end - 3] << 16) | (data[end - 4] << 8) | data[end - 5]
+        number.low = low
+        _load_exponent(number, (top >> 4) & 0x7FF, _DOUBLE_BIAS, _DOUBLE_BITS)
+        if len(number.data) < _DOUBLE_ROOM:
+            number.data = bytearray(_DOUBLE_ROOM)
 
 
-def _add(digits: ptr8, at: int, one: int) -> None:
-    """Add 1 or -1 to the digit at `at`."""
-    while digits[at] == (NINE if one > 0 else ZERO):
-        digits[at] -= 9 * one
-        at -= 1
-    digits[at] += one
+def _load_exponent(number: Digits, value: int, bias: int, bits: int) -> None:
+    """Apply the exponent's field, `value`, to a number that has only the fraction's."""
+    fraction = number.high | number.low
+    if value > 2 * bias:
+        number.magnitude = _NOT_FINITE
+        if fraction:  # Python shows no sign for a NaN
+            number.negative = 0
+    elif value:
+        number.magnitude = value - bias
+        number.exponent = value - bias - bits
+        number.gap = _ULP // 2 if fraction else _ULP // 4  # below a power of two, floats lie twice as close
+        if bits == _SINGLE_BITS:
+            number.low |= 1 << _SINGLE_BITS
+        else:
+            number.high |= 1 << (_DOUBLE_BITS - MAX_SHIFT)
+    else:  # subnormal, or zero
+        number.magnitude = number.exponent = 1 - bias - bits if fraction else 0
+        number.gap = _ULP // 2 if fraction else 0
 
 
-def _rounds_up(digits: ptr8, last: int, stop: int) -> int:
-    """1 if dropping `digits[last:stop]` rounds up, else 0. A tie goes to the even digit."""
-    if digits[last] != FIVE:
-        return int(digits[last] > FIVE)
-    for i in range(last + 1, stop):
-        if digits[i] != ZERO:
-            return 1
-    return digits[last - 1] & 1
+def _expand(number: Digits, low: int, end: int) -> None:
+    """Write the digits of the float with `low` as its mantissa's low part, up to `end`.
 
-
-# @micropython.bytecode
-def _shortest(work: bytearray, size: int, e: int, style: int, point: int, stop: int) -> int:
-    """Like `_expand`, but all digits are zero after the fewest that read back as this float.
-
-    What lies between the midpoints to its neighbours reads back so, and if m is even the midpoints do too.
-    So digits are kept down to the first at which the two bounds differ.
+    One more follows at `end`: 1 if digits were cut off, else 0. `first` is the first that is not zero.
     """
-    digits = ptr8(work)
+    left = number.exponent  # bits still to shift by
+    shift = 0 if left > 0 else -left if left > -MAX_SHIFT else MAX_SHIFT
+    left += shift
+
+    number.first = number.end = number.point
+    if number.high:
+        multiply(number, 0, number.high, DECIMAL)
+    multiply(number, MAX_SHIFT - shift, low >> shift, DECIMAL)
+    while left > 0:
+        multiply(number, left if left < MAX_SHIFT else MAX_SHIFT, 0, DECIMAL)
+        left -= MAX_SHIFT
+    number.data[number.first - 1] = ZERO
+
+    number.end = end
+    _expand_fraction(number, shift, low & ((1 << shift) - 1))
+
+
+def _expand_fraction(number: Digits, shift: int, rest: int) -> None:
+    """Write the decimals of `rest` / 2**shift, and then divide by what is left of the exponent."""
+    rest = divide(number, number.point, 0, shift, rest)
+    left = -number.exponent - shift
+    while True:
+        while number.first < number.end and number.data[number.first] == ZERO:
+            number.first += 1
+        if left <= 0:
+            break
+        rest |= divide(number, number.first, number.end, left if left < MAX_SHIFT else MAX_SHIFT, 0)
+        left -= MAX_SHIFT
+    number.data[number.end] = ZERO + 1 if rest else ZERO
+
+
+def _rounds_up(number: Digits, at: int) -> bool:
+    """Whether dropping the digits from `at` on rounds up. A tie goes to the even digit."""
+    data = number.data
+    if data[at] != FIVE:
+        return data[at] > FIVE
+    is_odd = data[at - 1] & 1
+    while at < number.end:
+        at += 1
+        if data[at] != ZERO:
+            return True
+    return is_odd == 1
+
+
+def _step_below(number: Digits) -> None:
+    """Make the digits just less than the number that was expanded. If some were cut off, they are."""
+    if number.data[number.end] == ZERO:
+        number.end += 1
+        multiply(number, 0, -1, DECIMAL)
+
+
+def _expand_bounds(number: Digits, style: int, end: int) -> int:
+    """Expand the two bounds of what reads back as this float, and return the `low` between them.
+
+    They are the midpoints to its neighbours, which themselves read back so if the float is even.
+    """
     middle = 0
     if style & NARROW:  # it stands for the four singles from this one up
-        digits[0] &= ~3
-        middle = 6
-    apart = stop - _LIMBS  # from a digit of the upper bound to that of the lower
-    _expand(work, size, e, -digits[_BELOW], point + apart, stop + apart)
-    first = int(_expand(work, size, e, 2 * middle + 2, point, stop))
-    odd = digits[0] & 1
-    if not odd:  # the lower bound must be just outside
-        _add(work, stop + apart - 1, -1)
-    if odd or middle:  # and the upper just inside
-        _add(work, stop - 1, -1)
-    last = first
-    while digits[last] == digits[last + apart]:
+        number.low &= ~(4 * _ULP - 1)
+        middle = 3 * _ULP // 2
+    is_odd = number.low & _ULP
+
+    number.point += end  # the lower bound lies `end` bytes further on
+    _expand(number, number.low - number.gap, 2 * end)
+    if not is_odd:  # it must be just outside
+        _step_below(number)
+    number.point -= end
+    _expand(number, number.low + 2 * middle + _ULP // 2, end)
+    if is_odd or middle:  # and the upper bound just inside
+        _step_below(number)
+    return number.low + middle
+
+
+def _shorten(number: Digits, low: int, end: int) -> None:
+    """Keep the digits down to the first at which the bounds differ, and make that one the nearest."""
+    data = number.data
+    last = number.first
+    while data[last] == data[last + end]:
         last += 1
-    lowest = digits[last + apart] + 1
-    highest = digits[last]
-    if lowest < highest:
-        _expand(work, size, e, middle, point, stop)
-        digit = digits[last] + int(_rounds_up(work, last + 1, stop))
-        if digit < lowest:
-            digit = lowest
-        digits[last] = digit if digit < highest else highest
-    _put_repeated(work, last + 1, stop, ZERO, stop - last - 1)
-    return first + 1 if digits[first] == ZERO else first
+    highest = data[last]
+    if data[last + end] + 1 < highest:
+        _expand(number, low, end)
+        digit = _rounds_up(number, last + 1) + data[last]
+        data[last] = min(digit, highest) if digit > data[last + end] else data[last + end] + 1
+    number.first = min(number.first + (data[number.first] == ZERO), last)
+    last += 1
+    while last < number.point:
+        data[last] = ZERO
+        last += 1
+    number.end = last
 
 
-def _places(work: ptr8, size: int, e: int, conv: int, precision: int) -> int:
-    """How many digits after the point are enough to round by, in whole groups."""
-    places = precision + 1
+def _count_decimals(number: Digits, letter: int, precision: int) -> int:
+    """How many decimals are enough to round by. Even a large float needs one."""
     if precision < 0:
-        places = ((-e * _LOG10_OF_2) >> 18) + 3
-    elif conv == LOWER_E or conv == LOWER_G:
-        top = e + 8 * (size - 2) if work[size - 2] else e  # the float is 2**top or more
-        places += ((-top * _LOG10_OF_2) >> 18) + 1
-    if places > 2 - e:  # there are no more
-        places = 2 - e
-    if places < 1:  # even a large float may have a fraction, which breaks a tie
-        places = 1
-    return (places + GROUP - 1) & -GROUP
-
-
-# @micropython.bytecode
-def _put_word(out: ptr8, pos: int, end: int, letters: int, case: int) -> int:
-    while letters:
-        if pos < end:
-            out[pos] = (letters & DELETE) | case
-        pos += 1
-        letters >>= 7
-    return pos
-
-
-def _put_exponent(out: bytearray, pos: int, end: int, work: bytearray, exponent: int, case: int) -> int:
-    sign = PLUS_SIGN
-    if exponent < 0:
-        sign = DASH
-        exponent = -exponent
-    start = int(spell(work, _LIMBS - 2, _LIMBS, exponent, DECIMAL)) - 2
-    text = ptr8(work)
-    text[start] = (LOWER_E - LOWER_CASE) | case
-    text[start + 1] = sign
-    return int(put_slice(out, pos, end, work, start, _LIMBS))
-
-
-def _lay_out(
-    out: bytearray,
-    pos: int,
-    end: int,
-    work: bytearray,
-    first: int,
-    point: int,
-    stop: int,
-    style: int,
-    precision: int,
-) -> int:
-    """Write the rounded digits `work[first:stop]` with their point, and any exponent."""
-    digits = ptr8(work)
-    conv = (style & DELETE) | LOWER_CASE
-    exponent = point - first - 1
-    longest = precision if precision > 0 else _REPR_DIGITS
-    scientific = conv == LOWER_E or (conv >= LOWER_G and (exponent < _LOWEST_PLAIN or exponent >= longest))
-    if scientific:
-        point = first + 1
-
-    decimals = precision - (point - first) if conv == LOWER_G else precision
-    if precision < 0 or (conv == LOWER_G and not style & ALTERNATE):
-        while stop > point and digits[stop - 1] == ZERO:
-            stop -= 1
-        decimals = stop - point
-        if conv == LOWER_R and not (decimals or scientific):
-            decimals = 1
-    if stop > point + decimals:
-        stop = point + decimals
-
-    pos = int(put_slice(out, pos, end, work, first if first < point else point - 1, point))
-    if decimals or style & ALTERNATE:
-        digits[point - 1] = DOT
-        pos = int(put_slice(out, pos, end, work, point - 1, stop))
-    if point + decimals > stop:
-        pos = int(_put_repeated(out, pos, end, ZERO, point + decimals - stop))
-    if scientific:
-        pos = int(_put_exponent(out, pos, end, work, exponent, style & LOWER_CASE))
-    return pos
-
-
-def put_float(
-    out: bytearray,
-    pos: int,
-    end: int,
-    src: "bytes | bytearray",
-    at: int,
-    size: int,
-    style: int,
-    precision: int,
-    work: bytearray,
-) -> int:
-    """Write the magnitude of the little-endian float of `size` 4 or 8 at `src[at:]` into `out[pos:end]`.
-
-    Return where the text ends, or would end if it is cut. `style` is the code of one of `fFeEgG`; or of
-    `r`, the layout of `repr`; or of `d`, which truncates. A `precision` of -1 asks for the fewest digits
-    that read back as the same float.
-    """
-    e = int(_decode(work, src, at, size))  # type: ignore[arg-type]
-    if e >= _INF:
-        return int(_put_word(out, pos, end, e, style & LOWER_CASE))
-    digits = ptr8(work)
-    conv = (style & DELETE) | LOWER_CASE
-    if conv == LOWER_G and not precision:
-        precision = 1
-    point = _LIMBS + 4 * size + 7 + (e >> 1 if e > 0 else -e >> 3)  # past the limbs and the whole part
-    stop = point + int(_places(work, size, e, conv, precision)) + 1
-
-    if precision < 0 and digits[_BELOW]:
-        first = int(_shortest(work, size, e, style, point, stop))
+        count = ((-number.exponent * _LOG10_OF_2) >> 18) + 3
+    elif letter == LOWER_E or letter == LOWER_G:
+        count = ((-number.magnitude * _LOG10_OF_2) >> 18) + precision + 2
     else:
-        first = int(_expand(work, size, e, 0, point, stop))
-    last = point + precision
-    if conv == LOWER_E:
-        last = first + precision + 1
-    elif conv == LOWER_G:
-        last = first + precision
-    if precision >= 0 and last < stop:
-        if conv != LOWER_D and int(_rounds_up(work, last, stop)):
-            _add(work, last - 1, 1)
-            if digits[first - 1] != ZERO:
-                first -= 1
-        stop = last
-    return int(_lay_out(out, pos, end, work, first, point, stop, style, precision))
+        return precision + 1
+    return count if count > 0 else 1
 
 
-# @micropython.bytecode
-def shows_minus(src: bytearray, at: int, size: int, style: int, work: bytearray) -> bool:
-    """Whether Python writes this float's sign bit as a minus: not for a NaN, nor for `d` of a fraction."""
-    e = int(_decode(work, src, at, size))
-    if (style & DELETE) == LOWER_D and e < _INF:
-        return ptr8(work)[_BELOW] > 0 and e >= (-52 if size == DOUBLE else -23)
-    return e != _NAN
+def _round(number: Digits, letter: int, precision: int) -> None:
+    """Drop the digits that `precision` does not ask for. For `d`, that truncates."""
+    if letter == LOWER_E:
+        end = number.first + 1 + precision
+    elif letter == LOWER_G:
+        end = number.first + precision
+    else:
+        end = number.point + precision
+    if end < number.end:
+        up = letter != LOWER_D and _rounds_up(number, end)
+        number.end = end
+        if up:
+            number.first = min(number.first, end)
+            multiply(number, 0, 1, DECIMAL)
+
+
+def _write_fixed(number: Digits, style: int, count: int) -> None:
+    """Put the point in, with `count` decimals after it."""
+    data = number.data
+    point = number.point
+    if number.first >= point:
+        number.first = point - 1
+    if number.end > point + count:
+        number.end = point + count
+    number.zeros = point + count - number.end
+    number.zeros_at = number.end
+    if count or style & ALTERNATE:
+        number.first = at = number.first - 1
+        point -= 1
+        while at < point:
+            data[at] = data[at + 1]
+            at += 1
+        data[point] = DOT
+
+
+def _write_exponent(number: Digits, value: int) -> None:
+    """Add the likes of `e+05`."""
+    data = number.data
+    at = number.end
+    data[at] = LOWER_E
+    data[at + 1] = DASH if value < 0 else PLUS_SIGN
+    data[at + 2] = ZERO
+    value = abs(value)
+    number.end = at + (4 if value < DECIMAL**2 else 5)
+    write_digits(data, number.end, value, DECIMAL)
+
+
+def _write_general(number: Digits, style: int, precision: int) -> None:
+    """Lay the digits out with an exponent if they need one, and without the zeros that end them."""
+    letter = style & LETTER
+    exponent = number.point - number.first - 1
+    is_plain = letter == LOWER_F or (
+        letter != LOWER_E and _LOWEST_PLAIN <= exponent < (precision if precision > 0 else _REPR_DIGITS)
+    )
+    if not is_plain:
+        number.point = number.first + 1
+
+    if precision < 0 or (letter == LOWER_G and not style & ALTERNATE):
+        while number.end > number.point and number.data[number.end - 1] == ZERO:
+            number.end -= 1
+        if letter == LOWER_R and is_plain and number.end == number.point:  # as in `1.0`
+            number.data[number.end] = ZERO
+            number.end += 1
+        precision = number.end - number.point
+    elif letter == LOWER_G:
+        precision -= number.point - number.first
+    _write_fixed(number, style, precision)
+    if not is_plain:
+        _write_exponent(number, exponent)
+
+
+def write_float(number: Digits, style: int, precision: int) -> None:
+    """Write the magnitude of the float that was loaded.
+
+    The style's letter is `f`, `e` or `g`; or `r`, for the layout of `repr`; or `d`, which truncates.
+    """
+    if number.magnitude == _NOT_FINITE:
+        pack_into("3s", number.data, _FRONT_ROOM, b"nan" if number.high | number.low else b"inf")
+        number.first = _FRONT_ROOM
+        number.end = _FRONT_ROOM + len("nan")
+        number.zeros = 0
+        return
+    letter = style & LETTER
+    if letter == LOWER_G and not precision:
+        precision = 1
+
+    # A digit holds more than three bits.
+    number.point = _FRONT_ROOM + number.magnitude // 3 if number.magnitude > 0 else _FRONT_ROOM
+    end = number.point + _count_decimals(number, letter, precision)
+    if end > len(number.data) - _BACK_ROOM:  # all further decimals are zeros
+        end = len(number.data) - _BACK_ROOM
+    if precision < 0 and number.gap:
+        _shorten(number, _expand_bounds(number, style, end), end)
+    else:
+        _expand(number, number.low, end)
+        if not number.gap:  # zero has one digit
+            number.first = number.point - 1
+        if precision >= 0:
+            _round(number, letter, precision)
+
+    if letter == LOWER_D and (number.first >= number.point or not number.gap):  # an int has no `-0`
+        number.negative = 0
+    if letter == LOWER_D or (letter == LOWER_F and precision >= 0):
+        _write_fixed(number, style, precision)
+    else:
+        _write_general(number, style, precision)

@@ -1,11 +1,90 @@
 """C's printf into a buffer that the caller owns, with no heap."""
 
+from builtins import bytearray, len, min, type  # a global is found many times sooner than a built-in
+from io import IOBase
+
+from lite._base.ascii import CONTINUATION
 from lite._base.buffers import holds_bytes
+from lite._base.compat import const
 from lite._base.integers import as_int
+from lite._base.lock import RELEASE_IF, Lock
+from lite._base.loops import copy
 from lite._base.missing import MISSING
-from lite.fmt._printer import borrow
-from lite.fmt._printf import BAD_FORMAT, put_format
-from lite.fmt._text import NOTHING, cut
+from lite._base.printf.loops import NOTHING, WHOLE
+from lite._base.printf.printer import Printer, printf
+from lite._base.printf.spec import BAD_FORMAT
+from lite._base.printf.streams import write_part
+
+_TYPE_CHECKING = const(False)
+if _TYPE_CHECKING:
+    from typing import Any
+
+_VALUES = const(6)  # that a call can pass without the heap
+_MARK = const(b"...")
+
+
+class _Cursor(IOBase):
+    """What one call needs: its printer, its values, and a stream into `buffer[pos:end]`.
+
+    The stream takes all that it is given. `pos` goes on counting past `end`.
+    """
+
+    def __init__(self) -> None:
+        self.lock = Lock()
+        self.printer = Printer(self, NOTHING)
+        self.values: "list[object]" = [MISSING] * (_VALUES + 1)
+        self.buffer: "Any" = None
+        self.pos = self.end = 0
+
+    # @micropython.native
+    def write(self, data: "Any", start: "int | None" = None, count: int = 0) -> int:
+        """The printer asks for a part of `data`, and the firmware then calls back with just that part."""
+        if start is not None:
+            return write_part(self, data, start, count)  # type: ignore[no-any-return]
+        count = len(data)
+        copy(self.buffer, self.pos, data, 0, min(count, self.end - self.pos))
+        self.pos += count
+        return count
+
+
+_pool = [_Cursor(), _Cursor()]  # for the program and for an interrupt. It grows if all are in use
+
+
+def _checked_end(buffer: "Any", start: int, end: "int | None") -> int:
+    """Where the text must end in `buffer`. Refuse a buffer or bounds that will not do."""
+    if type(buffer) is not bytearray and not holds_bytes(buffer, start):
+        raise TypeError("buffer must hold unsigned bytes, unlike this %s" % type(buffer).__name__)
+    end = len(buffer) if end is None else min(as_int(end, "end"), len(buffer))
+    if not 0 <= start <= end:
+        raise IndexError("start out of range")
+    return end
+
+
+def _print(cursor: _Cursor, fmt: object, rest: "tuple[object, ...]") -> int:
+    """Write the cursor's values and `rest`, and return where the whole text ends."""
+    out = cursor.printer
+    out.room = WHOLE
+    printf(out, fmt, cursor.values[:_VALUES] + list(rest) + [MISSING] if rest else cursor.values, 0)
+    if type(out.problem) is str:
+        raise (ValueError if out.problem == BAD_FORMAT else TypeError)("%s in %r" % (out.problem, fmt))
+    if out.problem:
+        raise out.problem  # type: ignore[misc]
+    return cursor.pos
+
+
+def _cut(buffer: "Any", start: int, end: int) -> int:
+    """End the text from `start` on, which did not fit, in `...`. Return where it then ends."""
+    pos = max(start, end - len(_MARK))
+    while pos > start and buffer[pos] >> 6 == CONTINUATION:
+        pos -= 1
+    return copy(buffer, pos, _MARK, 0, min(len(_MARK), end - pos))  # type: ignore[arg-type]
+
+
+def _forget(cursor: _Cursor) -> None:
+    """Let go of the caller's objects."""
+    values = cursor.values
+    values[0] = values[1] = values[2] = values[3] = values[4] = values[5] = MISSING
+    cursor.buffer = cursor.printer.values = cursor.printer.problem = None
 
 
 def format_into(
@@ -29,20 +108,23 @@ def format_into(
     A bad format is a ValueError, and values that do not suit it are a TypeError.
     """
     start = as_int(start, "start")
-    if type(buffer) is not bytearray and not holds_bytes(buffer, start):
-        raise TypeError("buffer must hold unsigned bytes, unlike this %s" % type(buffer).__name__)
-    end = len(buffer) if end is None else min(as_int(end, "end"), len(buffer))
-    if not 0 <= start <= end:
-        raise IndexError("start out of range")
-    printer = borrow(buffer, end, NOTHING)  # type: ignore[arg-type]
-    try:
-        pos = put_format(printer, start, fmt, a, b, c, d, e, f, rest)
-        problem = printer.problem
-        if isinstance(problem, str):
-            problem = (ValueError if problem is BAD_FORMAT else TypeError)("%s in %r" % (problem, fmt))
-        if problem:
-            raise problem
-        return cut(printer, start) if mark and pos > end else pos
-    finally:
-        printer.data, printer.problem = printer.work, None  # let go of the caller's
-        printer.lock.release()
+    end = _checked_end(buffer, start, end)
+    for cursor in _pool:
+        held = False
+        try:
+            held = cursor.lock.acquire(0)
+            if held:
+                cursor.buffer, cursor.pos, cursor.end = buffer, start, end
+                values = cursor.values
+                values[0], values[1], values[2] = a, b, c
+                values[3], values[4], values[5] = d, e, f
+                try:
+                    pos = _print(cursor, fmt, rest)
+                finally:
+                    _forget(cursor)
+                break
+        finally:
+            RELEASE_IF[held](cursor.lock)
+        if cursor is _pool[-1]:
+            _pool.append(_Cursor())
+    return _cut(buffer, start, end) if mark and pos > end else pos

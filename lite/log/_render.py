@@ -1,110 +1,169 @@
-"""A record as one escaped line of text: `12.345 [name][LEVEL][rank] message`."""
+"""A record as one escaped line of text: `12.345 [name][LEVEL][rank] message`.
 
-from builtins import len  # see `lite.fmt._text`
+Only the owner of the text sinks renders, so one Printer and one Line serve all loggers.
+"""
 
-from lite._base.ascii import BLANK, DOT, LEFT_BRACKET, NEWLINE, RIGHT_BRACKET
+from builtins import len, max, min  # a global is found many times sooner than a built-in
+from io import IOBase
+from struct import pack_into
+
+from lite._base.ascii import BLANK, CONTINUATION, DELETE, DOT, NEWLINE
 from lite._base.compat import const
-from lite._base.integers import as_int
-from lite._base.levels import DEBUG, ERROR, INFO, TRACE, WARNING
+from lite._base.config import NATIVE
+from lite._base.digit_loops import DECIMAL, write_digits
+from lite._base.levels import LEVELS
 from lite._base.missing import MISSING
-from lite._base.spelling import DECIMAL, put_slice, spell
-from lite.fmt._printer import borrow
-from lite.fmt._printf import put_format, put_value
-from lite.fmt._text import UNPRINTABLE, cut, insert
+from lite._base.printf.loops import UNPRINTABLE, WHOLE, put, skip_plain
+from lite._base.printf.printer import Printer, printf, put_value
+from lite._base.printf.streams import Stream, write_part
+from lite._base.printf.text import put_escaped
+from lite.log._record import FORMAT, LEVEL, LOG, RANK, REST, TIME, VALUES, VALUES_END, Line
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
-    from lite.fmt._printer import Printer
-    from lite.log import Logger
-    from lite.log._channel import Line
+    from typing import Any
 
-LEVELS = {TRACE: "TRACE", DEBUG: "DEBUG", INFO: "INFO", WARNING: "WARNING", ERROR: "ERROR"}
+    from lite.log._logger import Logger
 
-_LONGEST_PREFIX = const(80)  # that a logger keeps
-_TIME_END = const(16)  # in the printer's `work`
-_TIME_DIGITS = const(4)  # at least: a digit of seconds, and the milliseconds
-_AFTER_POINT = const(4)  # the milliseconds and a blank
+_PREFIX_ROOM = const(80)  # a logger keeps only shorter prefixes
+_TIME_END = const(16)  # in the printer's `data`
+_MS_PER_SECOND = const(1000)
+_MARK_SIZE = const(4)  # of `...` and the newline
 
-
-def level_number(level: object) -> int:
-    """A level that is given as a number or by its name, in either case."""
-    if not isinstance(level, str):
-        return as_int(level, "level")
-    for number in LEVELS:
-        if LEVELS[number] == level.upper():
-            return number
-    raise ValueError("no level is named %r" % level)
+line = Line()
+line.data = _buffer = bytearray()
+_stream = Stream(0)
+_printer = Printer(_stream, UNPRINTABLE)
 
 
-def _put_time(printer: "Printer", time: int) -> int:
-    work = printer.work
-    start = spell(work, _TIME_END - _TIME_DIGITS, _TIME_END, time, DECIMAL)
-    work[_TIME_END] = BLANK
-    pos = put_slice(printer.data, 0, printer.end, work, start, _TIME_END + 1)
-    return insert(printer, pos - _AFTER_POINT, pos, 1, DOT)
+def reserve(size: int) -> bytearray:
+    """Get ready for lines of `size` bytes, and return their buffer. A line under way keeps the old one."""
+    global _buffer, _stream
+    if size > len(_buffer):
+        _stream = Stream(size)
+        _buffer = bytearray(size)
+    return _buffer
 
 
-def _put_tag(printer: "Printer", pos: int, value: object) -> int:
-    pos = put_value(printer, insert(printer, pos, pos, 1, LEFT_BRACKET), value)
-    return insert(printer, pos, pos, 1, RIGHT_BRACKET)
+if not NATIVE:
+
+    class _Screen(IOBase):
+        """A stream that takes only printable ASCII. Its test is four times as quick as a loop in bytecode."""
+
+        def write(self, data: bytes) -> int:
+            return len(data) if min(data) >= BLANK and max(data) < DELETE else 0
+
+    _screen = _Screen()
 
 
-def _put_prefix(printer: "Printer", pos: int, log: "Logger", level: int, rank: object) -> int:
-    pos = _put_tag(printer, _put_tag(printer, pos, log.name), log._levels.get(level, level))
+def _fetch(out: Printer, data: bytearray) -> int:
+    """Copy what was written to `data`, and return its size."""
+    size = out.size - out.room
+    out.stream.seek(0)
+    out.stream.readinto(data, size)
+    return size
+
+
+def _fetch_escaped(out: Printer, data: bytearray, start: int) -> int:
+    """Like `_fetch`, after escaping what was written from `start` on."""
+    end = _fetch(out, data)
+    if not NATIVE and write_part(_screen, data, start, end - start):
+        return end
+    start = skip_plain(data, start, end, UNPRINTABLE)
+    if start == end:
+        return end
+    out.room = out.size - out.stream.seek(start)
+    out.limit = WHOLE
+    out.end = end
+    put_escaped(out, data, start, UNPRINTABLE)
+    return _fetch(out, data)
+
+
+def _put_time(out: Printer, ms: int) -> None:
+    # The 1 that is added keeps the zeros before the milliseconds, and then makes way for the point.
+    data = out.data
+    point = write_digits(data, _TIME_END, _MS_PER_SECOND + ms % _MS_PER_SECOND, DECIMAL)
+    start = write_digits(data, point, ms // _MS_PER_SECOND, DECIMAL)
+    data[point] = DOT
+    data[_TIME_END] = BLANK
+    put(out, data, start, _TIME_END + 1 - start)
+
+
+def _put_tag(out: Printer, value: object) -> None:
+    put(out, "[", 0, 1)
+    put_value(out, value)
+    put(out, "]", 0, 1)
+
+
+def _put_prefix(out: Printer, log: "Logger", level: int, rank: object) -> None:
+    _put_tag(out, log.name)
+    _put_tag(out, log._levels.get(level, level))
     if rank is not None:
-        pos = _put_tag(printer, pos, rank)
-    return insert(printer, pos, pos, 1, BLANK)
+        _put_tag(out, rank)
+    put(out, " ", 0, 1)
 
 
 def prefixes(log: "Logger") -> "dict[int, bytearray]":
-    """The prefix of each named level, made once, so that a line need only copy it."""
-    made, data = {}, bytearray(_LONGEST_PREFIX)
-    printer = borrow(data, len(data), UNPRINTABLE)
-    try:
-        for level in LEVELS:
-            size = _put_prefix(printer, 0, log, level, None)
-            if size <= len(data):
-                made[level] = data[:size]
-    finally:
-        printer.lock.release()
+    """The prefix of each named level, made once, so that a line need only copy it. Any thread may ask."""
+    out = Printer(Stream(_PREFIX_ROOM), UNPRINTABLE)
+    data = bytearray(_PREFIX_ROOM)
+    made = {}
+    for level in LEVELS:
+        out.stream.seek(0)
+        out.size = out.room = _PREFIX_ROOM
+        _put_prefix(out, log, level, None)
+        size = _fetch_escaped(out, data, 0)
+        if out.room:
+            made[level] = data[:size]
     return made
 
 
-# @micropython.native
-def render(
-    _channel: object,
-    line: "Line",
-    log: "Logger",
-    level: int,
-    rank: object,
-    fmt: object,
-    a: object,
-    b: object,
-    c: object,
-    d: object,
-    e: object,
-    f: object,
-    rest: "tuple[object, ...]",
-) -> None:
-    """Give `line` its text. With no values, `fmt` is not a format."""
-    line.log, line.level, line.rank = log, level, rank
-    end = log._size - 1  # before the buffer, which a wider logger may replace meanwhile
-    line.data = data = line.buffer
-    printer = borrow(data, end, UNPRINTABLE)
-    try:
-        pos = _put_time(printer, log._now()) if log.timestamp else 0
-        if rank is None and (prefix := hasattr(log, "_prefixes") and log._prefixes.get(level)):
-            pos = put_slice(data, pos, end, prefix, 0, len(prefix))
-        else:
-            pos = _put_prefix(printer, pos, log, level, rank)
-        line.start = pos
-        if a is MISSING:
-            pos = put_value(printer, pos, fmt)
-        else:
-            pos = put_format(printer, pos, fmt, a, b, c, d, e, f, rest)
-        if pos > end:
-            pos = cut(printer, 0)
-    finally:
-        printer.lock.release()
-    data[pos] = NEWLINE
-    line.size = pos + 1
+def _begin(out: Printer, record: "list[Any]") -> None:
+    """Start the line, and write all that comes before its message."""
+    line.log = log = record[LOG]
+    line.level = level = record[LEVEL]
+    line.rank = rank = record[RANK]
+    line.data = _buffer
+    out.stream = _stream
+    _stream.seek(0)
+    out.size = out.room = log._size  # a byte more than fits before the newline: no room left means a cut
+    if log.timestamp:
+        _put_time(out, record[TIME])
+    if rank is None and level in log._prefixes:
+        put(out, log._prefixes[level], 0, WHOLE)
+    else:
+        _put_prefix(out, log, level, rank)
+        _fetch_escaped(out, line.data, 0)
+    line.start = out.size - out.room
+
+
+def cut(data: bytearray, start: int, size: int) -> int:
+    """End the text `data[start:size]` in `...`, between characters and before its last byte. Return where."""
+    end = max(start, size - _MARK_SIZE)
+    while end > start and data[end] >> 6 == CONTINUATION:
+        end -= 1
+    pack_into("3s", data, end, b"...")
+    return end + _MARK_SIZE - 1
+
+
+def put_message(out: Printer, record: "list[Any]") -> None:
+    """Write a record's message. With no values, its format is written as it is."""
+    if record[VALUES] is MISSING:
+        return put_value(out, record[FORMAT])
+    if record[REST]:
+        record = record[:VALUES_END] + list(record[REST]) + [MISSING]
+    printf(out, record[FORMAT], record, VALUES)
+
+
+def render(record: "list[Any]") -> Line:
+    """Make `line` the text of `record`."""
+    out = _printer
+    _begin(out, record)
+    put_message(out, record)
+    end = _fetch_escaped(out, line.data, line.start)
+    if not out.room:
+        end = cut(line.data, 0, end)
+    line.data[end] = NEWLINE
+    line.size = end + 1
+    out.values = out.problem = None  # let go of the caller's objects
+    return line

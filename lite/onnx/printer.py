@@ -1,7 +1,7 @@
 """Print a model, or any part of one, in the text that `onnx.parser` reads."""
 
 from lite._base.compat import const
-from lite._base.digits import DOUBLE, SINGLE_WORK_SIZE, WORK_SIZE, put_float
+from lite._base.digits import SHORTEST, Digits, load_float, write_float
 
 from ._declarations import Declarations, is_type_name
 from ._schema import FIELDS, FORMS
@@ -17,8 +17,6 @@ _INDENT = const("   ")
 _DEFAULTS = {"float": "0", "int": "0", "string": '""'}  # of an attribute that stores no value
 _FLOAT_WORDS = ("inf", "infinity", "nan")
 
-_NUMBER_SIZE = const(32)
-_SHORTEST = const(-1)  # as a precision
 _SIGN_BIT = const(0x80)  # of a float's last byte
 
 
@@ -42,7 +40,7 @@ class _Printer(Declarations):
     def __init__(self, max_values: "int | None", escape: bool) -> None:
         Declarations.__init__(self, max_values, escape)
         self.indent = ""
-        self._work = bytearray(SINGLE_WORK_SIZE)
+        self._digits = Digits()
 
     def write(self, message: "Message", stream: object) -> None:
         write_text(self.part(message), stream)
@@ -229,21 +227,20 @@ class _Printer(Declarations):
 
     def magnitude(self, value: bytes) -> bytes:
         """The shorter of the fixed and the scientific form. A whole number has its exact digits."""
-        fixed = self.digits(value, "f", _SHORTEST)
+        fixed = self.digits(value, "f", SHORTEST)
         whole = b"." not in fixed
         if whole or fixed.startswith(b"0.000"):  # digits are dear, and in other cases fixed is sure to win
-            scientific = self.digits(value, "e", _SHORTEST)
+            scientific = self.digits(value, "e", SHORTEST)
             if len(scientific) < len(fixed):
                 return scientific
         return self.digits(value, "f", 0) if whole else fixed
 
     def digits(self, value: bytes, conversion: str, precision: int) -> bytes:
         """A float's magnitude as `%f`, `%e` or `%g`."""
-        if len(value) == DOUBLE and len(self._work) < WORK_SIZE:  # few models have any
-            self._work = bytearray(WORK_SIZE)
-        text = bytearray(_NUMBER_SIZE)
-        end = put_float(text, 0, _NUMBER_SIZE, value, 0, len(value), ord(conversion), precision, self._work)
-        return bytes(text[:end])
+        digits = self._digits
+        load_float(digits, value, 0, len(value))
+        write_float(digits, ord(conversion), precision)
+        return bytes(digits.data[digits.first : digits.end])
 
     # Comments, for what the syntax cannot express
 

@@ -7,7 +7,7 @@ Viper checks no bounds, so the callers do.
 
 from lite._base.ascii import BLANK, DASH, DOT, NEWLINE, ZERO
 from lite._base.compat import const, ptr8
-from lite._base.digits import SINGLE, put_float
+from lite._base.digits import SINGLE, load_float, write_float
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
@@ -117,6 +117,20 @@ def _rescale(text: ptr8, first: int, power: int) -> bool:
     return carry == 0
 
 
+def _put_digits(text: ptr8, pos: int, digits: object) -> int:
+    """Copy a float's text to `text[pos:]`, and return where it ends."""
+    data = ptr8(digits.data)
+    zeros_at = int(digits.zeros_at)
+    for at in range(int(digits.first), int(digits.end)):
+        text[pos] = data[at]
+        pos += 1
+        if at + 1 == zeros_at:
+            for _ in range(int(digits.zeros)):
+                text[pos] = ZERO
+                pos += 1
+    return pos
+
+
 def put_row(
     out: object,
     values: object,
@@ -127,18 +141,19 @@ def put_row(
     column: int,
     columns: int,
     power: int,
-    work: object,
+    digits: object,
 ) -> int:
     """Write `values` into `out`, as `_cells.cells` describes, and return where the text ends."""
     text = ptr8(out)
     row = ptr8(values)
-    room = int(len(out))
     end = int(len(values))
     pos = at = 0
     while at < end:
         text[pos] = DASH  # the digits overwrite it unless the sign bit is set
         first = pos + (row[at + size - 1] >> 7)
-        stop = int(put_float(out, first, room, values, at, size, conv, precision, work))
+        load_float(digits, values, at, at + size)
+        write_float(digits, conv, precision)
+        stop = int(_put_digits(out, first, digits))
         if power != 0 and stop > first + _DIGITS:  # not nan or inf
             if not _rescale(out, first, power):
                 return 0

@@ -3,15 +3,13 @@
 from struct import pack, unpack
 
 from lite._base.compat import MICROPYTHON, const
-from lite._base.digits import WORK_SIZE
+from lite._base.digits import SHORTEST, Digits
 from lite.tensor._cell_loops import HAS_FRACTION, HAS_ZERO, LARGEST, SEEN_SIZE, put_row, scan
 from lite.tensor._ieee import DOUBLE
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from typing import Iterable
-
-SHORTEST = const(-1)  # as a precision: the fewest digits that read back as the same float
 
 _MOST_DIGITS = const(17)  # that `SHORTEST` can give
 _FRAME = const(8)  # characters of `-d.e+308`, which surround the decimals
@@ -56,8 +54,7 @@ def cells(
             return quick
     longest = max(width + 1, _FRAME + (_MOST_DIGITS if precision == SHORTEST else precision))
     text = bytearray(count * (longest + 1))
-    work = bytearray(WORK_SIZE)
-    end = put_row(text, values, size, ord(conv), precision, width, column, columns, power, work)
+    end = put_row(text, values, size, ord(conv), precision, width, column, columns, power, Digits(size))
     return str(memoryview(text)[:end], "utf-8")
 
 

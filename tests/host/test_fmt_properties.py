@@ -7,7 +7,7 @@ import numpy as np
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from lite._base.digits import NARROW, SINGLE_WORK_SIZE, put_float
+from lite._base.digits import NARROW, SHORTEST, SINGLE, Digits, load_float, write_float
 from lite.fmt import format_into
 
 
@@ -67,12 +67,20 @@ def test_shortest_digits_at_every_power_of_two():
         assert text("%r", 2.0**exponent) == repr(2.0**exponent)
 
 
+def single_text(bits, style, precision):
+    number = Digits()
+    load_float(number, struct.pack("<I", bits), 0, SINGLE)
+    write_float(number, style, precision)
+    return number.data[number.first : number.end].decode() + "0" * number.zeros
+
+
 @many
 @given(st.integers(0, 0x7F7FFFFF) | st.integers(0, 254).map(lambda exponent: exponent << 23))
+@example(1)
+@example(1 << 23)
 def test_shortest_float32_digits(bits):
-    src, out = struct.pack("<I", bits), bytearray(20)
-    end = put_float(out, 0, 20, src, 0, 4, ord("e"), -1, bytearray(SINGLE_WORK_SIZE))
-    assert out[:end].decode() == np.format_float_scientific(np.frombuffer(src, "<f4")[0], trim="-")
+    expected = np.format_float_scientific(np.uint32(bits).view(np.float32), trim="-")
+    assert single_text(bits, ord("e"), SHORTEST) == expected
 
 
 @many
@@ -82,16 +90,14 @@ def test_shortest_digits_of_a_float_of_30_bits(digits, exponent, copied):
     """The ESP8266 drops a single's last two bits. Reading it back, it clears them or copies the next two."""
     value = float(f"{digits}e{exponent}")
     (bits,) = struct.unpack("<I", struct.pack("<f", value))
-    src, out = struct.pack("<I", (bits & ~3) | (copied * (bits >> 2) & 3)), bytearray(30)
-    end = put_float(out, 0, 30, src, 0, 4, ord("r") | NARROW, -1, bytearray(SINGLE_WORK_SIZE))
-    assert out[:end].decode() == repr(value)
+    stored = (bits & ~3) | ((bits >> 2) & 3 if copied else 0)
+    assert single_text(stored, ord("r") | NARROW, SHORTEST) == repr(value)
 
 
 def test_every_single_has_room_for_all_its_digits():
     for exponent in range(255):
-        src, out = struct.pack("<I", exponent << 23 | 0x7FFFFF), bytearray(220)
-        end = put_float(out, 0, 220, src, 0, 4, ord("f"), 160, bytearray(SINGLE_WORK_SIZE))
-        assert out[:end].decode() == "%.160f" % struct.unpack("<f", src)
+        bits = exponent << 23 | 0x7FFFFF
+        assert single_text(bits, ord("f"), 200) == "%.200f" % np.uint32(bits).view(np.float32)
 
 
 @many

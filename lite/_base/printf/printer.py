@@ -1,0 +1,217 @@
+"""The one printf. A Printer walks a format, and writes each conversion to a stream, with no heap.
+
+The work is done by functions and not by methods, because a method takes three times as long to call. They
+have few variables, because bytecode takes a frame of more than 11 words from the heap.
+"""
+
+# A global is found many times sooner than a built-in.
+from builtins import bytearray, bytes, float, hasattr, int, len, memoryview, print, str, type
+from io import IOBase
+
+from lite._base.ascii import (
+    CONTINUATION,
+    DELETE,
+    LOWER_R,
+    LOWER_S,
+    PERCENT,
+)
+from lite._base.compat import MICROPYTHON, const
+from lite._base.digits import LETTER, Digits
+from lite._base.missing import MISSING
+from lite._base.printf.loops import LAST_CODE_POINT, WHOLE, put
+from lite._base.printf.numbers import FLOAT_SIZE, put_integer, put_real
+from lite._base.printf.spec import (
+    BAD_FORMAT,
+    BYTES,
+    CHARACTER,
+    FORMAT,
+    NO_PRECISION,
+    REAL,
+    STR,
+    TEXT,
+    WRONG_TYPE,
+    read_spec,
+    take,
+)
+from lite._base.printf.streams import Stream, write_part
+from lite._base.printf.text import ESCAPE_SIZE, TextField, put_text
+
+_TYPE_CHECKING = const(False)
+if _TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+_OBJECT_SIZE = const(72)  # bytes of an object's text that need no heap
+_CHARACTER_SIZE = const(4)
+
+
+def kind_of(value: "Any") -> type:
+    """The type of `value`, where bytes stands for all bytes-likes.
+
+    A span stands for a value of its `_kind` (str, bytes or float), which is `_data[_start:_size]`.
+    Only its class tells a span: any object may have a `_kind`, or a `__getattr__` that makes one up.
+    """
+    kind = type(value)
+    if kind is int or kind is str or kind is float or kind is bool:
+        return kind
+    if hasattr(kind, "_is_span"):
+        return value._kind  # type: ignore[no-any-return]
+    is_bytes = kind is bytearray or (kind is memoryview and getattr(value, "itemsize", 1) == 1)
+    return bytes if is_bytes else kind
+
+
+def _put_code_point(out: "Printer", value: int) -> None:
+    """Write a character as UTF-8, which is made from its last byte back."""
+    at = _CHARACTER_SIZE - 1
+    largest = DELETE  # that the first byte can hold
+    while value > largest:
+        out.data[at] = (value & 0x3F) | (CONTINUATION << 6)
+        value >>= 6
+        at -= 1
+        largest = (8 << at) - 1
+    out.data[at] = (~(2 * largest + 1) & 0xFF) | value
+    put_text(out, out.data, at, _CHARACTER_SIZE - at)
+
+
+def _put_object(out: "Printer", value: "Any") -> None:
+    """Write a value that must be converted first, which may raise."""
+    if out.style & REAL:
+        put_real(out, value)
+    elif not out.style & TEXT:
+        put_integer(out, int(value))
+    elif out.style & LETTER == LOWER_R:
+        put_text(out, repr(value), 0, WHOLE)
+    elif not MICROPYTHON or out.style & FORMAT:
+        put_text(out, str(value), 0, WHOLE)
+    else:  # unlike `str`, `print` needs no heap for a short text of the built-in types
+        stream = out.scratch
+        stream.seek(0)
+        print(value, end="", file=stream)
+        size = stream.tell()
+        if size <= _OBJECT_SIZE:
+            stream.seek(0)
+            stream.readinto(out.data)
+            put_text(out, out.data, 0, size)
+        else:
+            put_text(out, stream.getvalue(), 0, size)
+            out.scratch = Stream(_OBJECT_SIZE)  # the old one has grown
+
+
+def _put_other(out: "Printer", value: "Any") -> None:
+    """Write the rarer values, which `_put_field` leaves."""
+    kind = kind_of(value)
+    is_int = kind is int or kind is bool
+    if kind is str or kind is bytes:
+        out.style |= STR if kind is str else BYTES
+        if hasattr(type(value), "_is_span"):
+            put_text(out, value._data, value._start, value._size - value._start)
+        else:
+            put_text(out, value, 0, WHOLE)
+    elif kind is float:
+        put_real(out, value)
+    elif out.style & TEXT and (kind is bool or value is None):
+        put_text(out, "None" if value is None else "True" if value else "False", 0, WHOLE)
+    elif out.style & CHARACTER and is_int and 0 <= value <= LAST_CODE_POINT:
+        _put_code_point(out, value)
+    elif out.style & CHARACTER or value is None:
+        out.complain(WRONG_TYPE, value)
+    elif is_int and not out.style & REAL:
+        put_integer(out, int(value))
+    else:
+        out.attempt(_put_object, value)
+
+
+def _put_field(out: "Printer", value: "Any") -> None:
+    """Write `value` as the printer's style, width and precision say."""
+    kind = type(value)
+    if kind is int and not out.style & (REAL | CHARACTER):
+        put_integer(out, value)
+    elif kind is str or kind is bytes:
+        out.style |= STR if kind is str else BYTES
+        put_text(out, value, 0, WHOLE)
+    elif kind is float:
+        put_real(out, value)
+    else:
+        _put_other(out, value)
+
+
+def put_value(out: "Printer", value: object, style: int = LOWER_S | TEXT) -> None:
+    """Write `value` as `%s` does."""
+    out.style = style
+    out.width = 0
+    out.precision = NO_PRECISION
+    _put_field(out, value)
+
+
+def printf(out: "Printer", text: object, values: "list[Any]", index: int) -> None:
+    """Write `text % values[index:]`. The values end at a MISSING."""
+    out.values = values
+    out.index = index
+    if type(text) is str:
+        write_part(out, text, 0, WHOLE)
+    else:
+        put_value(out, text, LOWER_S | TEXT | FORMAT)
+    while values[out.index] is not MISSING:
+        out.complain("extra value", take(out))
+
+
+class Printer(IOBase, Digits):
+    """Writes up to `room` more bytes to `stream`. `escapes` is for text that has a width or a precision.
+
+    Nothing raises for a bad format, as raising needs the heap. The text says what was wrong, and `problem`
+    keeps that phrase, or the exception that a value raised.
+    """
+
+    def __init__(self, stream: "Any", escapes: int) -> None:
+        Digits.__init__(self, FLOAT_SIZE)
+        self.stream = stream
+        self.escapes = escapes
+        self.size = self.room = 0  # `size - room` bytes are written
+        self.problem: "str | Exception | None" = None
+        self.values: "Any" = None  # those from `index` on are still to be written
+        self.index = 0
+        self.style = self.width = self.precision = 0  # of the field
+        self.limit = 0  # characters that the field may still take
+        self.field = TextField(self)
+        self.symbols = bytearray(ESCAPE_SIZE)
+        self.scratch = Stream(_OBJECT_SIZE)
+
+    def complain(self, problem: "str | Exception", value: object = MISSING) -> None:
+        """Write `<problem: value>`, and keep the first problem."""
+        if self.problem is None:
+            self.problem = problem
+        put(self, "<", 0, 1)
+        put(self, problem if type(problem) is str else "failed", 0, WHOLE)
+        if value is not MISSING:
+            put(self, ": ", 0, 2)
+            put_value(self, value)
+        put(self, ">", 0, 1)
+
+    def attempt(self, write: "Callable[[Printer, Any], None]", value: object) -> None:
+        """Call `write(self, value)`, and complain if it raises. Any `except` makes a frame large."""
+        try:
+            write(self, value)
+        except Exception as error:
+            self.complain(error, type(error).__name__)
+
+    def write(self, data: "Any") -> None:  # type: ignore[override]
+        """Walk the format that `write_part` lends."""
+        at = 0
+        while at < len(data):
+            end = data.find(b"%", at)
+            if end < 0:
+                return put(self, data, at, WHOLE)
+            if end > at:
+                put(self, data, at, end - at)
+            at = read_spec(self, data, end + 1)
+            if not at:
+                self.complain(BAD_FORMAT)
+                put(self, "%", 0, 1)
+                at = end + 1
+            elif self.style & LETTER == PERCENT:
+                put(self, "%", 0, 1)
+            elif (value := self.values[self.index]) is MISSING:
+                self.complain("missing value")
+            else:
+                self.index += 1
+                _put_field(self, value)
