@@ -14,5 +14,9 @@ if _TYPE_CHECKING or not MICROPYTHON:
         """Milliseconds since the machine started."""
         return time.monotonic_ns() // 1000000  # type: ignore[attr-defined, no-any-return]
 
+    def ticks_us() -> int:
+        """Microseconds since the machine started."""
+        return time.monotonic_ns() // 1000  # type: ignore[attr-defined, no-any-return]
+
 else:
-    from time import sleep_us, ticks_ms  # noqa: F401
+    from time import sleep_us, ticks_ms, ticks_us  # noqa: F401

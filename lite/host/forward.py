@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from lite.log._parts import message_of, name_of
 
 if TYPE_CHECKING:
-    from lite.log._channel import Line
+    from lite.log._record import Line
 
 _TRACE = 5  # `logging` never emits level 0, which is lite's TRACE
 

@@ -1,212 +1,269 @@
-"""Let one caller at a time reach a sink, without making the others wait.
+"""Let one caller at a time use a kind of sink, and keep the records of those that cannot wait.
 
-The caller that gets the owner's lock turns its record into bytes and delivers it. One that does not (an
-interrupt, the other core) leaves its bytes in a lane and goes, and the owner delivers them before it
-returns. Lanes are delivered lowest first, and a caller takes none below a ready one, so each caller's
-records keep their order.
+There are two channels: one to all text sinks, and one to all rings. The caller that holds a channel's mutex
+is its *owner*, and only the owner delivers records. Another thread waits for its turn. A caller that has
+interrupted the owner leaves its record in the queue, and the owner delivers that before it returns. A hard
+interrupt does the same for text sinks even if there is no owner, and a scheduled callback delivers it.
+
+The work is done by functions, which are quicker to call than methods. They have few variables, because
+bytecode takes a frame of more than 11 words from the heap.
 """
 
-import os
-
-from lite._base.clock import sleep_us
-from lite._base.compat import MICROPYTHON, const
-from lite._base.config import NO_THREADS
-from lite._base.lock import RELEASE_IF, THREADS, Lock
-
-if MICROPYTHON:
-    from micropython import heap_lock, heap_unlock
+from lite._base.clock import ticks_us
+from lite._base.compat import const
+from lite.log._copies import COPY_COUNT, freeze, new_copies
+from lite.log._interrupts import HARD_INTERRUPT, charge, is_resting, jobs, must_drop
+from lite.log._mutex import EXITS, IS_HOSTED, acquire, disable_irq, enable_irq, new_mutex, recover, release
+from lite.log._record import ALL, BLANK, COPIES, FORMAT, IS_READY, LEVEL, LOG, ROUTE, TRACEBACK
+from lite.log._traceback import Splitter
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any
+    from typing import Any, TypeVar
 
-    from lite.log import Logger
+    from lite.log._logger import Logger
+    from lite.log._record import Record
 
-HOSTED = not NO_THREADS and hasattr(os, "getenv")  # whether there is an operating system
-LANES = 4 if THREADS else 3
-CELLS = const(4)  # of a count of losses
+    _Result = TypeVar("_Result")
 
-_TRIES = const(32)  # of a thread for a lane, before its record is counted as lost
-_PAUSE = const(400)  # us between them where an operating system may have set the owner aside
-_ROUNDS = const(100)  # a sink that logs would otherwise keep its caller here for ever
-_READY = const(b"\1")
-_NONE_READY = bytes(LANES)
+_QUEUE_SIZE = const(16)
+_COUNT_MASK = const((1 << 29) - 1)  # counts wrap, so that they stay small ints
+_ROUNDS = const(100)  # of one flush: a sink that logs would keep its caller for ever
 
-_cell_locks = Lock(), Lock(), Lock()  # for all cells but the last
+NO_RECORD = BLANK[:]  # what a caller gets whose record is dropped
 
 
-def count_loss(cells: "list[int]") -> None:
-    """Add one to `sum(cells)`. `+=` is not atomic, so use whichever cell is free, or else the last."""
-    for i in range(_ROUNDS):
-        cell = i % (CELLS - 1)
-        held = False
-        try:
-            held = _cell_locks[cell].acquire(0)
-            cells[cell] += held
-        finally:
-            RELEASE_IF[held](_cell_locks[cell])
-        if held:
-            return
-    cells[-1] += 1
+class Route:
+    """The way from a logger to one sink, for records from `level` up.
 
+    A logger's routes through one channel are a chain, and the first stands for them all.
+    """
 
-def heap_is_locked() -> bool:
-    """True in a hard interrupt, for one."""
-    if not MICROPYTHON:
-        return False
-    heap_lock()
-    return heap_unlock() > 0
+    def __init__(self, channel: "Channel", log: "Logger", sink: "Any", level: int, write: "Any") -> None:
+        self.channel = channel
+        self.log = log
+        self.sink = sink
+        self.write = write  # for a text sink, the function that hands it a line
+        self.level = self.lowest_level = level  # the latter is of the whole chain
+        self.next: "Route | None" = None
+        self.lost = 0  # records that the sink has missed, and has not been told of
+        self.next_loser: "list[Any]" = [None, self]  # `[True]`, in the channel's list. Itself if not in that
 
-
-class Line:
-    """A record as bytes, which are `data[:size]`. In a line of text, the message starts at `start`."""
-
-    log: "Logger"
-    level: int
-    rank: object
-    data: bytearray
-    size: int
-    start: int
-
-    def __init__(self, _blank: "Any" = None) -> None:
-        self.lock: Lock = Lock()
-        # Adding an attribute allocates, so all exist from the start.
-        self.log = self.level = self.rank = self.data = self.size = self.start = _blank
-        self.buffer = bytearray()  # the next record's `data`
+    def append(self, route: "Route") -> None:
+        """Put `route` at the end of this chain."""
+        self.lowest_level = min(self.lowest_level, route.level)
+        if self.next is None:
+            self.next = route
+        else:
+            self.next.append(route)
 
 
 class Channel:
-    """The way from loggers to text sinks, or into a ring. Each has its own `_fill` and `_deliver`."""
+    """`deliver(record)` hands a record to its sinks. `report(route, count)` tells a sink of its losses."""
 
-    def __init__(self) -> None:
-        self._lanes = list(map(Line, [None] * (LANES + 1)))
-        self._line = self._lanes[LANES]  # not a lane: its lock makes a caller the owner
-        self._ready = bytearray(LANES)
-        self._tries, self._scheduled = _TRIES, False
-
-    if _TYPE_CHECKING:
-        _fill: "Callable[..., None]"  # turns the arguments of `_submit` into bytes, in a line
-
-        def _deliver(self, line: Line) -> None:
-            """Take a line where it goes."""
-
-        def _defer(self) -> None:
-            """Have `_flush` called once this hard interrupt is over."""
-
-    def _reserve(self, size: int) -> None:
-        """Have buffers of `size` bytes."""
-        for line in self._lanes:
-            if size > len(line.buffer):
-                line.buffer = bytearray(size)
-
-    def _lose(self, log: "Logger") -> None:
-        count_loss(log._lost)
-
-    # @micropython.native
-    def _submit(
+    def __init__(
         self,
-        log: "Logger",
-        level: int,
-        rank: object,
-        fmt: object,
-        a: object,
-        b: object,
-        c: object,
-        d: object,
-        e: object,
-        f: object,
-        rest: "tuple[object, ...]",
+        deliver: "Callable[[Record], None]",
+        report: "Callable[[Route, int], bool]",
+        serves_interrupts: bool,
     ) -> None:
-        """Deliver this record, leave it in a lane, or count it."""
-        ready, line = self._ready, self._line
-        own = False
+        self.deliver = deliver
+        self.report = report
+        self.serves_interrupts = serves_interrupts  # whether a hard interrupt may be the owner
+        self.mutex = new_mutex()
+        self.record = BLANK[:]  # the owner's
+        self.splitter = Splitter()
+        self.queue = [BLANK[:] for _ in range(_QUEUE_SIZE)] + [NO_RECORD]
+        self.claimed = self.served = 0  # how many records have entered the queue, and left it
+        self.copies = new_copies()
+        self.free_copies = (1 << COPY_COUNT) - 1
+        self.losers: "list[Any]" = [None, None]  # `[True]` is the first route in a list of those with losses
+        self.lost_at = 0  # `claimed` at the last loss
+        jobs.append(lambda: flush(self))
+
+
+# Losses. Every count changes with interrupts disabled: `+=` is not atomic, not even `+= 0`.
+
+
+def count_loss(route: Route, log: "Logger") -> None:
+    """Count a record that the sink of `route` has missed."""
+    state = disable_irq()
+    route.lost += 1
+    log._dropped += 1
+    enable_irq(state)
+
+
+def drop(first: Route, log: "Logger", level: int) -> None:
+    """Count a record that reaches no sink of a chain, and have the owner report it."""
+    route: "Route | None" = first
+    while route is not None:
+        if level >= route.level:
+            count_loss(route, log)
+        route = route.next
+    first.channel.lost_at = first.channel.claimed
+    if first.next_loser[True] is first:
+        _add_loser(first.channel.losers, first)
+
+
+def _add_loser(losers: "list[Any]", route: Route) -> None:
+    state = disable_irq()
+    is_new = route.next_loser[True] is route
+    route.next_loser[is_new] = losers[True]
+    losers[is_new] = route
+    enable_irq(state)
+
+
+def _pop_loser(losers: "list[Any]") -> Route:
+    state = disable_irq()
+    route: Route = losers[True]
+    losers[True] = route.next_loser[True]
+    route.next_loser[True] = route
+    enable_irq(state)
+    return route
+
+
+def report_losses(route: "Route | None") -> None:
+    """Tell each sink of a chain what it has missed."""
+    while route is not None:
+        count = route.lost
+        if count and route.channel.report(route, count):
+            state = disable_irq()
+            route.lost -= count
+            enable_irq(state)
+        route = route.next
+
+
+# The owner's work.
+
+
+def _deliver(channel: Channel, record: "Record") -> None:
+    if record[FORMAT] is TRACEBACK:
+        channel.splitter.split(record, channel.deliver)
+    else:
+        channel.deliver(record)
+
+
+def _retire(channel: Channel, record: "Record", number: int) -> None:
+    """Take the first record out of the queue, and let go of its values. Doing so twice is harmless."""
+    state = disable_irq()
+    channel.free_copies |= record[COPIES]
+    record[ALL] = BLANK
+    channel.served = (number + 1) & _COUNT_MASK
+    enable_irq(state)
+
+
+def _serve_first(channel: Channel, record: "Record") -> None:
+    number = channel.served
+    try:
+        if record[ROUTE] is not None:  # or else its call was cut short
+            _deliver(channel, record)
+        return _retire(channel, record, number)
+    except BaseException as error:  # no stack, or Ctrl-C
+        if record[ROUTE] is not None:
+            drop(record[ROUTE], record[LOG], record[LEVEL])
+        _retire(channel, record, number)
+        raise error
+
+
+def serve(channel: Channel) -> bool:
+    """Deliver the records that wait now, and report losses. False if a caller is still filling one."""
+    end = channel.claimed
+    while True:
+        if channel.served == end or channel.served == channel.lost_at:
+            while channel.losers[True] is not None:
+                report_losses(_pop_loser(channel.losers))
+        if channel.served == end:
+            return True
+        record = channel.queue[channel.served % _QUEUE_SIZE]
+        if not record[IS_READY]:
+            return False
+        start = ticks_us()
+        _serve_first(channel, record)
+        charge(start)
+
+
+def recover_channel(channel: Channel) -> None:
+    """After Ctrl-C under an operating system, let go of the mutex and of a record that was being filled."""
+    if IS_HOSTED:
+        recover(channel.mutex)
+        for offset in range((channel.claimed - channel.served) & _COUNT_MASK):
+            channel.queue[(channel.served + offset) % _QUEUE_SIZE][IS_READY] = True
+
+
+def run_as_owner(channel: Channel, may_wait: bool, work: "Callable[[Any], Any]", argument: object) -> "Any":
+    """Return `work(argument)`, or None if there is another owner. Call `flush` afterwards."""
+    is_owner = False
+    try:
         try:
-            if ready == _NONE_READY and not (log._console_channel is self and heap_is_locked()):
-                own = line.lock.acquire(0)
-            if own:
-                self._fill(line, log, level, rank, fmt, a, b, c, d, e, f, rest)
-                self._deliver(line)
-            else:
-                self._leave(log, level, rank, fmt, a, b, c, d, e, f, rest)
-        except Exception:  # no stack, or no heap for what needs it
-            self._lose(log)
+            is_owner = acquire(channel.mutex, may_wait)
+            return work(argument) if is_owner else None
         finally:
-            RELEASE_IF[own](line.lock)
-        if ready != _NONE_READY:
-            self._flush()
+            release(channel.mutex, is_owner)
+    except EXITS as error:
+        recover_channel(channel)
+        raise error
 
-    def _leave(
-        self,
-        log: "Logger",
-        level: int,
-        rank: object,
-        fmt: object,
-        a: object,
-        b: object,
-        c: object,
-        d: object,
-        e: object,
-        f: object,
-        rest: "tuple[object, ...]",
-    ) -> None:
-        """Put a record in a lane, or count it. Only a thread tries again: an interrupt stops the owner."""
-        ready = self._ready
-        for _ in range(self._tries):
-            self._flush()
-            for i in range(ready.rfind(_READY) + 1, LANES):
-                line = self._lanes[i]
-                held = False
-                try:
-                    held = line.lock.acquire(0)
-                    if held and not ready[i]:
-                        self._fill(line, log, level, rank, fmt, a, b, c, d, e, f, rest)
-                        ready[i] = 1
-                        return
-                finally:
-                    RELEASE_IF[held](line.lock)
-            if not (THREADS and not heap_is_locked()):
-                break
-            if HOSTED:
-                sleep_us(_PAUSE)
-        else:
-            self._tries = 1  # the owner is stuck in a sink: until it moves, give up at once
-        self._lose(log)
 
-    def _flush(self, force: bool = False) -> None:
-        """Deliver the ready lanes, unless another caller is the owner: that one will, before it returns.
+def flush(channel: Channel) -> None:
+    """Serve the queue, unless there is an owner. That one will, before it returns."""
+    rounds = _ROUNDS
+    while rounds:
+        is_ready = channel.queue[channel.served % _QUEUE_SIZE][IS_READY]
+        if not is_ready and (channel.losers[True] is None or is_resting()):
+            return
+        if run_as_owner(channel, False, serve, channel) is None:
+            return
+        rounds -= 1
 
-        `force` is for a caller that is known not to be a hard interrupt.
-        """
-        for _ in range(_ROUNDS):
-            if self._ready == _NONE_READY:
-                return
-            own = moved = False
-            try:
-                own = self._line.lock.acquire(0)
-                moved = own and self._deliver_lowest(force)
-            finally:
-                RELEASE_IF[own](self._line.lock)
-            if not moved:
-                if own:
-                    self._defer()
-                return
 
-    def _deliver_lowest(self, force: bool) -> bool:
-        """False if the lane must wait, as its line is for the console and this may be a hard interrupt."""
-        # Look downwards: if a later record of some caller is seen, its earlier one will be too.
-        lowest = LANES
-        while (lower := self._ready.rfind(_READY, 0, lowest)) >= 0:
-            lowest = lower
-        if lowest < LANES:
-            line = self._lanes[lowest]
-            if not force and line.log._console_channel is self and heap_is_locked():
-                return False
-            try:
-                self._deliver(line)
-            except Exception:  # no stack
-                self._lose(line.log)
-            finally:
-                self._ready[lowest] = 0
-            self._tries, self._scheduled = _TRIES, False  # a scheduled call may have failed
-        return True
+def prepare(channel: Channel, work: "Callable[[], _Result]") -> "_Result":
+    """Return `work()`, which may grow buffers or import, and so must not run in two threads at once."""
+    result = run_as_owner(channel, True, lambda _: work(), None)
+    flush(channel)
+    return work() if result is None else result  # type: ignore[no-any-return]
+
+
+# The way of a log call: `take_turn`, `open_record`, fill the record, `submit`.
+
+
+def take_turn(channel: Channel, caller: int) -> bool:
+    """Become the owner if this caller may, and return whether it did."""
+    if caller:
+        if caller == HARD_INTERRUPT and not (channel.serves_interrupts and channel.claimed == channel.served):
+            return False
+        if must_drop(caller):
+            return False
+    return acquire(channel.mutex, caller != HARD_INTERRUPT)
+
+
+def open_record(channel: Channel, caller: int, is_owner: bool) -> "Record":
+    """The record to fill: the owner's own, a place in the queue, or NO_RECORD."""
+    if is_owner:
+        if channel.claimed == channel.served or serve(channel):
+            return channel.record
+    elif caller and must_drop(caller):
+        return NO_RECORD
+    state = disable_irq()
+    number = channel.claimed
+    has_room = (number - channel.served) & _COUNT_MASK < _QUEUE_SIZE
+    channel.claimed = (number + has_room) & _COUNT_MASK
+    enable_irq(state)
+    return channel.queue[number % _QUEUE_SIZE | (has_room - 1)]  # or the last, with no jump
+
+
+def submit(route: Route, record: "Record", caller: int) -> None:
+    """Deliver the owner's own record, or make one in the queue fit to wait."""
+    channel = route.channel
+    if record is not channel.record:
+        freeze(channel, record)
+        record[ROUTE] = route
+        return
+    start = caller and ticks_us()
+    if route.lost or route.next is not None:
+        report_losses(route)
+    record[ROUTE] = route
+    _deliver(channel, record)
+    record[ALL] = BLANK  # which lets go of the values
+    if caller:
+        charge(start)

@@ -1,67 +1,63 @@
 """The channel to text sinks. One serves them all, since any two loggers may share a stream."""
 
-import sys
-
-from lite._base.compat import MICROPYTHON, const
-from lite._base.streams import exact
-from lite.log._channel import HOSTED, Channel
-from lite.log._render import render
-
-if MICROPYTHON:
-    import micropython
+from lite._base.clock import ticks_ms
+from lite._base.compat import const
+from lite._base.levels import TICKS_MASK, WARNING
+from lite.log._channel import Channel, Route, count_loss, prepare
+from lite.log._record import BLANK, LEVEL, LOG, ROUTE, TIME, VALUES, Origin
+from lite.log._render import render, reserve
+from lite.log._sinks import check_sink, writer_for
+from lite.log._writes import reserve_exact
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
-    from lite.log._channel import Line
+    from lite.log._logger import Logger
+    from lite.log._record import Record
+
+_NOTICE_SIZE = const(64)
+
+_notice: "Record" = [Origin(_NOTICE_SIZE), WARNING, 0, None, (), "%d records dropped"] + BLANK[VALUES:]
 
 
-class _Lines(Channel):
-    _fill = render
-
-    def __init__(self) -> None:
-        Channel.__init__(self)
-        self._spare = bytearray()  # for a line of a traceback
-
-    def _reserve(self, size: int, _longest: int = 0) -> None:
-        """`_longest` is for lines that never wait in a lane, as a drain's do not."""
-        if size > len(self._spare):
-            self._spare = bytearray(size)
-        Channel._reserve(self, size)
-        line = self._line
-        if _longest > len(line.buffer):
-            line.buffer = bytearray(_longest)
-        exact.extend(bytes(len(line.buffer) - len(exact)))  # trimming keeps this capacity
-
-    # @micropython.native
-    def _deliver(self, line: "Line") -> None:
-        for sink, floor, write in line.log._sinks:
+def _deliver(record: "Record") -> None:
+    line = None
+    route = record[ROUTE]
+    while route is not None:
+        if record[LEVEL] >= route.level:
             try:
-                if line.level < floor or write(sink, line):
-                    continue
+                if line is None:
+                    line = render(record)
+                is_taken = route.write(route.sink, line)
             except Exception:
-                pass
-            self._lose(line.log)
-
-    def _defer(self) -> None:
-        """Outside an interrupt, the jump that ends the `try` runs the callback at once."""
-        if not self._scheduled:
-            try:
-                self._scheduled = True
-                micropython.schedule(_catch_up, self)
-            except Exception:  # the queue is full: the lines wait for the next log call
-                self._scheduled = False
+                is_taken = False
+            if not is_taken:
+                count_loss(route, record[LOG])
+        route = route.next
 
 
-def _catch_up(channel: _Lines) -> None:
-    channel._scheduled = False
-    channel._flush(True)
-
-
-def is_console(sink: object) -> bool:
-    """Whether `sink` is a board's console, where a hard interrupt may wait for the code it stopped."""
-    if not MICROPYTHON or HOSTED or not hasattr(micropython, "schedule"):
+def _report(route: Route, count: int) -> bool:
+    _notice[LOG].timestamp = route.log.timestamp
+    _notice[TIME] = ticks_ms() & TICKS_MASK
+    _notice[VALUES] = count
+    try:
+        return route.write(route.sink, render(_notice))  # type: ignore[no-any-return]
+    except Exception:
         return False
-    return sink is None or type(sink) is type(sys.stdout) or sink is getattr(sys.stdout, "buffer", None)
 
 
-lines = _Lines()
+lines = Channel(_deliver, _report, serves_interrupts=False)
+
+
+def reserve_lines(size: int) -> None:
+    """Get ready for lines of `size` bytes. Call it through `prepare`."""
+    reserve_exact(len(reserve(max(size, _NOTICE_SIZE))))
+
+
+def route_to_text(log: "Logger", sink: object, level: int) -> Route:
+    def make_route() -> Route:
+        reserve_lines(log._size)
+        lines.splitter.reserve(log._size)
+        return Route(lines, log, sink, level, writer_for(sink))
+
+    check_sink(sink)
+    return prepare(lines, make_route)

@@ -1,25 +1,29 @@
 """The Logger: its levels, its sinks, and the way in for a log call."""
 
-from builtins import isinstance, str, type  # see `lite.fmt._text`
+import os
+from builtins import isinstance, str, type  # a global is found many times sooner than a built-in
 
 from lite._base.clock import ticks_ms
 from lite._base.compat import const
-from lite._base.config import LEVEL, LINE_SIZE
+from lite._base.config import LEVEL as DEFAULT_LEVEL
+from lite._base.config import LINE_SIZE
 from lite._base.integers import as_int
 from lite._base.levels import DEBUG, ERROR, INFO, LEVELS, TICKS_MASK, TRACE, WARNING, level_number
 from lite._base.missing import MISSING
-from lite.log._channel import CELLS, HOSTED
-from lite.log._lines import is_console, lines
+from lite.log._channel import NO_RECORD, Route, drop, flush, open_record, recover_channel, submit, take_turn
+from lite.log._interrupts import HARD_INTERRUPT, find_caller, wake
+from lite.log._lines import route_to_text
+from lite.log._mutex import EXITS, THREADS, disable_irq, enable_irq, release
+from lite.log._record import FORMAT, IS_READY, LEVEL, LOG, RANK, REST, TIME, TRACEBACK, VALUES
 from lite.log._render import prefixes
-from lite.log._sinks import ensure_sink, writer_for
-from lite.log._traceback import first_error, log_traceback
+
+_HAS_ENVIRONMENT = hasattr(os, "getenv")
+if _HAS_ENVIRONMENT:
+    from lite.log._environment import configure
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from typing import Any, Protocol
-
-    from lite.log._channel import Channel
-    from lite.log._sinks import Writer
 
     class _Method(Protocol):
         def __call__(self, fmt: object, *values: object, rank: "int | None" = None) -> None: ...
@@ -46,14 +50,62 @@ def _level_method(level: int) -> "_Method":
         _at: int = level,
     ) -> None:
         """Log `fmt % values` at the level of this method's name. With no values, `fmt` is not a format."""
-        if _at >= self._level:
+        if _at < self._level or (rank and self.first_rank_only):
+            return
+        # The values go into a record here: passing them on would take a second large frame from the heap.
+        for route in self._routes:
+            if _at < route.lowest_level:
+                continue
+            channel = route.channel
+            record = NO_RECORD
+            is_owner = is_settled = False
             try:
-                if not (rank and self.first_rank_only):
-                    self._route._submit(self, _at, rank, fmt, a, b, c, d, e, f, rest)
+                try:
+                    caller = find_caller()
+                    is_owner = take_turn(channel, caller)
+                    record = open_record(channel, caller, is_owner)
+                    if record is NO_RECORD:
+                        drop(route, self, _at)
+                    else:
+                        record[LOG] = self
+                        record[LEVEL] = _at
+                        record[TIME] = ticks_ms() & TICKS_MASK
+                        record[RANK] = rank
+                        record[REST] = rest
+                        record[FORMAT] = fmt
+                        record[VALUES] = a
+                        record[VALUES + 1] = b
+                        record[VALUES + 2] = c
+                        record[VALUES + 3] = d
+                        record[VALUES + 4] = e
+                        record[VALUES + 5] = f
+                        submit(route, record, caller)
+                    is_settled = True
+                finally:
+                    record[IS_READY] = True
+                    release(channel.mutex, is_owner)
+                if caller != HARD_INTERRUPT:
+                    flush(channel)
+                elif THREADS:  # the callback may have come and gone on the other core
+                    wake()
+            except EXITS as error:
+                recover_channel(channel)
+                raise error
             except Exception:  # the stack has no room for a call, so count without one
-                self._lost[-1] += 1
+                if not is_settled:
+                    state = disable_irq()
+                    route.lost += 1
+                    self._dropped += 1
+                    enable_irq(state)
 
     return method  # type: ignore[return-value]
+
+
+def _first_error(one: object, other: object, otherwise: object) -> object:
+    """The first of the two that is an exception, or else `otherwise`."""
+    if isinstance(one, BaseException):
+        return one
+    return other if isinstance(other, BaseException) else otherwise
 
 
 class Logger:
@@ -63,9 +115,7 @@ class Logger:
     `timestamp` starts each with the seconds since boot.
     """
 
-    _sinks: "tuple[tuple[object, int, Writer], ...]"  # text sinks, each with its level and its writer
-    _route: "Channel"  # gets each record: `lines`, a ring, or a fork to several
-    _console_channel: "Channel | None"  # `lines`, if one of the sinks is a board's console
+    _routes: "tuple[Route, ...]"  # the first to a ring, and then the first to a text sink, if any
     _levels = LEVELS  # their names
 
     def __init__(
@@ -83,13 +133,11 @@ class Logger:
         self.timestamp = timestamp
         self.first_rank_only = False
         self._size = size
-        self._lost = [0] * CELLS
-        self._level = LEVEL if level is None else level_number(level)
+        self._dropped = 0
+        self._level = DEFAULT_LEVEL if level is None else level_number(level)
         self._prefixes = prefixes(self)
         self.set_sink(sink)
-        if HOSTED:
-            from lite.log._environment import configure
-
+        if _HAS_ENVIRONMENT:
             configure(self, level)
 
     trace = _level_method(TRACE)
@@ -116,12 +164,18 @@ class Logger:
             level = level_number(level) if type(level) is str and level.isalpha() else int(level)
         except Exception:
             level = ERROR
-        if level >= self._level:
-            try:
-                if not (rank and self.first_rank_only):
-                    self._route._submit(self, level, rank, fmt, a, b, c, d, e, f, rest)
-            except Exception:  # as in `_level_method`
-                self._lost[-1] += 1
+        if level < self._level:
+            return
+        try:
+            if rest:
+                _log_at(self, fmt, a, b, c, d, e, f, *rest, rank=rank, _at=level)
+            else:  # `*` would allocate
+                _log_at(self, fmt, a, b, c, d, e, f, rank=rank, _at=level)
+        except Exception:  # no stack, as in `_level_method`
+            state = disable_irq()
+            self._routes[0].lost += 1
+            self._dropped += 1
+            enable_irq(state)
 
     def exception(
         self,
@@ -141,22 +195,21 @@ class Logger:
         """
         try:
             if isinstance(error, BaseException):
-                log_traceback(self, level if a is MISSING else a, error)
-            elif type(a) is int and b is MISSING and not (type(error) is str and "%" in error):
-                self.log(a, error)  # `a` is no value, but the level
-            else:
-                if rest:
-                    self.log(level, error, a, b, c, d, e, f, *rest)
-                else:  # `*` would allocate
-                    self.log(level, error, a, b, c, d, e, f)
-                error = first_error(a, b, first_error(c, d, first_error(e, f, rest and rest[-1])))
-                if isinstance(error, BaseException):
-                    log_traceback(self, level, error)
-        except Exception:  # as in `_level_method`
-            self._lost[-1] += 1
-
-    def _now(self) -> int:
-        return ticks_ms() & TICKS_MASK
+                return self.log(level if a is MISSING else a, TRACEBACK, error)
+            if type(a) is int and b is MISSING and not (type(error) is str and "%" in error):
+                return self.log(a, error)  # `a` is no value, but the level
+            if rest:
+                self.log(level, error, a, b, c, d, e, f, *rest)
+            else:  # `*` would allocate
+                self.log(level, error, a, b, c, d, e, f)
+            error = _first_error(a, b, _first_error(c, d, _first_error(e, f, rest and rest[-1])))
+            if isinstance(error, BaseException):
+                self.log(level, TRACEBACK, error)
+        except Exception:  # no stack, as in `_level_method`
+            state = disable_irq()
+            self._routes[0].lost += 1
+            self._dropped += 1
+            enable_irq(state)
 
     def enabled(self, level: "int | str") -> bool:
         """Whether records at `level` pass this logger's own level."""
@@ -179,7 +232,7 @@ class Logger:
     @property
     def dropped(self) -> int:
         """How many lines a sink refused, or found no room to wait for it."""
-        return sum(self._lost)
+        return self._dropped
 
     def set_sink(self, sink: object) -> None:
         """Send records to `sink` alone."""
@@ -191,22 +244,14 @@ class Logger:
 
     def _connect(self, sink: "Any", level: int, replace: bool) -> None:
         """The old sinks go only once the new one is in place, so that another thread's record finds one."""
-        ensure_sink(sink)
-        lines._reserve(self._size)
-        console = is_console(sink)
-        if console:
-            self._console_channel = lines
-        if hasattr(type(sink), "_join"):
-            sink._join(self, level, replace)
-        elif replace:
-            self._sinks = ((sink, level, writer_for(sink)),)
-            self._route = lines
-        else:
-            self._sinks += ((sink, level, writer_for(sink)),)
-            if hasattr(self._route, "_join"):  # a ring that had the logger to itself must share it
-                self._route._join(self, TRACE, False)
-        if replace and not console:
-            self._console_channel = None
+        is_ring = hasattr(type(sink), "_route_from")
+        route = sink._route_from(self, level) if is_ring else route_to_text(self, sink, level)
+        others = () if replace else self._routes
+        for first in others:
+            if first.channel is route.channel:
+                return first.append(route)
+        self._routes = (route,) + others if is_ring else others + (route,)
 
 
+_log_at: "Any" = Logger.error  # at any level, given as `_at`
 del _level_method  # which frees its heap

@@ -4,12 +4,16 @@ A record is a list, which is smaller and quicker than an object. These are its i
 """
 
 from lite._base.compat import const
+from lite._base.levels import LEVELS
+from lite._base.missing import MISSING
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from typing import Any
 
     from lite.log._logger import Logger
+
+    Record = list[Any]
 
 LOG = const(0)
 LEVEL = const(1)
@@ -19,6 +23,21 @@ REST = const(4)  # a tuple of the values after the sixth
 FORMAT = const(5)
 VALUES = const(6)  # six of them, with MISSING for those that are absent
 VALUES_END = const(12)  # always MISSING
+ROUTE = const(13)  # None until the record is complete
+COPIES = const(14)  # a bit for each of its channel's copies that it uses
+IS_READY = const(15)  # whether its caller has let go of it
+
+BLANK: "Record" = [MISSING] * ROUTE + [None, 0, False]  # type: ignore[list-item]
+TRACEBACK = object()  # as a format: the value is an exception, to be logged a line at a time
+
+
+class _Slicer:
+    def __getitem__(self, key: slice) -> slice:  # on MicroPython, the only way to make a slice
+        return key
+
+
+ALL = _Slicer()[:]  # since `items[:] = other` allocates on some firmware
+del _Slicer
 
 
 class Line:
@@ -34,3 +53,15 @@ class Line:
     def __init__(self, _blank: "Any" = None) -> None:
         # Adding an attribute allocates, so all exist from the start.
         self.log = self.level = self.rank = self.data = self.size = self.start = _blank
+
+
+class Origin:
+    """Stands for the logger of a record that has none: a notice, or one that was stored in a ring."""
+
+    _prefixes: "dict[int, bytes]" = {}  # it stays empty
+
+    def __init__(self, size: int) -> None:
+        self.name: object = "lite"
+        self.timestamp = False
+        self._size = size  # of a line
+        self._levels = LEVELS

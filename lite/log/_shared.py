@@ -37,11 +37,10 @@ def _follow() -> None:
         if not log._own_level:
             log._level = _root._level
         if not log._own_sinks:
-            log._sinks, log._route = _root._sinks, _root._route
-            log._console_channel = _root._console_channel
+            log._routes = _root._routes
 
 
-def get(name: "str | None") -> _Shared:
+def get(name: "str | None" = None) -> _Shared:
     if not name or name == _root.name:
         return _root
     if name not in _loggers:

@@ -1,31 +1,25 @@
 """The one way to hand a line to a text sink: `writer_for(sink)(sink, line)`, which says if it was taken.
 
-One of lite's sinks is its own writer, as `_put_line`. Callers hold the owner's lock of `lines`.
+One of lite's sinks is its own writer, as `_put_line`. Only the owner of the text channel calls a writer.
 """
 
 import sys
 
 from lite._base.compat import MICROPYTHON, const
 from lite._base.levels import WARNING
-from lite._base.streams import reports_none, settle, torn
+from lite._base.streams import reports_none
+from lite.log._writes import refuse, torn
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from lite.log._channel import Line
+    from lite.log._record import Line
 
     Writer = Callable[[Any, Line], bool]
 
-
 _to_python: "Writer | None" = None  # loaded for the first sink that needs it
-
-
-def ensure_sink(sink: object) -> None:
-    ours = hasattr(sink, "_put_line") or hasattr(sink, "_join")
-    if not (ours or sink is None or hasattr(sink, "write")):
-        raise TypeError("sink needs a write method")
 
 
 def _to_native(stream: "Any", line: "Line") -> bool:
@@ -35,9 +29,22 @@ def _to_native(stream: "Any", line: "Line") -> bool:
         if not stream.write("\n"):
             return False
         torn.remove(stream)
-    size = line.size
-    count = stream.write(line.data, 0, size)
-    return count == size or (settle(stream, count))
+    count = stream.write(line.data, 0, line.size)
+    return count == line.size or refuse(stream, count)
+
+
+def check_sink(sink: object) -> None:
+    if not (sink is None or hasattr(type(sink), "_put_line") or hasattr(sink, "write")):
+        raise TypeError("sink needs a write method")
+
+
+def python_writer() -> "Writer":
+    global _to_python
+    if not _to_python:
+        from lite.log._stream import to_python
+
+        _to_python = to_python
+    return _to_python
 
 
 def writer_for(sink: object) -> "Writer":
@@ -47,9 +54,4 @@ def writer_for(sink: object) -> "Writer":
         return kind._put_line  # type: ignore[no-any-return]
     if MICROPYTHON and (sink is None or reports_none(sink)):
         return _to_native
-    global _to_python
-    if not _to_python:
-        from lite.log._stream import to_python
-
-        _to_python = to_python
-    return _to_python
+    return python_writer()

@@ -1,49 +1,46 @@
 """Give a line to a stream that is written in Python, or to any on CPython, with no heap on a board."""
 
 import sys
+from io import IOBase
 
 from lite._base.compat import MICROPYTHON, const
 from lite._base.levels import WARNING
-from lite._base.streams import exact, reports_none, settle, torn
+from lite._base.printf.streams import write_part
+from lite._base.streams import reports_none
+from lite.log._record import ALL
+from lite.log._writes import exact, refuse, torn
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from typing import Any
 
-    from lite.log._channel import Line
+    from lite.log._record import Line
 
 
-class _Slices:
-    def __getitem__(self, key: "tuple[slice, ...]") -> "tuple[slice, ...]":
-        return key
+class _Trimmer(IOBase):
+    """Makes `exact` a copy of the bytes that `write_part` lends it."""
+
+    def write(self, data: bytes) -> None:
+        exact[ALL] = data
 
 
-# A `write` in Python takes no length, so it needs a buffer of the line's exact size. Slices made in
-# advance refill and trim a spare one without allocating.
-_MANY = const(12)
-_ALL, _LAST_MANY, _LAST = _Slices()[:, -_MANY:, -1:]
-del _Slices
+_trimmer = _Trimmer()
 
 
 def to_python(stream: "Any", line: "Line") -> bool:
     if not MICROPYTHON and stream is None:
         stream = sys.stderr if line.level >= WARNING else sys.stdout
-        taken = to_python(stream, line)
+        is_taken = to_python(stream, line)
         stream.flush()
-        return taken
+        return is_taken
     if stream in torn:
         if not _write(stream, b"\n"):
             return False
         torn.remove(stream)
     if MICROPYTHON:
-        data: "bytes | bytearray" = exact
-        exact[_ALL] = line.data
-        while len(exact) > line.size:
-            exact[_LAST_MANY if len(exact) - _MANY >= line.size else _LAST] = b""
-    else:
-        data = bytes(line.data[: line.size])
-    count = _write(stream, data)
-    return count >= line.size or (settle(stream, count))
+        write_part(_trimmer, line.data, 0, line.size)
+    count = _write(stream, exact if MICROPYTHON else bytes(line.data[: line.size]))
+    return count >= line.size or refuse(stream, count)
 
 
 def _write(stream: "Any", data: "bytes | bytearray") -> int:

@@ -4,8 +4,8 @@ Lines gather in a batch in RAM. Writing it opens the file, appends and closes, s
 each batch and no handle stays open. With the heap locked `open` fails before it touches the filesystem,
 which keeps hard interrupts out of that: their lines wait in the batch.
 
-Adding to the batch and writing it take different locks, so a line can arrive during a slow write. Nobody
-waits for either lock.
+Adding to the batch and writing it take different mutexes, so an interrupt's line can arrive during a slow
+write. A thread waits for its turn.
 """
 
 import os
@@ -13,17 +13,18 @@ import os
 from lite._base.buffers import has_single_bytes
 from lite._base.compat import MICROPYTHON, const
 from lite._base.levels import ERROR
-from lite._base.lock import RELEASE_IF, Lock
 from lite._base.loops import copy
 from lite.log._anchor import clocks, repeat_anchors
 from lite.log._headroom import with_headroom
+from lite.log._mutex import EXITS, THREADS, acquire, heap_is_locked, new_mutex, recover, release
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from array import array
-    from typing import BinaryIO, Union
+    from typing import Any, BinaryIO, Union
 
-    from lite.log._channel import Line
+    from lite.log._mutex import Mutex
+    from lite.log._record import Line
     from lite.string import String
 
     _Bytes = Union[bytes, bytearray, memoryview]
@@ -71,8 +72,8 @@ class RotatingFile:
         self._data = bytearray(batch + _RESERVE)
         self._start = self._end = 0  # `_data[_start:_end]` is not written yet
         self._due = batch  # write once `_end` reaches this
-        self._adding = Lock()
-        self._writing = Lock()
+        self._adding = new_mutex()
+        self._writing = new_mutex()
         self._base = -1  # where in the file the write in hand puts `_data[_start]`, once that is known
         self._torn = True  # whether the file may end in the middle of a line
         self._undated = False  # whether a rotation or a loss has parted the file from the clock's anchor
@@ -93,46 +94,58 @@ class RotatingFile:
     def _put_bytes(self, level: int, data: "_Bytes", size: int) -> bool:
         """Add `data[:size]` to the batch, all or nothing."""
         if self._end + size > len(self._data):
-            self._write_batch()
-        adding = self._adding.acquire(0)
-        try:
-            if not adding:
-                return False
-            at = self._end
-            if at + size > len(self._data):
-                if at:  # the batch cannot be written now
-                    return False
-                self._data = bytearray(size)
-            copy(self._data, at, data, 0, size)  # type: ignore[arg-type]
-            self._end = at + size
-        finally:
-            RELEASE_IF[adding](self._adding)
+            self._holding(self._writing, RotatingFile._write_batch, None, None)
+        if not self._holding(self._adding, RotatingFile._add, data, size):
+            return False
         if level >= ERROR:
             self._due = 0  # stays so if this line cannot be written now
         if self._end >= self._due or self._undated:
             self.flush()
         return True
 
+    def _holding(self, mutex: "Mutex", method: "Any", first: object, second: object) -> object:
+        """Return `method(self, first, second)` with `mutex` held, or None if this caller cannot have it.
+
+        The method is not bound, as that would need the heap.
+        """
+        is_held = False
+        try:
+            try:
+                is_held = acquire(mutex, THREADS and not heap_is_locked())
+                return method(self, first, second) if is_held else None
+            finally:
+                release(mutex, is_held)
+        except EXITS as error:
+            recover(mutex)
+            raise error
+
+    def _add(self, data: "_Bytes", size: int) -> bool:
+        at = self._end
+        if at + size > len(self._data):
+            if at:  # the batch cannot be written now
+                return False
+            self._data = bytearray(size)
+        copy(self._data, at, data, 0, size)  # type: ignore[arg-type]
+        self._end = at + size
+        return True
+
     def flush(self) -> None:
         """Write and sync the batch. Neither a full disk nor a full heap raises: see `error`."""
-        self._write_batch()
+        self._holding(self._writing, RotatingFile._write_batch, None, None)
         if self._undated:
             self._undated = False
             self._due = 0  # the anchor is written as soon as it comes
             if not with_headroom(repeat_anchors, None, None):
                 self._undated = True
 
-    def _write_batch(self) -> None:
-        writing = self._writing.acquire(0)
-        try:
-            end = self._end
-            if writing and end:
-                if with_headroom(RotatingFile._write_to, self, end):  # a bound method would need the heap
-                    self._forget(end)
-                else:
-                    self.error = _NO_HEAP
-        finally:
-            RELEASE_IF[writing](self._writing)
+    def _write_batch(self, _first: object, _second: object) -> None:
+        end = self._end
+        if not end:
+            return
+        if with_headroom(RotatingFile._write_to, self, end):
+            self._holding(self._adding, RotatingFile._forget, end, None)
+        else:
+            self.error = _NO_HEAP
 
     def _write_to(self, end: int) -> None:
         while self._start < end:
@@ -193,14 +206,9 @@ class RotatingFile:
         except OSError:
             return -1
 
-    def _forget(self, end: int) -> None:
+    def _forget(self, end: int, _second: object) -> None:
         """Empty the batch up to `end`. Lines that arrived meanwhile are written soon: one may be an ERROR."""
-        adding = self._adding.acquire(0)
-        try:
-            if adding:
-                copy(self._data, 0, self._data, end, self._end)
-                self._start = 0
-                self._end -= end
-                self._due = 0 if self._end else self._batch
-        finally:
-            RELEASE_IF[adding](self._adding)
+        copy(self._data, 0, self._data, end, self._end)
+        self._start = 0
+        self._end -= end
+        self._due = 0 if self._end else self._batch

@@ -7,7 +7,7 @@ from lite.fmt import format_into
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
-    from lite.log._channel import Line
+    from lite.log._record import Line
 
 _PACKET_SIZE = const(1024)
 _LONGEST_NAME = const(48)  # the RFC's limit for APP-NAME

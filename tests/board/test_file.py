@@ -185,7 +185,7 @@ def test_lines_past_the_reserve_are_refused_and_counted():
     assert (log.dropped, sink.dropped, taken) == (15, 0, 0)  # 612 bytes hold 25 lines
     log.info("record %04d", 40)
     sink.flush()
-    assert contents() == [lines(0, 25) + lines(40, 41)]
+    assert contents() == [lines(0, 25) + b"[lite][WARNING] 15 records dropped\n" + lines(40, 41)]
 
 
 class OpenHook:

@@ -300,16 +300,15 @@ def test_exception_logs_the_traceback_with_no_heap():
 def test_lines_logged_during_a_write_follow_it_and_the_excess_is_counted():
     def interrupt():
         if relay.writes == 1:
-            for i in range(5):
+            for i in range(18):
                 log.info("inner %d", i)
 
     relay = Relay(interrupt)
     log = Logger("app", INFO, relay)
-    with no_heap:
-        log.info("outer")
-    kept = 5 - log.dropped
-    assert [line[12:] for line in lines_in(relay.stream)] == ["outer"] + ["inner %d" % i for i in range(kept)]
-    assert kept in either((3, 4), (1,))  # the lanes: one more where there are threads
+    log.info("outer")
+    inner = ["[app][INFO] inner %d" % i for i in range(16)]
+    assert lines_in(relay.stream) == ["[app][INFO] outer"] + inner + ["[lite][WARNING] 2 records dropped"]
+    assert log.dropped == 2
 
 
 def test_a_sink_that_logs_at_every_write_does_not_hang():
@@ -502,7 +501,9 @@ def test_after_a_short_write_the_next_line_does_not_join_the_fragment():
     sink.room = 100
     log.info("whole")
     log.info("next")
-    assert (lines_in(sink.stream), log.dropped) == (["[app][I", "[app][INFO] whole", "[app][INFO] next"], 2)
+    notice = "[lite][WARNING] 2 records dropped"
+    assert lines_in(sink.stream) == ["[app][I", notice, "[app][INFO] whole", "[app][INFO] next"]
+    assert log.dropped == 2
 
 
 def overflow(log, count):

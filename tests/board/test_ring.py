@@ -95,7 +95,7 @@ def test_every_record_comes_in_order_or_is_counted_in_its_place(drop):
     stream = roomy()
     for i in range(400):
         log.info("%d %s", i, "x" * randint(0, 70))
-        ring.drain(stream, choice([0, 0, 0, 1, 2]))
+        ring.drain(stream, choice([0, 0, 0, 1, 2]) if i % 9 else None)
         if i % 20 == 0:
             kept = [line for line in drained(Ring.recover(bytearray(ring.buffer))) if "dropped" not in line]
             assert len(kept) == len(ring)
@@ -110,6 +110,23 @@ def test_every_record_comes_in_order_or_is_counted_in_its_place(drop):
             assert number == expected
             expected += 1
     assert expected == 400 and 0 < missing == ring.dropped
+
+
+@pytest.mark.parametrize("limit", [1, 2, 5])
+@pytest.mark.parametrize("drop", ["oldest", "newest"])
+def test_under_overload_one_notice_covers_many_records(drop, limit):
+    log, ring = ring_logger(333, drop)
+    stream = roomy()
+    for turn in range(100):
+        log_steps(log, 8 * turn, 8 * turn + 8)
+        ring.drain(stream, limit)
+    ring.drain(stream)
+    lines = lines_in(stream)
+    numbers = [int(line.split()[2]) for line in lines if line.startswith("[app]")]
+    notices = [int(line.split()[1]) for line in lines if line.startswith("[lite]")]
+    assert numbers == sorted(set(numbers))
+    assert sum(notices) == ring.dropped == 800 - len(numbers)
+    assert len(numbers) // 20 <= len(notices) <= 6 + len(numbers) // 16
 
 
 def test_long_text_is_cut_to_the_loggers_line_or_the_buffer():

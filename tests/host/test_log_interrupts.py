@@ -4,21 +4,145 @@ import contextlib
 import dis
 import itertools
 import sys
+from unittest import mock
 
 import pytest
 from streams import Relay, drained, lines_in, roomy
 
-from lite.fmt import _printer, format_into
-from lite.log import INFO, Logger, _channel
+from lite.fmt import format_into
+from lite.log import INFO, Logger, _channel, _interrupts, _logger, _threads
+from lite.log.file import RotatingFile
 from lite.log.ring import Ring
 from tests.harness import interrupts
-from tests.harness.interrupts import traced
 
 BIG = 2e16  # a float with a short way to its digits, as the work grows with the square of the way
 
 
-def at_every_boundary(prepare):
-    assert interrupts.at_every_boundary(prepare) > 500, "tracing saw too few opcodes"
+@pytest.fixture(autouse=True)
+def no_overload(monkeypatch):
+    """Tracing is so slow that any interrupt would count as an overload."""
+    monkeypatch.setattr(_channel, "charge", lambda start: None)
+
+
+def interrupts_are_disabled():
+    return _threads._guard._is_owned()
+
+
+def traced(work, at_opcode):
+    interrupts.traced(work, lambda: interrupts_are_disabled() or at_opcode())
+
+
+def at_every_boundary(prepare, at_least=300):
+    def prepare_unmasked():
+        work, interrupt, check = prepare()
+        is_pending = []
+
+        def masked_interrupt():
+            is_pending.append(True) if interrupts_are_disabled() else interrupt()
+
+        def finish():
+            if is_pending:
+                interrupt()
+            check()
+
+        return work, masked_interrupt, finish
+
+    assert interrupts.at_every_boundary(prepare_unmasked) > at_least, "tracing saw too few opcodes"
+
+
+@contextlib.contextmanager
+def hard_interrupt():
+    """Have log calls act as in a hard interrupt, after which `scheduled_callback` is due."""
+    with mock.patch.multiple(_logger, find_caller=lambda: _interrupts.HARD_INTERRUPT, wake=lambda: True):
+        yield
+
+
+def scheduled_callback():
+    _interrupts._on_schedule(None)
+
+
+def log_from_hard_interrupt(log, numbers):
+    with hard_interrupt():
+        for number in numbers:
+            log.info("%d", number)
+
+
+def numbers_and_losses(lines):
+    numbers = [int(line.split()[1]) for line in lines if line.startswith("[a]")]
+    return numbers, sum(int(line.split()[1]) for line in lines if line.startswith("[lite]"))
+
+
+@pytest.mark.parametrize("waiting", [0, 15, 16])
+def test_an_interrupt_inside_one_that_queues_keeps_or_counts_every_record(waiting):
+    def prepare():
+        stream = roomy()
+        log = Logger("a", INFO, stream)
+        log_from_hard_interrupt(log, range(waiting))
+
+        def check():
+            assert not stream.tell()
+            scheduled_callback()
+            numbers, lost = numbers_and_losses(lines_in(stream))
+            assert lost == log.dropped == max(0, waiting + 3 - 16)
+            assert len(set(numbers)) == len(numbers) == waiting + 3 - lost
+            assert numbers[:waiting] == list(range(waiting))
+
+        return (
+            lambda: log_from_hard_interrupt(log, [100]),
+            lambda: log_from_hard_interrupt(log, [20, 21]),
+            check,
+        )
+
+    at_every_boundary(prepare, at_least=150)
+
+
+@pytest.mark.parametrize("arriving", [1, 17])
+def test_an_interrupt_inside_the_scheduled_callback_keeps_its_order_or_is_counted(arriving):
+    def prepare():
+        stream = roomy()
+        log = Logger("a", INFO, stream)
+        log_from_hard_interrupt(log, [0])
+
+        def check():
+            scheduled_callback()
+            numbers, lost = numbers_and_losses(lines_in(stream))
+            assert numbers == list(range(1 + arriving - lost))
+            assert lost == log.dropped and len(numbers) >= min(16, 1 + arriving)
+
+        return scheduled_callback, lambda: log_from_hard_interrupt(log, range(1, 1 + arriving)), check
+
+    at_every_boundary(prepare)
+
+
+def test_a_hard_interrupt_inside_a_line_and_a_record_reaches_both_sinks():
+    def prepare():
+        stream, ring = roomy(), Ring(bytearray(200))
+        log = Logger("a", INFO, stream)
+        log.add_sink(ring)
+
+        def check():
+            scheduled_callback()
+            for lines in lines_in(stream), drained(ring):
+                assert numbers_and_losses(lines) in (([0, 1, 2], 0), ([1, 2, 0], 0))
+
+        return lambda: log.info("%d", 0), lambda: log_from_hard_interrupt(log, [1, 2]), check
+
+    at_every_boundary(prepare)
+
+
+def test_a_loss_inside_the_count_of_another_is_counted():
+    def prepare():
+        stream = roomy()
+        log = Logger("a", INFO, stream)
+        (route,) = log._routes
+
+        def check():
+            scheduled_callback()
+            assert (log.dropped, lines_in(stream)) == (2, ["[lite][WARNING] 2 records dropped"])
+
+        return lambda: _channel.drop(route, log, INFO), lambda: _channel.drop(route, log, INFO), check
+
+    at_every_boundary(prepare, at_least=50)
 
 
 def test_an_interrupt_inside_a_line_keeps_both():
@@ -92,14 +216,15 @@ def test_under_a_storm_stored_plus_counted_equals_sent(sink):
     opcodes, sent = itertools.count(), itertools.count()
 
     def burst():
-        for _ in range(6):
+        for _ in range(9):
             log.info("%d", next(sent))
 
     for _ in range(3):
         traced(burst, lambda: next(opcodes) in range(0, 50_000, 211) and burst())
     ring.drain(stream)
-    numbers = [int(line[10:]) for line in lines_in(stream) if line.startswith("[a][INFO] ")]
-    assert log.dropped and len(set(numbers)) + log.dropped == len(numbers) + log.dropped == next(sent)
+    numbers, lost = numbers_and_losses(lines_in(stream))
+    assert 0 < lost == log.dropped
+    assert len(set(numbers)) + log.dropped == len(numbers) + log.dropped == next(sent)
 
 
 def test_a_reset_at_any_boundary_costs_only_the_new_record_and_the_one_it_replaces():
@@ -113,57 +238,90 @@ def test_a_reset_at_any_boundary_costs_only_the_new_record_and_the_one_it_replac
     assert list(dict.fromkeys(found)) == ["012", "12", "123"]
 
 
-def with_ctrl_c(work, jump):
-    """Run `work`, with a KeyboardInterrupt at that jump of lite's, as on a board. Return whether it came."""
-    left = itertools.count(jump, -1)
+def is_jump(frame):
+    opcode = dis.opname[frame.f_code.co_code[frame.f_lasti]]
+    # CPython leaves a `try` by a plain forward jump, which MicroPython has inside it.
+    return ("JUMP" in opcode or opcode == "FOR_ITER") and opcode != "JUMP_FORWARD"
+
+
+def with_ctrl_c(work, point, only_at_jumps):
+    """Run `work`, with a KeyboardInterrupt at that point of lite's. Return whether it came."""
+    left = itertools.count(point, -1)
 
     def press():
-        frame = sys._getframe(2)
-        opcode = dis.opname[frame.f_code.co_code[frame.f_lasti]]
-        # CPython leaves a `try` by a plain forward jump, which MicroPython has inside it.
-        if ("JUMP" in opcode or opcode == "FOR_ITER") and opcode != "JUMP_FORWARD" and not next(left):
+        if (not only_at_jumps or is_jump(sys._getframe(2))) and not next(left):
             raise KeyboardInterrupt
 
-    with contextlib.suppress(KeyboardInterrupt):
-        traced(work, press)
-    return next(left) < 0
+    try:
+        interrupts.traced(work, press)
+    except KeyboardInterrupt:
+        return True
+    assert next(left) >= 0, "the logger swallowed Ctrl-C"
+    return False
 
 
-@pytest.mark.parametrize("work", ["line", "collision", "drain", "exception", "format_into"])
-def test_after_ctrl_c_at_any_jump_everything_works(work):
-    printers = len(_printer._pool)
-    for jump in itertools.count():
-        relay, ring = Relay(), Ring(bytearray(100))
+@pytest.mark.parametrize("system", ["board", "PC"])
+@pytest.mark.parametrize("work", ["line", "collision", "drain", "exception", "file"])
+def test_after_ctrl_c_at_any_point_everything_works(work, system, monkeypatch, tmp_path):
+    """A board raises it at a jump, and has no clean-up. CPython can raise it anywhere."""
+    if system == "board":
+        monkeypatch.setattr(_channel, "IS_HOSTED", False)
+        monkeypatch.setattr(_threads, "IS_HOSTED", False)
+    path = tmp_path / "log"
+    for point in itertools.count():
+        relay, ring, file = Relay(), Ring(bytearray(100)), RotatingFile(path, batch=1)
         log = Logger("a", INFO, relay)
-        log.add_sink(ring)
-        for i in range(3):
-            log.info("%d", i)
+        if work in ("line", "drain"):
+            log.add_sink(ring)
+        if work == "drain":
+            log.info("")
         if work == "collision":
-            relay.before = lambda: relay.writes == 4 and log.info("%d", 1)  # noqa: B023
+            relay.before = lambda: relay.writes == 1 and log.info("")  # noqa: B023
         works = {
-            "line": lambda: log.info("%*r", 2, ""),  # noqa: B023
-            "collision": lambda: log.info("x"),  # noqa: B023
+            "line": lambda: log.info(""),  # noqa: B023
+            "collision": lambda: log.info(""),  # noqa: B023
             "drain": lambda: ring.drain(relay, 1),  # noqa: B023
             "exception": lambda: log.exception(KeyError()),  # noqa: B023
-            "format_into": lambda: format_into(bytearray(4), "%d %.1f", 1, 2.5),
+            "file": lambda: file.write(b"\n"),  # noqa: B023
         }
-        if not with_ctrl_c(works[work], jump):
+        if not with_ctrl_c(works[work], point, only_at_jumps=system == "board"):
             break
+        assert not interrupts_are_disabled()
         relay.before = int
+        if work not in ("line", "drain"):
+            log.add_sink(ring)
         log.exception(KeyError("%d"))
-        log.info("%d %s", 5, "b")
-        assert lines_in(relay.stream)[-2:] == ["[a][ERROR] KeyError: '%d'", "[a][INFO] 5 b"]
-        assert drained(ring)[-1] == "[a][INFO] 5 b" and not len(ring)
-        assert len(_printer._pool) == printers and not any(each.lock.locked() for each in _printer._pool)
-    assert jump > 40
+        if work == "file":
+            log.add_sink(file)
+        log.info("%d %s", point, "b")
+        last = f"[a][INFO] {point} b"
+        assert lines_in(relay.stream)[-2:] == ["[a][ERROR] KeyError: '%d'", last]
+        assert drained(ring)[-1] == last and not len(ring)
+        assert work != "file" or path.read_text().endswith(last + "\n")
+    assert point > (15 if system == "board" else 200)
 
 
-def test_a_collision_never_sleeps_while_a_lane_is_free(monkeypatch):
-    monkeypatch.setattr(_channel, "sleep_us", lambda us: pytest.fail("it slept"))
-    relay = Relay(lambda: relay.writes == 1 and [log.info("%d", i) for i in range(_channel.LANES)])
-    log = Logger("a", INFO, relay)
-    log.info("outer")
-    assert (len(lines_in(relay.stream)), log.dropped) == (1 + _channel.LANES, 0)
+def test_ctrl_c_inside_the_scheduled_callback_is_passed_on(monkeypatch):
+    presses = []
+    monkeypatch.setattr(_interrupts, "pass_on_ctrl_c", lambda: presses.append(1))
+    stream = roomy()
+    log = Logger("a", INFO, stream)
+    for point in itertools.count():
+        log_from_hard_interrupt(log, [1, 2])
+        left, before = itertools.count(point, -1), log.dropped
+
+        def press():
+            if is_jump(sys._getframe(2)) and not next(left):  # noqa: B023
+                raise KeyboardInterrupt
+
+        interrupts.traced(scheduled_callback, press)
+        if next(left) >= 0:
+            break
+        log.info("%d", 3)
+        numbers, lost = numbers_and_losses(lines_in(stream))
+        assert len(presses) == point + 1
+        assert numbers == sorted(set(numbers)) and len(numbers) + lost >= 3 and lost == log.dropped - before
+    assert point > 30
 
 
 @pytest.mark.parametrize("kinds", ["stream stream", "stream ring", "ring stream"])
@@ -178,7 +336,7 @@ def test_an_interrupt_inside_set_sink_finds_the_old_sink_or_the_new(kinds):
 
         return lambda: log.set_sink(new), lambda: log.info("x"), check
 
-    assert interrupts.at_every_boundary(prepare) > 100
+    at_every_boundary(prepare, at_least=100)
 
 
 def test_a_wider_logger_may_join_a_ring_in_the_middle_of_a_record():
@@ -192,7 +350,7 @@ def test_a_wider_logger_may_join_a_ring_in_the_middle_of_a_record():
 
         return lambda: log.info("Z" * 200), lambda: Logger("b", INFO, ring, size=300), check
 
-    for boundary in range(200):  # by then the record has its buffer and its end
+    for boundary in range(0, 1500, 3):
         work, interrupt, check = prepare()
         left = itertools.count(boundary, -1)
         traced(work, lambda: next(left) or (interrupt(), sys.settrace(None)))  # noqa: B023

@@ -116,7 +116,7 @@ from lite.log import Logger
 log = Logger("a", 0, %s)
 def handler(_):  # as in a hard interrupt, the heap and the scheduler are locked
     micropython.heap_lock()
-    for i in range(5):
+    for i in range(18):
         log.info("irq %%d", i)
     micropython.heap_unlock()
     print("handled")
@@ -141,11 +141,11 @@ def test_a_hard_interrupt_leaves_its_console_lines_for_the_scheduler(target, sin
         and run(target, "import sys; print(hasattr(sys.stdout, 'buffer'))")[0] != "True\n"
     ):
         pytest.skip("this build has no sys.stdout.buffer")
-    irq = "".join(f"[a][INFO] irq {i}\n" for i in range(3))
-    assert run(target, HARD_INTERRUPT % sink) == (
-        f"handled\n{irq}dropped 2\n[a][INFO] not an interrupt\nend\n",
-        "",
-    )
+    irq = "".join(f"[a][INFO] irq {i}\n" for i in range(16))
+    notice = "[lite][WARNING] 2 records dropped\n"
+    out, errors = run(target, HARD_INTERRUPT % sink)
+    assert out.replace(notice, "") == f"handled\n{irq}dropped 2\n[a][INFO] not an interrupt\nend\n"
+    assert (out + errors).count(notice) == 1
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -163,7 +163,7 @@ Logger("a", 0, sys.stdout).log(50, "y")
     assert run(target, script) == ("[front][CRITICAL] x\n[a][50] y\n", "")
 
 
-def test_a_hard_interrupt_keeps_the_line_that_names_the_error():
+def test_a_hard_interrupt_keeps_a_whole_traceback():
     script = """
 import micropython
 from lite.log import Logger
@@ -182,4 +182,29 @@ for _ in range(100):
     pass
 print(log.dropped)
 """
-    assert run("x86-board", script)[0].split("\n")[2:] == ["[a][ERROR] KeyError: 7", "5", ""]
+    lines = run("x86-board", script)[0].split("\n")
+    assert lines[-3:] == ["[a][ERROR] KeyError: 7", "0", ""]
+    assert len([line for line in lines if line.endswith("in deep")]) == 5
+
+
+@pytest.mark.parametrize("way", ["drain()", "drain(sys.stdout)", "export(sys.stdout)"])
+def test_a_hard_interrupt_leaves_a_drain_to_the_console_for_the_scheduler(way):
+    script = f"""
+import micropython, sys
+from lite.log import Logger
+from lite.log.ring import Ring
+ring = Ring(bytearray(200))
+Logger("a", 0, ring).info("stored")
+def handler(_):
+    micropython.heap_lock()
+    moved = ring.{way}
+    micropython.heap_unlock()
+    print("moved", moved)
+micropython.schedule(handler, None)
+for _ in range(100):
+    pass
+print("left", len(ring))
+"""
+    first, line, last = run("x86-board", script)[0].splitlines()
+    assert (first, last) == ("moved 0", "left 0")
+    assert line.endswith("^" if "export" in way else "[a][INFO] stored")

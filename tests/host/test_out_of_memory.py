@@ -150,7 +150,7 @@ Ring.recover(flash.load(bytearray(1024))).drain(sys.stdout)
 
 
 def run(target, script):
-    done = targets.run(target, "-c", PRELUDE + script, heap="300K")
+    done = targets.run(target, "-c", PRELUDE + script, heap="340K")
     return (done.stdout + done.stderr).decode()
 
 

@@ -16,6 +16,7 @@ from tests.harness.toolchain import ROOT
 # What stock firmware has, as far as lite needs it, and `traceback`, which only CPython's path imports.
 BUILT_IN = {
     *"_thread array asyncio binascii gc io math micropython os socket struct sys time uctypes".split(),
+    "machine",
     "builtins",
     "traceback",
 }

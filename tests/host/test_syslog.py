@@ -179,14 +179,15 @@ def test_a_send_that_would_wait_is_counted(listener):
         near.setblocking(False)
         sink._link = near
         log, sent = Logger("app", sink=sink), 0
-        while sink.dropped < 5:
+        while log.dropped < 5:
             log.info("line")
             sent += 1
         for _ in range(sent - 5):
             assert far.recv(999).endswith(b"line")
         log.info("again")
+        assert far.recv(999).endswith(b"[lite][WARNING] 5 records dropped")
         assert far.recv(999).endswith(b"[app][INFO] again")
-        assert log.dropped == sink.dropped == 5
+        assert (log.dropped, sink.dropped) == (5, 9)  # four of the notices were not sent either
 
 
 def test_a_ring_drains_into_it_with_each_record_s_severity(listener):

@@ -9,10 +9,12 @@ from typing import Any
 
 from lite._base.missing import MISSING
 from lite.host.wire.logged import Logged
-from lite.log._channel import Line
+from lite.log._copies import Span
 from lite.log._parts import message_of
+from lite.log._record import FORMAT, LEVEL, RANK, VALUES_END, Origin
+from lite.log._render import render, reserve
 from lite.log.logging._levels import IN_LINES as LEVELS
-from lite.log.ring._unpack import Origin, Span, render_fields, unpack
+from lite.log.ring._unpack import unpack
 
 LEVEL_NUMBERS = {name: number for number, name in LEVELS.items()}
 
@@ -42,18 +44,19 @@ class Record(Logged):
     def define(self, size: int, timestamp: bool, fields: bytes) -> None:
         """Take the line's size, whether it shows the time, and the stored level, name, rank and format."""
         self._stored = fields + self.values
-        found = _unpack(self._stored)
-        self.level, self.name = int(_plain(found[0])), str(_plain(found[1]))
-        line, origin = Line(), Origin(max(size, _SHORTEST_LINE))
-        line.buffer, origin._levels = bytearray(origin._size), LEVELS
-        origin.timestamp, origin.time = timestamp, self.time
-        render_fields(line, origin, found)
+        origin = Origin(max(size, _SHORTEST_LINE))
+        origin.timestamp, origin._levels = timestamp, LEVELS
+        record = self._unpack(origin)
+        self.level, self.name = int(_plain(record[LEVEL])), str(_plain(origin.name))
+        reserve(origin._size)
+        line = render(record)
         self.text = line.data[: line.size - 1].decode("utf-8", "surrogateescape")
         self.message = message_of(line)
 
     def fields(self) -> dict[str, Any]:
-        found = _unpack(self._stored)
-        rank, fmt, *values = [_plain(field) for field in found[2:] if field is not MISSING]
+        record = self._unpack(Origin(0))
+        rank = _plain(record[RANK])
+        fmt, *values = [_plain(field) for field in record[FORMAT:VALUES_END] if field is not MISSING]
         return {
             "number": self.number,
             "time": self.time / 1000,
@@ -66,9 +69,8 @@ class Record(Logged):
             "values": values,
         }
 
-
-def _unpack(fields: bytes) -> list[Any]:
-    return unpack(bytearray(fields), 0, len(fields))
+    def _unpack(self, origin: Origin) -> list[Any]:
+        return unpack(origin, self.time, bytearray(self._stored), 0, len(self._stored))
 
 
 def _decoded(text: bytes | bytearray) -> str:

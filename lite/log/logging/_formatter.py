@@ -8,8 +8,8 @@ from builtins import bytearray, dict, divmod, getattr, isinstance, len, str, tup
 from lite._base.ascii import NEWLINE
 from lite._base.clock import ticks_ms
 from lite._base.compat import MICROPYTHON, const
-from lite.log._channel import Line
 from lite.log._parts import message_of, name_of
+from lite.log._record import Line
 from lite.log.logging._levels import NOTSET, getLevelName, names
 from lite.log.logging._output import Output
 

@@ -5,8 +5,8 @@ from builtins import getattr, isinstance, type  # a global is found ten times so
 
 from lite._base.compat import MICROPYTHON, const
 from lite._base.output import write_all
-from lite.log._channel import Line
 from lite.log._parts import name_of
+from lite.log._record import Line
 from lite.log._shared import get
 from lite.log.logging._formatter import FormattedOutput, Formatter, LogRecord
 from lite.log.logging._levels import ERROR, NOTSET, WARNING, as_number
@@ -137,7 +137,7 @@ class _OutputHandler(FormattedOutput, StreamHandler):
     def __init__(self, output: Output) -> None:
         Output.__init__(self, output.stream, output.formatter, output._owns)
         self._configured = output._configured
-        self._sink = self.stream if hasattr(self.stream, "_join") else self  # a ring takes no lines
+        self._sink = self.stream if hasattr(self.stream, "_route_from") else self  # a ring takes no lines
 
     def _serves(self, logger: "Logger") -> bool:
         return self in self._loggers["root"]._handlers or not (self._configured or logger.hasHandlers())

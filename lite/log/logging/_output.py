@@ -2,15 +2,14 @@
 
 from lite._base.compat import const
 from lite.log import ERROR, TRACE
-from lite.log._lines import is_console, lines
-from lite.log._shared import _follow, get
+from lite.log._shared import get
 from lite.log._sinks import writer_for
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from collections.abc import Callable
 
-    from lite.log._channel import Line
+    from lite.log._record import Line
     from lite.log.logging._formatter import Formatter
 
 
@@ -28,7 +27,7 @@ class Output:
     def __init__(
         self, stream: object = None, formatter: "Formatter | None" = None, owns: bool = False
     ) -> None:
-        if formatter and hasattr(stream, "_join"):
+        if formatter and hasattr(stream, "_route_from"):
             raise ValueError("a ring takes no format")
         self.stream = stream
         self._write, self._wrapped = writer_for(stream), stream
@@ -51,9 +50,6 @@ class Output:
                 others.append((sink, level))
         if floor is not None:
             shared._set_sinks([(self._sink, floor)] + others)
-            if is_console(self.stream):  # behind this sink too, a hard interrupt must not write to it
-                shared._console_channel = lines
-                _follow()
         Output.current = self
         return self
 

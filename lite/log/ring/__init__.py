@@ -1,23 +1,27 @@
 """A sink that stores records in the caller's buffer and formats them later."""
 
-from builtins import sum  # see `lite.fmt._text`
+import sys
 from struct import pack_into
 
 from lite._base.buffers import holds_bytes
-from lite._base.clock import sleep_us, ticks_ms
+from lite._base.clock import ticks_ms, ticks_us
 from lite._base.compat import const
 from lite._base.config import LINE_SIZE, NATIVE
-from lite._base.levels import TICKS_MASK, TRACE
-from lite._base.lock import RELEASE_IF, THREADS
-from lite.log._channel import CELLS, Channel, count_loss, heap_is_locked
-from lite.log._lines import lines
-from lite.log._sinks import ensure_sink, writer_for
+from lite._base.levels import TICKS_MASK
+from lite.log._channel import Route, flush, prepare, recover_channel, run_as_owner, serve
+from lite.log._interrupts import HARD_INTERRUPT, charge, find_caller, is_resting, jobs
+from lite.log._lines import lines, reserve_lines
+from lite.log._mutex import EXITS, acquire, disable_irq, enable_irq, release
+from lite.log._record import Origin
+from lite.log._render import render
+from lite.log._sinks import check_sink, python_writer, writer_for
 from lite.log.ring._export import exporter
-from lite.log.ring._pack import INT, INT_SIZE, SLACK, pack, write_int
+from lite.log.ring._fill import rings
+from lite.log.ring._pack import INT, INT_SIZE, reserve_record
 from lite.log.ring._store import (
     COUNT,
+    DROPPED,
     END,
-    EVICTED,
     HEADER,
     MASK,
     NUMBER,
@@ -25,15 +29,13 @@ from lite.log.ring._store import (
     START,
     TIME,
     TIMESTAMPED,
-    append,
     fetch,
-    make_way,
     oldest_size,
     read_int,
     remove,
     size_at,
 )
-from lite.log.ring._unpack import Origin, is_well_formed, render_fields, unpack
+from lite.log.ring._unpack import is_well_formed, unpack
 
 if NATIVE:
     from array import array
@@ -43,46 +45,46 @@ if _TYPE_CHECKING:
     from typing import Any
 
     from lite.log import Logger
-    from lite.log._channel import Line
     from lite.log._sinks import Writer
 
 _BEHIND = const(1 << 29)  # the sign bit of a difference of sequence numbers
 _MIN_BUFFER = const(64)
 _OVERHEAD = const(32)  # of a record beyond its line: the header, tags and lengths
 _MAX_RECORD = const(4096 + _OVERHEAD)
-_TRIES = const(20)  # to get the locks for one record, before `drain` leaves the rest for its next call
-_PAUSE = const(50)  # us between them
+_MOST_DEFERRED = const(4)  # rings, which fit in a list without the heap
+
+# Under overload nearly every record follows a loss. So a notice costs credit, which records earn.
+_NOTICE_COST = const(16)
+_FULL_CREDIT = const(4 * _NOTICE_COST)
 
 # The fields of a notice, but for its value: level 30, the name, no rank, the format.
 _NOTICE = const(b"\x1e\xf4\x04\x00lite\xf1\xf4\x12\x00%d records dropped")
 _NOTICE_SIZE = const(30)
 
 
-class _Fork(tuple):  # type: ignore[type-arg]
-    """A logger's route to two: its earlier route, a ring, and the lowest level that goes to that ring."""
-
-    def _submit(
-        self,
-        log: "Logger",
-        level: int,
-        rank: object,
-        fmt: object,
-        a: object,
-        b: object,
-        c: object,
-        d: object,
-        e: object,
-        f: object,
-        rest: "tuple[object, ...]",
-    ) -> None:
-        first, second, floor = self
-        if level >= floor:
-            second._submit(log, level, rank, fmt, a, b, c, d, e, f, rest)
-        if first is not lines or log._sinks:
-            first._submit(log, level, rank, fmt, a, b, c, d, e, f, rest)
+_deferred: "list[Ring]" = []  # those that a hard interrupt has asked to drain to the console
 
 
-class Ring(Channel):
+def _is_console(stream: object) -> bool:
+    """Whether a hard interrupt that writes to `stream` may wait for ever on the code that it stopped."""
+    return stream is None or type(stream) is type(sys.stdout) or stream is getattr(sys.stdout, "buffer", None)
+
+
+def _drain_deferred() -> None:
+    while _deferred and not is_resting():
+        start = ticks_us()
+        state = disable_irq()
+        ring = _deferred.pop()
+        enable_irq(state)
+        stream, limit, frames = ring._request
+        ring._move(stream, limit, frames, TICKS_MASK, may_wait=False)
+        charge(start)
+
+
+jobs.append(_drain_deferred)
+
+
+class Ring:
     """Keeps whole records in `buffer`, which it empties. When full, it drops the `"oldest"` or `"newest"`."""
 
     def __init__(self, buffer: bytearray, drop: str = "oldest", _keep: bool = False) -> None:
@@ -90,18 +92,18 @@ class Ring(Channel):
             raise ValueError("drop must be 'oldest' or 'newest'")
         if not holds_bytes(buffer, 0) or (room := len(buffer)) < _MIN_BUFFER:
             raise ValueError("a ring's buffer needs 64 single bytes or more, unsigned")
-        Channel.__init__(self)
         self.buffer = buffer
         self._state: "array[int]" = [0, 0, 0, 0, 0, room, drop == "newest"]  # type: ignore[assignment]
         if NATIVE:  # viper reads arrays
             self._state = array("i", self._state)
-        self._lost = [0] * CELLS  # records that were never stored. Each leaves a gap in the numbers
-        self._seen = -1  # the last sequence number that has left, as a record or in a notice
+        self._seen = -1  # the last sequence number that has left, or that `_unreported` counts
+        self._unreported = 0  # missing records that are still to get a notice
+        self._credit = _FULL_CREDIT
+        self._request: "list[Any]" = [None, None, False]  # the arguments of a deferred drain
         self._held = 0  # size of the record that left the buffer for `_record`, and waits for a stream
         self._record = bytearray()
         self._longest = 0  # of a new record
         self._origin = Origin(0)
-        writer_for(self)  # loads the writer for streams in Python, so that a drain needs no heap
         self._widen(LINE_SIZE, _OVERHEAD)
         at = 0
         while at < room:  # clear all that is not a record to keep
@@ -123,7 +125,7 @@ class Ring(Channel):
     @property
     def dropped(self) -> int:
         """How many records were overwritten or refused."""
-        return self._state[EVICTED] + sum(self._lost)
+        return self._state[DROPPED]
 
     def drain(self, stream: object = None, limit: "int | None" = None) -> int:
         """Move up to `limit` records to `stream` as text lines, and return how many.
@@ -154,26 +156,31 @@ class Ring(Channel):
         while True:
             await sleep(0 if self._pump(stream, limit, frames, milliseconds) and len(self) else period)
 
-    def _join(self, log: "Logger", level: int, replace: bool) -> None:
-        """Add this ring to the logger's route, for records from `level` up, or `replace` all its sinks."""
+    def _route_from(self, log: "Logger", level: int) -> Route:
         self._widen(log._size, _OVERHEAD)
-        route: "Any" = lines if replace else log._route
-        if isinstance(route, Ring):
-            route = lines if route is self else _Fork((lines, route, TRACE))
-        alone = route is lines and (replace or not log._sinks) and level <= TRACE
-        log._route = self if alone else _Fork((route, self, level))  # type: ignore[assignment]
-        if replace:
-            log._sinks = ()
+        return Route(rings, log, self, level, None)
 
     def _widen(self, size: int, overhead: int) -> None:
-        """Make room for lines of `size` bytes, and records of `overhead` more."""
-        exporter.reserve(size)
-        self._reserve(size + overhead + SLACK)
-        room = len(self._line.buffer)
-        if more := room - len(self._record):
-            self._record = self._record + bytes(more)
-        self._origin._size = max(self._origin._size, size)
-        self._longest = min(room - SLACK, len(self.buffer))
+        """Make room for lines of `size` bytes, and for records of `overhead` more."""
+        longest = min(size + overhead, len(self.buffer))
+
+        def reserve_for_draining() -> bool:
+            python_writer()  # loaded now, so that a drain needs no heap
+            reserve_lines(size)
+            exporter.reserve(size)
+            self._record.extend(bytes(max(0, longest - len(self._record))))
+            self._origin._size = max(self._origin._size, size)
+            return True
+
+        def reserve_for_storing() -> bool:
+            rings.splitter.reserve(size)
+            reserve_record(longest)
+            self._longest = max(self._longest, longest)
+            return True
+
+        if size > self._origin._size or longest > self._longest:
+            prepare(lines, reserve_for_draining)
+            prepare(rings, reserve_for_storing)
 
     def _adopt(self, at: int) -> int:
         """If a sound record lies at `at`, count it in and return its size. Else 0."""
@@ -193,108 +200,109 @@ class Ring(Channel):
         state[COUNT] += 1
         return size
 
-    # The way in.
-
-    _fill = pack
-
-    def _lose(self, log: "Logger") -> None:
-        count_loss(log._lost)
-        count_loss(self._lost)
-
-    # @micropython.native
-    def _deliver(self, line: "Line") -> None:
-        state = self._state
-        if make_way(state, self.buffer, line.size) < 0:
-            self._lose(line.log)
-        else:
-            write_int(line.data, SEQUENCE, (state[NUMBER] + sum(self._lost)) & MASK)
-            append(state, self.buffer, line.data, line.size)
-
-    # The way out.
-
     def _line_size(self) -> int:
         return self._origin._size
 
     def _disown(self, count: int) -> None:
         """Report the last `count` records that left as dropped."""
-        self._seen -= count
-        self._state[EVICTED] += count
+        self._unreported += count
+        self._state[DROPPED] += count
 
     def _pump(self, stream: object, limit: "int | None", frames: bool, milliseconds: int) -> int:
-        """Move records to `stream` until `limit` have gone or the time is up, and return how many."""
-        ensure_sink(stream)
+        """Call `_move`, or in a hard interrupt leave the console to a scheduled callback."""
         if isinstance(stream, Ring):
             raise TypeError("a ring is not a stream")
+        check_sink(stream)
+        if find_caller() != HARD_INTERRUPT:
+            return self._move(stream, limit, frames, milliseconds, may_wait=True)
+        if not _is_console(stream):
+            return self._move(stream, limit, frames, milliseconds, may_wait=False)
+        self._request[0], self._request[1], self._request[2] = stream, limit, frames
+        if self not in _deferred and len(_deferred) < _MOST_DEFERRED:
+            _deferred.append(self)
+        return 0
+
+    def _move(
+        self, stream: object, limit: "int | None", frames: bool, milliseconds: int, may_wait: bool
+    ) -> int:
+        """Move records to `stream` until `limit` have gone or the time is up, and return how many."""
+        write = writer_for(stream)
+        began = ticks_ms()
         if limit is None:  # what is here now, each with a notice: a busy logger must not keep us for ever
-            limit = 2 * len(self) + 8
-        write, began = writer_for(stream), ticks_ms()
-        self._flush()
+            limit = 2 * len(self) + _NOTICE_COST + 2
         done = 0
         while done < limit:
             if done and (ticks_ms() - began) & TICKS_MASK >= milliseconds:
                 if not frames:
                     break
                 limit = done + 1  # so that no record is left in an unsent frame
-            writing = False
+            is_owner = False
             try:
-                for _ in range(_TRIES):
-                    writing = writing or lines._line.lock.acquire(0)
-                    if (writing and (self._held or self._hold())) or not THREADS or heap_is_locked():
+                try:
+                    is_owner = acquire(lines.mutex, may_wait)
+                    if is_owner and not self._held:
+                        run_as_owner(rings, may_wait, Ring._take_oldest, self)
+                        flush(rings)
+                    if not (is_owner and self._held and self._send(stream, write, frames, done + 1 == limit)):
                         break
-                    sleep_us(_PAUSE)  # another thread has a lock
-                if not (writing and self._held and self._send(stream, write, frames, done + 1 == limit)):
-                    break
-                self._held = 0
-                done += 1
+                    self._held = 0
+                    done += 1
+                finally:
+                    release(lines.mutex, is_owner)
+                    if may_wait:
+                        flush(lines)
+            except EXITS as error:
+                recover_channel(lines)
+                raise error
             except Exception:
                 break
-            finally:
-                RELEASE_IF[writing](lines._line.lock)
-                lines._flush()
         return done
 
-    def _send(self, stream: object, write: "Writer", frames: bool, last: bool) -> bool:
+    def _send(self, stream: object, write: "Writer", frames: bool, is_last: bool) -> bool:
         """Give the record in hand to `stream`, and return whether that took it."""
         if frames:
-            return exporter.put(self, stream, last or not self._state[COUNT])
+            return exporter.put(self, stream, is_last or not self._state[COUNT])
         exporter.abandon(self)
-        record, origin = self._record, self._origin
-        origin.timestamp, origin.time = record[TIMESTAMPED], read_int(record, TIME)
-        render_fields(lines._line, origin, unpack(record, HEADER, self._held))
-        return write(stream, lines._line)
-
-    def _hold(self) -> bool:
-        """Have the next record in `_record`, if there is one. False if a log call is using the buffer."""
-        own = False
-        try:
-            own = self._line.lock.acquire(0)
-            if own:
-                self._take_oldest()
-        finally:
-            RELEASE_IF[own](self._line.lock)
-        self._flush()
-        return own
+        stored = self._record
+        self._origin.timestamp = stored[TIMESTAMPED] > 0
+        return write(stream, render(unpack(self._origin, read_int(stored, TIME), stored, HEADER, self._held)))
 
     def _take_oldest(self) -> None:
         """Move the oldest sound record to `_record`, or first a notice of those missing before it."""
-        state, buffer, record = self._state, self.buffer, self._record
-        upcoming = (state[NUMBER] + sum(self._lost)) & MASK
-        unseen = (upcoming - 1 - self._seen) & MASK
-        timestamped = record[TIMESTAMPED]
+        if not self._state[COUNT]:
+            serve(rings)  # which reports the last losses, even in a rest
+        size = self._fetch_oldest()
+        missing = self._unreported
+        if missing and (self._credit >= _NOTICE_COST or self._state[COUNT] <= 1):
+            # The notice keeps the time of the record that follows it.
+            pack_into("<30sBi", self._record, HEADER, _NOTICE, min(missing, INT), missing)
+            self._held = HEADER + _NOTICE_SIZE + (1 if missing < INT else 1 + INT_SIZE)
+            self._unreported = 0
+            self._credit = max(0, self._credit - _NOTICE_COST)
+        elif size:
+            remove(self._state, self.buffer, size, 0)
+            self._held, self._seen = size, read_int(self._record, SEQUENCE)
+            self._credit = min(self._credit + 1, _FULL_CREDIT)
+        if not self._state[COUNT]:
+            self._credit = _FULL_CREDIT
+
+    def _fetch_oldest(self) -> int:
+        """Copy the oldest sound record to `_record` and return its size, or 0. Count the gap before it."""
+        state, buffer, stored = self._state, self.buffer, self._record
+        last = (state[NUMBER] & MASK) - 1
+        unseen = (last - self._seen) & MASK
+        timestamped = stored[TIMESTAMPED]
         while state[COUNT]:
             size = oldest_size(state, buffer)
-            if 0 < size <= len(record) and fetch(record, buffer, state[START], size):
-                gap = (read_int(record, SEQUENCE) - 1 - self._seen) & MASK
+            if 0 < size <= len(stored) and fetch(stored, buffer, state[START], size):
+                gap = (read_int(stored, SEQUENCE) - 1 - self._seen) & MASK
                 if gap < unseen:  # or else it is from another ring on the same buffer
                     break
             remove(state, buffer, 0, 0)
         else:
-            gap, record[TIMESTAMPED] = unseen, timestamped
-            write_int(record, TIME, ticks_ms() & TICKS_MASK)
-        if gap:  # the notice keeps the time of the record that follows it
-            pack_into("<30sBi", record, HEADER, _NOTICE, min(gap, INT), gap)
-            size = HEADER + _NOTICE_SIZE + (1 if gap < INT else 1 + INT_SIZE)
-            self._held, self._seen = size, (upcoming - 1 - (unseen - gap)) & MASK
-        elif state[COUNT]:
-            remove(state, buffer, size, 0)
-            self._held, self._seen = size, read_int(record, SEQUENCE)
+            size, gap = 0, unseen
+            stored[TIMESTAMPED] = timestamped
+            pack_into("<i", stored, TIME, ticks_ms() & TICKS_MASK)
+        self._seen = (last - (unseen - gap)) & MASK
+        self._unreported += gap
+        return size

@@ -14,7 +14,8 @@ from lite._base.digits import DOUBLE
 from lite._base.levels import INFO
 from lite._base.loops import copy
 from lite.frame import _append_crc, _armour
-from lite.log._lines import lines
+from lite.log._lines import reserve_lines
+from lite.log._render import line, reserve
 from lite.log._sinks import writer_for
 from lite.log.ring._pack import FLOAT, INT, TEXT
 from lite.log.ring._store import HEADER, TIME, TIMESTAMPED, read_int, read_size
@@ -120,7 +121,7 @@ def _find(table: bytearray, staged: int, size: int) -> int:
 class _Exporter:
     """What a host has been told. It is not a ring's: rings that share a stream must share ids and numbers.
 
-    It starts afresh with each new stream, and the owner's lock of `lines` guards it.
+    It starts afresh with each new stream, and only the owner of the text channel uses it.
     """
 
     def __init__(self) -> None:
@@ -143,7 +144,7 @@ class _Exporter:
         """Make room for records whose lines have `size` bytes."""
         size = max(size + _SLACK, _FULL)
         if size > len(self._frame):
-            lines._reserve(0, size * 4 // 3 + 3)
+            reserve_lines(size * 4 // 3 + 3)
             self._table.extend(bytes(_TABLE_SIZE + 2 * size - len(self._table)))
             self._frame.extend(bytes(size - len(self._frame)))
 
@@ -232,8 +233,7 @@ class _Exporter:
     def _send(self, size: int) -> bool:
         """Write `_frame[:size]` to the stream. If it is taken, the frame is empty again."""
         _append_crc(self._frame, 0, size)
-        line = lines._line
-        line.data, line.level, line.rank = line.buffer, INFO, None
+        line.data, line.level, line.rank = reserve(0), INFO, None
         line.size = _armour(self._frame, size + _CRC, line.data)
         line.start = 0  # which tells a sink that the line has no prefix
         if sent := writer_for(self._stream)(self._stream, line):

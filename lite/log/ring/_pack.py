@@ -2,30 +2,30 @@
 
 The fields are the level, the name, the rank, the format and up to six values. A call that does not fit
 this (other objects, larger ints, more values, too much text) is formatted at once and stored that way.
+
+Only the owner of the rings' channel packs, so one buffer and one Printer serve all rings. Each function
+returns where its field ends, which is past `end` if the field cannot be stored.
 """
 
-# emit: viper
-
-from builtins import bytes, float, str, type  # see `lite.fmt._text`
+from builtins import bytes, float, int, str, type  # a global is found many times sooner than a built-in
 from struct import pack_into
 
-from lite._base.compat import const, ptr8
-from lite._base.levels import ERROR
+from lite._base.compat import MICROPYTHON, const
 from lite._base.missing import MISSING
-from lite.fmt._numbers import LARGEST, SMALLEST
-from lite.fmt._printer import FLOAT_FORMAT, FLOAT_SIZE, borrow, kind_of
-from lite.fmt._printf import put_format, put_value
-from lite.fmt._text import NOTHING, cut, put_text
-from lite.log.ring._store import HEADER, TIME, TIMESTAMPED
+from lite._base.printf.loops import NOTHING
+from lite._base.printf.numbers import FLOAT_FORMAT, FLOAT_SIZE, LARGEST, SMALLEST
+from lite._base.printf.printer import Printer, kind_of, put_value
+from lite._base.printf.streams import Stream
+from lite.log._record import FORMAT, LEVEL, LOG, RANK, REST, TIME
+from lite.log._render import cut, put_message
+from lite.log.ring._store import HEADER, TIMESTAMPED
+from lite.log.ring._store import TIME as STORED_TIME
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from typing import Any
 
-    from lite.fmt._printer import Printer
-    from lite.log import Logger
-    from lite.log._channel import Line
-    from lite.log.ring import Ring
+    from lite.log._record import Record
 
 # The tags of fields. A lower one is that int.
 INT = const(240)
@@ -34,121 +34,110 @@ TEXT = const(244)
 _BYTES = const(245)
 FLOAT = const(246)
 TAGGED: "Any" = (None, False, True, str, bytes, float)  # what the tags from `NONE` on stand for
-_INT_TYPE = int  # in viper, that name is a cast
-_CONSTANT_TYPES = type(None), bool
 
-SLACK = const(16)  # bytes that `pack` may touch past its end
 INT_SIZE = const(4)  # bytes after the tag INT
 LEAD = const(3)  # bytes of a tag and a length
 _AFTER_NAME = const(12)  # bytes that a long name leaves for the fields that must follow it
 _AFTER_RANK = const(6)
+_FLOAT_FIELD = "<BH" + FLOAT_FORMAT[1:]
+
+packed = bytearray()  # the record that was packed last
+_text_field = ""  # a layout for `pack_into`, which copies a text and then pads it to the longest
+_stream = Stream(0)
+_printer = Printer(_stream, NOTHING)
 
 
-def write_int(out: ptr8, at: int, value: int) -> None:
-    """Write the four bytes that `read_int` reads."""
-    out[at] = value & 0xFF
-    out[at + 1] = (value >> 8) & 0xFF
-    out[at + 2] = (value >> 16) & 0xFF
-    out[at + 3] = (value >> 24) & 0xFF
+def reserve_record(size: int) -> None:
+    """Get ready for records of `size` bytes. The buffers grow in place, as a record may be in the making."""
+    global _text_field
+    more = 2 * (size + LEAD) - len(packed)
+    if more > 0:
+        packed.extend(bytes(more))
+        _text_field = "<BH%ds" % size
+        position = _stream.tell()
+        _stream.write(packed, 0, max(0, size + 1 - _stream.seek(0, 2)))
+        _stream.seek(position)
 
 
-def _write_lead(out: ptr8, at: int, tag: int, stop: int) -> None:
-    """Write the tag and the length of the field that runs from `at` to `stop`."""
-    size = stop - at - LEAD
-    out[at] = tag
-    out[at + 1] = size & 0xFF
-    out[at + 2] = (size >> 8) & 0xFF
+# @micropython.native
+def _put_text(at: int, end: int, tag: int, text: "Any", size: int) -> int:
+    """Add a str or a buffer, of at most `size` bytes."""
+    _stream.seek(0)
+    size = _stream.write(text, 0, size if size < end else end)  # only a stream tells a str's size in bytes
+    if not MICROPYTHON:
+        text = _stream.getvalue()[:size]
+    pack_into(_text_field, packed, at, tag, size, text)
+    return at + LEAD + size
 
 
-def _put_field(printer: "Printer", at: int, value: "Any") -> int:
-    """Add a field at `at`, and return where it ends: past the printer's end if it cannot be stored."""
-    if value is MISSING or at > int(printer.end):
-        return at
-    record = printer.data
-    stop = at + 1
-    kind = kind_of(value)
-    if kind is _INT_TYPE and value >= SMALLEST and value <= LARGEST:
-        tag = int(value)
-        if tag < 0 or tag >= INT:
-            write_int(record, stop, tag)
-            tag = INT
-            stop += INT_SIZE
-        ptr8(record)[at] = tag
-    elif kind is str or kind is bytes:
-        stop = int(put_text(printer, at + LEAD, value))
-        _write_lead(record, at, TEXT if kind is str else _BYTES, stop)
+# @micropython.native
+def _put_field(at: int, end: int, value: "Any") -> int:
+    kind = type(value)
+    if kind is int:
+        if 0 <= value < INT:
+            packed[at] = value
+            return at + 1
+        if SMALLEST <= value <= LARGEST:
+            pack_into("<Bi", packed, at, INT, value)
+            return at + 1 + INT_SIZE
+    elif kind is str:
+        return _put_text(at, end, TEXT, value, end)
     elif kind is float:
-        pack_into(FLOAT_FORMAT, record, at + LEAD, value)
-        stop = at + LEAD + int(FLOAT_SIZE)
-        _write_lead(record, at, FLOAT, stop)
-    elif kind in _CONSTANT_TYPES:
-        ptr8(record)[at] = NONE + int(TAGGED.index(value))
-    else:
-        return int(printer.end) + 1
-    return stop
+        pack_into(_FLOAT_FIELD, packed, at, FLOAT, FLOAT_SIZE, value)
+        return at + LEAD + FLOAT_SIZE
+    elif value is None or kind is bool:
+        packed[at] = NONE if value is None else NONE + 1 + value
+        return at + 1
+    elif kind is not bytes and hasattr(kind, "_is_span"):
+        return _put_text(at, end, TEXT if value._kind is str else _BYTES, value._data, value._size)
+    elif kind_of(value) is bytes:
+        return _put_text(at, end, _BYTES, value, end)
+    return end + 1
 
 
-def _close(printer: "Printer", at: int, stop: int) -> int:
-    """Make the text that was written up to `stop` the field at `at`, cut if it did not fit."""
-    if stop > int(printer.end):
-        stop = int(cut(printer, at + LEAD))
-    _write_lead(printer.data, at, TEXT, stop)
-    return stop
+def _put_printed(at: int, end: int, put: "Any", what: object) -> int:
+    """Add the text that `put(printer, what)` prints, cut if it does not fit."""
+    _stream.seek(0)
+    _stream.write(packed, 0, at + LEAD)
+    _printer.size = _printer.room = end + 1 - at - LEAD  # a byte more than fits, so that no room means a cut
+    put(_printer, what)
+    _printer.values = _printer.problem = None  # let go of the caller's objects
+    end = _stream.tell()
+    _stream.seek(0)
+    _stream.readinto(packed, end)
+    if not _printer.room:
+        end = cut(packed, at + LEAD, end)
+    pack_into("<BH", packed, at, TEXT, end - at - LEAD)
+    return end
 
 
-def _put_label(printer: "Printer", at: int, value: object, margin: int) -> int:
-    """Add `value` as text that leaves `margin` bytes for the fields that must follow."""
-    end = int(printer.end)
-    printer.end = end - margin
-    at = int(_close(printer, at, put_value(printer, at + LEAD, value)))
-    printer.end = end
+# @micropython.native
+def _put_labels(end: int, record: "Record") -> int:
+    """Add the level, the name and the rank."""
+    at = _put_field(HEADER, end, record[LEVEL])
+    if at > end:
+        at = _put_field(HEADER, end, LARGEST if record[LEVEL] > 0 else SMALLEST)
+    label = record[LOG].name
+    start = at
+    if type(label) is not str or (at := _put_text(at, end, TEXT, label, end)) > end - _AFTER_NAME:
+        at = _put_printed(start, end - _AFTER_NAME, put_value, label)
+    label = record[RANK]
+    start = at
+    if not (label is None or type(label) is int) or (at := _put_field(at, end, label)) > end:
+        at = _put_printed(start, end - _AFTER_RANK, put_value, label)
     return at
 
 
 # @micropython.native
-def pack(
-    ring: "Ring",
-    line: "Line",
-    log: "Logger",
-    level: int,
-    rank: object,
-    fmt: object,
-    a: object,
-    b: object,
-    c: object,
-    d: object,
-    e: object,
-    f: object,
-    rest: "tuple[object, ...]",
-) -> None:
-    """Give `line` the time and the fields of a log call, cut to fit `ring`."""
-    end = ring._longest  # before the buffer, which a wider logger may replace meanwhile
-    line.log = log
-    line.data = record = line.buffer
-    record[TIMESTAMPED] = 1 if log.timestamp else 0
-    write_int(record, TIME, log._now())
-    if level > ERROR:
-        if level in log._levels:  # a record has only the number
-            ring._origin._levels = log._levels
-        level = min(level, LARGEST)
-    printer = borrow(record, end, NOTHING)
-    try:
-        at = _put_field(printer, HEADER, level if level >= SMALLEST else SMALLEST)
-        at = _put_label(printer, at, log.name, _AFTER_NAME)
-        if rank is None:
-            record[at] = NONE
-            start = at + 1
-        elif type(rank) is not _INT_TYPE or (start := _put_field(printer, at, rank)) > end:
-            start = _put_label(printer, at, rank, _AFTER_RANK)
-        at = end + 1 if rest else _put_field(printer, _put_field(printer, start, fmt), a)
-        if b is not MISSING:
-            at = _put_field(printer, _put_field(printer, at, b), c)
-        if d is not MISSING:
-            at = _put_field(printer, _put_field(printer, _put_field(printer, at, d), e), f)
-        if at > end and a is MISSING:
-            at = _close(printer, start, put_value(printer, start + LEAD, fmt))
-        elif at > end:
-            at = _close(printer, start, put_format(printer, start + LEAD, fmt, a, b, c, d, e, f, rest))
-    finally:
-        printer.lock.release()
-    line.size = at
+def pack(end: int, record: "Record") -> int:
+    """Put the time and the fields of `record` in `packed[:end]`, and return its size."""
+    packed[TIMESTAMPED] = 1 if record[LOG].timestamp else 0
+    pack_into("<i", packed, STORED_TIME, record[TIME])
+    at = start = _put_labels(end, record)
+    index = FORMAT
+    while at <= end and record[index] is not MISSING:
+        at = _put_field(at, end, record[index])
+        index += 1
+    if at > end or record[REST]:
+        return _put_printed(start, end, put_message, record)
+    return at

@@ -5,7 +5,7 @@ is filled with zeros. The buffer holds nothing else, so after a reset there is n
 the buffer trusted while the ring lives: no byte of it leads outside it.
 
 `state` holds the numbers below. Each change to it is a run of assignments with no jump between them,
-where KeyboardInterrupt cannot strike.
+where a board cannot raise Ctrl-C. CPython can, so their order is such that COUNT is never too high.
 """
 
 # emit: viper
@@ -19,8 +19,8 @@ if _TYPE_CHECKING:
 START = const(0)  # of the oldest record
 END = const(1)  # of the newest
 COUNT = const(2)  # of records. Those that were damaged stay in it until the ring is next empty
-NUMBER = const(3)  # the next record's sequence number less the records never stored, modulo 2**30
-EVICTED = const(4)  # records that made way or were damaged, modulo 2**30
+NUMBER = const(3)  # the next record's sequence number, modulo 2**30. One that is never stored uses a number
+DROPPED = const(4)  # records that made way, were damaged or were never stored, modulo 2**30
 _ROOM = const(5)  # the buffer's size
 _KEEP = const(6)  # 1 if old records do not make way for new
 
@@ -80,12 +80,14 @@ def remove(state: ptr32, buffer: ptr8, size: int, evicted: int) -> None:
     if at >= end:  # any that are still counted were damaged
         evicted += count
         count = 0
+    elif not count:  # Ctrl-C kept one from being counted
+        count = 1
     if at >= room:
         at -= room
     buffer[start] = 0
-    state[START] = at
     state[COUNT] = count
-    state[EVICTED] = (state[EVICTED] + evicted) & MASK
+    state[START] = at
+    state[DROPPED] = (state[DROPPED] + evicted) & MASK
 
 
 def make_way(state: "array[int]", buffer: bytearray, size: int) -> int:
@@ -141,9 +143,9 @@ def append(state: ptr32, buffer: bytearray, record: bytearray, size: int) -> Non
     """Add `record[:size]` where `make_way` made way for it."""
     _copy(buffer, state[END], record, 0, size, state[END])
     ptr8(buffer)[state[END]] = MAGIC  # last, so that a reset leaves no part of a record
+    state[NUMBER] = (state[NUMBER] + 1) | ~MASK  # negative, so that a sum with it is still a small int
     state[END] += size
     state[COUNT] += 1
-    state[NUMBER] = (state[NUMBER] + 1) | ~MASK  # negative, so that a sum with it is still a small int
 
 
 def fetch(record: bytearray, buffer: bytearray, at: int, size: int) -> bool:

@@ -1,0 +1,79 @@
+"""Mutual exclusion that an interrupt cannot deadlock on, and that Ctrl-C cannot leave locked.
+
+A board runs Ctrl-C and soft interrupts only at a jump. So no `if`, `and` or loop may stand between taking a
+mutex and noting that it is taken, or between `disable_irq` and `enable_irq`. Take a mutex like this:
+
+    is_held = False
+    try:
+        try:
+            is_held = acquire(mutex, may_wait)
+            ...
+        finally:
+            release(mutex, is_held)
+    except EXITS as error:
+        recover(mutex)
+        raise error
+
+A mutex is a list. `mutex[True]` is the thread that holds it, or None. `mutex[False]` is never read, so
+storing at an index that is a bool does the work of an `if`, with no jump.
+"""
+
+from lite._base.compat import MICROPYTHON, const
+from lite._base.config import NO_THREADS
+
+if MICROPYTHON:
+    from micropython import heap_lock, heap_unlock
+
+_TYPE_CHECKING = const(False)
+if _TYPE_CHECKING:
+    from typing import Any
+
+    Mutex = list[Any]
+
+EXITS = KeyboardInterrupt, SystemExit
+
+try:
+    if NO_THREADS:
+        raise ImportError
+    import _thread
+
+    THREADS = hasattr(_thread, "allocate_lock")
+except ImportError:
+    THREADS = False
+
+if THREADS:
+    from lite.log._threads import IS_HOSTED, acquire, disable_irq, enable_irq, new_mutex, recover, this_thread
+else:
+    IS_HOSTED = False
+    this_thread = int  # which gives 0
+    recover = callable  # type: ignore[assignment]  # a quick built-in, which stands for doing nothing
+    try:
+        from machine import disable_irq, enable_irq  # type: ignore[assignment]
+    except ImportError:  # nor are there hard interrupts then
+        disable_irq, enable_irq = globals, callable  # type: ignore[assignment]
+
+    def new_mutex() -> "Mutex":
+        return [None, None]
+
+    def acquire(mutex: "Mutex", may_wait: bool) -> bool:
+        """Take `mutex` if it is free. An interrupt between these lines leaves it as it found it."""
+        is_free = mutex[True] is None
+        mutex[is_free] = 0
+        return is_free
+
+
+def release(mutex: "Mutex", is_held: bool) -> None:
+    mutex[is_held] = None
+
+
+def heap_is_locked() -> bool:
+    """Whether the heap is locked, as it is in a hard interrupt."""
+    if not MICROPYTHON:
+        return False
+    try:
+        heap_lock()
+        return heap_unlock() > 0
+    except KeyboardInterrupt as error:  # only the unix port can raise it between those two calls
+        if heap_is_locked():
+            heap_unlock()
+        raise error

@@ -1,0 +1,127 @@
+"""The mutex where there are threads. MicroPython's locks have no timeout, so a thread that waits polls."""
+
+import _thread
+import sys
+import time
+from _thread import get_ident
+
+from lite._base.clock import ticks_ms
+from lite._base.compat import MICROPYTHON, const
+from lite._base.levels import TICKS_MASK
+
+_TYPE_CHECKING = const(False)
+if _TYPE_CHECKING:
+    from typing import Any
+
+    from lite.log._mutex import Mutex
+
+_PATIENCE = const(5000)  # ms without progress, after which a thread stops waiting
+_SHORT_PATIENCE = const(200)  # for a holder that may be the waiting thread itself
+_UNKNOWN = const(0)  # as a thread
+
+# The items of a mutex, after those that `_mutex` describes.
+_TURNS = const(3)  # how often it was taken. Item 2 is never read, like item 0
+_STUCK_TURN = const(4)  # a turn that a thread gave up on: nobody waits for it again
+_IS_WANTED = const(5)
+
+# On 32-bit Linux a thread's id is a big int, which takes heap. There, ask for it only after a collision.
+_uses_ids = get_ident() < sys.maxsize >> 1
+
+
+def _pause() -> None:
+    """Let other threads run."""
+    if MICROPYTHON:
+        time.sleep_ms(1)
+    else:
+        time.sleep(0.001)
+
+
+def this_thread() -> int:
+    try:
+        return get_ident() if _uses_ids else _UNKNOWN
+    except MemoryError:
+        return _UNKNOWN
+
+
+try:
+    if not MICROPYTHON:
+        raise ImportError
+    from machine import disable_irq, enable_irq  # on rp2, these also keep the other core out
+
+    IS_HOSTED = False
+except ImportError:
+    IS_HOSTED = True  # by an operating system, which has no hard interrupts
+    _guard: "Any" = getattr(_thread, "RLock", _thread.allocate_lock)()  # CPython's signal handlers may nest
+
+    def disable_irq() -> "Any":  # type: ignore[misc]
+        _guard.acquire()
+
+    def enable_irq(_state: object) -> None:  # type: ignore[misc]
+        _guard.release()
+
+    def _free_guard() -> None:
+        """Release the guard if this thread left it held. No other thread keeps it for long."""
+        if MICROPYTHON:
+            start = ticks_ms()
+            while _guard.locked() and (ticks_ms() - start) & TICKS_MASK < _SHORT_PATIENCE:
+                _pause()
+            if not _guard.locked():
+                return
+        try:
+            _guard.release()
+        except RuntimeError:  # it is free, or another thread's
+            pass
+
+
+def recover(mutex: "Mutex") -> None:
+    """After Ctrl-C, release what this thread may have left held. On a board nothing is."""
+    if IS_HOSTED:
+        _free_guard()
+        if mutex[True] == this_thread():
+            mutex[True] = None
+
+
+def new_mutex() -> "Mutex":
+    return [None, None, 0, 0, -1, False]
+
+
+def _try(mutex: "Mutex", thread: int) -> bool:
+    state = disable_irq()
+    is_free = mutex[True] is None
+    mutex[is_free] = thread
+    mutex[_TURNS - 1 + is_free] = (mutex[_TURNS] + 1) & TICKS_MASK >> 1
+    enable_irq(state)
+    return is_free
+
+
+def _wait(mutex: "Mutex", thread: int) -> bool:
+    """Wait for the holder to leave. Return False if it is this thread, or if it stays for too long."""
+    global _uses_ids
+    _uses_ids = True
+    turn = mutex[_TURNS]
+    if mutex[True] == thread or turn == mutex[_STUCK_TURN]:
+        return False
+    start = ticks_ms()
+    while mutex[True] is not None and mutex[_TURNS] == turn:
+        if (ticks_ms() - start) & TICKS_MASK > (_SHORT_PATIENCE if mutex[True] == _UNKNOWN else _PATIENCE):
+            mutex[_STUCK_TURN] = turn
+            return False
+        mutex[_IS_WANTED] = True
+        _pause()
+    return True
+
+
+def acquire(mutex: "Mutex", may_wait: bool) -> bool:
+    """Take `mutex`, and return whether that worked. With `may_wait`, wait while another thread holds it."""
+    if may_wait and mutex[_IS_WANTED] and mutex[True] is None:
+        mutex[_IS_WANTED] = False
+        _pause()  # or a thread that logs all the time would keep the others out
+    is_held = False
+    try:
+        while True:
+            is_held = _try(mutex, this_thread())
+            if is_held or not (may_wait and _wait(mutex, this_thread())):
+                return is_held
+    except KeyboardInterrupt as error:  # at that `if`
+        mutex[is_held] = None
+        raise error
