@@ -1,4 +1,3 @@
-import dataclasses
 import re
 
 import pytest
@@ -40,11 +39,12 @@ def load(folder, data):
 def test_the_boards_and_their_code():
     boards = [_boards.load(name) for name in _boards.names() if name != "unix"]
     assert {board.name: (board.arch, board.native) for board in boards} == {
-        "esp32": ("xtensawin", True),
-        "esp32_c3": ("rv32imc", True),
-        "esp32_s3": ("xtensawin", True),
+        "esp32": ("xtensawin", False),
+        "esp32_c3": ("rv32imc", False),
+        "esp32_s3": ("xtensawin", False),
         "esp8266": ("xtensa", False),
         "nrf52840": ("armv7m", False),
+        "openmv_rt1062": ("armv7emsp", True),
         "pyboard": ("armv7m", True),
         "rpi_pico": ("armv6m", True),
         "rpi_pico2": ("armv7m", True),
@@ -56,7 +56,8 @@ def test_the_boards_and_their_code():
 
 @pytest.mark.parametrize("name", _boards.names())
 def test_a_shipped_profile_gives_every_key(name):
-    assert set(_boards._entries((_boards._FOLDER / f"{name}.ini").read_text())) == set(_boards._KEYS)
+    given = set(_boards._entries((_boards._FOLDER / f"{name}.ini").read_text()))
+    assert given | {"max_heap", "max_flash"} == set(_boards._KEYS)
     assert features.select(_boards.load(name).features)
 
 
@@ -92,20 +93,15 @@ def test_a_profile_as_people_type_it(tmp_path, old, new):
 
 def test_only_the_sizes_are_required(tmp_path):
     board = load(tmp_path, b"[board]\nheap = 100\nflash = 0")
-    assert dataclasses.astuple(board) == (
+    assert (board.name, board.heap, board.flash, board.heap_limit, board.flash_limit) == (
         "mine",
         100,
         0,
-        "",
-        None,
-        True,
-        128,
-        512,
-        20,
-        ("core",),
-        set(),
-        4096,
+        100,
+        0,
     )
+    assert (board.arch, board.native, board.features, board.level) == (None, True, ("core",), 20)
+    assert (board.line_size, board.chunk_size, board.block_size) == (128, 512, 4096)
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,8 @@ LEVELS = {"TRACE": 0, "DEBUG": 10, "INFO": 20, "WARNING": 30, "ERROR": 40}
 
 _UNITS = {"B": 1, "kB": 10**3, "MB": 10**6, "KiB": 2**10, "MiB": 2**20}
 _LONGEST_PROFILE = 65536
+_ESTIMATE_SLACK = 1.25  # how far a true size may lie above one that has a `~`
+_LARGEST_ESP32_HEAP = 33 * 2**20  # only that family has the architecture xtensawin, and its heap grows
 
 # A wheel has the profiles inside this package, a checkout at its top level.
 _FOLDER = Path(__file__).parents[1] / "board_configs"
@@ -46,11 +48,31 @@ class Board:
     features: tuple[str, ...] = ("core",)
     estimates: frozenset[str] = frozenset()  # the keys whose value has a `~`
     block_size: int = 4096  # the file system gives out its room in these
+    max_heap: int | None = None  # where a board of this kind may have more
+    max_flash: int | None = None
 
     @property
     def blocks(self) -> int:
         """The size of the file system."""
         return self.flash // self.block_size
+
+    @property
+    def heap_limit(self) -> int:
+        """The heap that a board of this kind surely does not exceed."""
+        if self.max_heap is None and self.arch == "xtensawin":
+            return max(self.heap, _LARGEST_ESP32_HEAP)
+        return self._limit(self.heap, self.max_heap, is_estimate="heap" in self.estimates)
+
+    @property
+    def flash_limit(self) -> int:
+        """The room for files that a board of this kind surely does not exceed."""
+        return self._limit(self.flash, self.max_flash, is_estimate="flash" in self.estimates)
+
+    @staticmethod
+    def _limit(size: int, stated: int | None, is_estimate: bool) -> int:
+        if stated is not None:
+            return max(size, stated)
+        return int(size * _ESTIMATE_SLACK) if is_estimate else size
 
 
 def choose(kind: str, name: str, valid: Collection[str]) -> str:
@@ -70,8 +92,8 @@ def architecture(name: str) -> str | None:
     """The `-march` of mpy-cross that `name` stands for, or None for a processor that has none."""
     name = choose("architecture", name, [*ARCHITECTURES, "host", "none"])
     if name == "host":
-        x86 = platform.machine().lower() in ("x86_64", "amd64", "i386", "i686")
-        if not x86:
+        is_x86 = platform.machine().lower() in ("x86_64", "amd64", "i386", "i686")
+        if not is_x86:
             return None
         return "x64" if sys.maxsize > 2**32 else "x86"
     return None if name == "none" else name
@@ -104,11 +126,13 @@ _KEYS: dict[str, Callable[[str], Any]] = {
     "description": lambda text: " ".join(text.split()),
     "arch": architecture,
     "native": _flag,
-    "heap": _size(1, 2**40),
-    "flash": _size(0, 2**40),
-    "block_size": _size(128, 2**20),
-    "line_size": _size(32, 4096),
-    "chunk_size": _size(64, 65536),
+    "heap": _size(least=1, most=2**40),
+    "max_heap": _size(least=1, most=2**40),
+    "flash": _size(least=0, most=2**40),
+    "max_flash": _size(least=0, most=2**40),
+    "block_size": _size(least=128, most=2**20),
+    "line_size": _size(least=32, most=4096),
+    "chunk_size": _size(least=64, most=65536),
     "level": lambda text: LEVELS[choose("level", text, LEVELS)],
     "features": split_names,
 }
@@ -155,7 +179,8 @@ def _parse(name: str, text: str) -> Board:
     for key in ("heap", "flash"):
         if key not in values:
             raise ValueError(f"'{key}' is missing")
-    return Board(name, estimates=frozenset(key for key in entries if entries[key][:1] == "~"), **values)
+    estimates = frozenset(key for key, value in entries.items() if value.startswith("~"))
+    return Board(name, estimates=estimates, **values)
 
 
 def names() -> list[str]:
@@ -166,7 +191,8 @@ def names() -> list[str]:
 def load(name_or_path: str | Path) -> Board:
     """Read the profile of one of `names()`, or the one at a path. Raise ValueError or OSError."""
     name, path = str(name_or_path), Path(name_or_path)
-    if name in names() or not (path.suffix or len(path.parts) > 1 or path.is_file()):
+    looks_like_a_path = bool(path.suffix) or len(path.parts) > 1 or path.is_file()
+    if name in names() or not looks_like_a_path:
         path = _FOLDER / f"{choose('board', name, names())}.ini"
     try:
         return _parse(path.stem, _read_text(path))

@@ -8,10 +8,11 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from lite.host._base.inputs import open_input
 from lite.host._base.progress import Progress
 from lite.host._base.terminal import printable
 from lite.host.build import blocks
-from lite.host.models.files import open_input, open_model
+from lite.host.models.formats import open_model
 from lite.host.models.interface import Memory, text_of
 
 if TYPE_CHECKING:
@@ -48,28 +49,39 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 @dataclasses.dataclass
 class _Fit:
-    """How a model compares with a board. A verdict is None if what is unknown could change it."""
+    """How a model compares with a board. A verdict is True or False only if it is sure, and else None."""
 
     board: Board
     memory: Memory
 
-    @property
-    def in_flash(self) -> bool | None:
-        stored = self.memory.stored
-        needed = blocks.of_file(max(self.memory.weights, stored or 0), self.board.block_size)
-        if needed and needed + blocks.FOLDER > self.board.blocks:
-            return False
-        return None if stored is None else True
+    def _file_fits(self, size: int, room: int) -> bool:
+        needed = blocks.of_file(size, self.board.block_size)
+        return not needed or needed + blocks.FOLDER <= room // self.board.block_size
 
     @property
-    def is_narrow(self) -> bool:
-        return 0 <= self.board.heap - self.memory.total < self.memory.margin
+    def in_flash(self) -> bool | None:
+        memory = self.memory
+        if not self._file_fits(memory.least_stored, self.board.flash_limit):
+            return False
+        if memory.stored is not None and self._file_fits(memory.stored, self.board.flash):
+            return True
+        return None
 
     @property
     def in_heap(self) -> bool | None:
-        if self.memory.total > self.board.heap:
+        memory = self.memory
+        if memory.least_heap > self.board.heap_limit:
             return False
-        return None if self.memory.unknown or self.is_narrow else True
+        if not memory.unknown and memory.total + memory.margin <= self.board.heap:
+            return True
+        return None
+
+    @property
+    def overall(self) -> bool | None:
+        verdicts = self.in_flash, self.in_heap
+        if self.memory.refusal or False in verdicts:
+            return False
+        return None if None in verdicts else True
 
     def facts(self) -> dict[str, object]:
         """The `board` of `--json`."""
@@ -78,6 +90,8 @@ class _Fit:
             "name": board.name,
             "flash": board.flash,
             "heap": board.heap,
+            "max_flash": board.flash_limit,
+            "max_heap": board.heap_limit,
             "estimated": sorted(board.estimates & {"flash", "heap"}),
             "weight_bytes": memory.weights,
             "activation_bytes": memory.activations,
@@ -86,24 +100,29 @@ class _Fit:
             "peak_node": memory.peak_node,
             "fits_flash": self.in_flash,
             "fits_heap": self.in_heap,
-            "fits": False if self.in_heap is False else self.in_flash and self.in_heap,
+            "fits": self.overall,
+            "refused": memory.refusal,
             "shapes_from": memory.shapes_from,
             "assumed": memory.assumed,
             "unknown": memory.unknown,
         }
 
     def _against(self, kind: str, size: int, verdict: bool | None) -> str:
-        about = "about " * (kind in self.board.estimates)
-        return f"in {about}{size} of {kind}: {_VERDICTS[verdict]}"
+        room = f"in about {size} of {kind}" if kind in self.board.estimates else f"in {size} of {kind}"
+        return room if self.memory.refusal else f"{room}: {_VERDICTS[verdict]}"
 
     def verdicts(self) -> Iterator[str]:
-        """A line for each need, and the verdicts."""
+        """Yield a line for each need, with the verdicts."""
         memory = self.memory
-        in_flash = self._against("flash", self.board.flash, self.in_flash)
+        if memory.refusal:
+            yield memory.refusal
+        weights = f"weights: {memory.weights} bytes"
+        if memory.stored not in (None, memory.weights):
+            weights += f" ({memory.stored} with the rest of the file)"
+        yield f"{weights}, {self._against('flash', self.board.flash, self.in_flash)}"
+
         in_heap = self._against("heap", self.board.heap, self.in_heap)
-        file = f" ({memory.stored} with the rest of the file)" * (memory.stored not in (None, memory.weights))
-        yield f"weights: {memory.weights} bytes{file}, {in_flash}"
-        at_least = "at least " * bool(memory.unknown)
+        at_least = "at least " if memory.unknown else ""
         activations = f"activations: {at_least}{memory.activations} bytes"
         if memory.total == memory.activations:
             yield f"{activations}, {in_heap}"
@@ -113,11 +132,23 @@ class _Fit:
         yield f"runtime overhead: about {memory.overhead} bytes"
         yield f"together: {at_least or 'about '}{memory.total} bytes, {in_heap}"
 
-    def remarks(self) -> Iterator[str]:
-        """What the verdicts rest on."""
-        memory, unknown = self.memory, self.memory.unknown
-        if self.is_narrow:
+    def doubts(self) -> Iterator[str]:
+        """Yield the reasons why a size that is known gives no sure verdict."""
+        board, memory = self.board, self.memory
+        if self.in_flash is None and memory.stored is not None and board.flash_limit > board.flash:
+            yield f"more flash: a board of this kind may have room for up to {board.flash_limit} bytes"
+        if self.in_heap is not None or memory.total + memory.margin <= board.heap:
+            return
+        if memory.total <= board.heap:
             yield f"narrow margin: scratch buffers and the planner can need {memory.margin} bytes more"
+        elif memory.least_heap <= board.heap:
+            yield f"narrow margin: a frugal runtime may need as little as {memory.least_heap} bytes"
+        if board.heap_limit > board.heap:
+            yield f"more heap: a board of this kind may have, or grow to, up to {board.heap_limit} bytes"
+
+    def remarks(self) -> Iterator[str]:
+        """Yield what the verdicts rest on."""
+        memory, unknown = self.memory, self.memory.unknown
         if memory.peak_node is not None:
             yield f"peak at: {memory.peak_node}"
         yield f"shapes from: {memory.shapes_from}"
@@ -125,11 +156,14 @@ class _Fit:
         if memory.assumed:
             yield f"assumed: {', '.join(f'{name}=1' for name in memory.assumed)} (see --dim)"
         if unknown:
-            more = f" and {len(unknown) - _NAMES_SHOWN} more" * (len(unknown) > _NAMES_SHOWN)
-            yield f"unknown sizes: {', '.join(unknown[:_NAMES_SHOWN])}{more}"
+            names = ", ".join(unknown[:_NAMES_SHOWN])
+            if len(unknown) > _NAMES_SHOWN:
+                names += f" and {len(unknown) - _NAMES_SHOWN} more"
+            yield f"unknown sizes: {names}"
 
     def text(self) -> bytes:
-        lines = [f"board: {self.board.name}", *(f"   {line}" for line in (*self.verdicts(), *self.remarks()))]
+        lines = [f"board: {self.board.name}"]
+        lines += [f"   {line}" for line in (*self.verdicts(), *self.doubts(), *self.remarks())]
         return "".join(printable(line) + "\n" for line in lines).encode()
 
 
@@ -149,7 +183,9 @@ def run(args: argparse.Namespace) -> int:
         if args.json:
             import json
 
-            facts = vars(model.facts()) | ({"board": fit.facts()} if fit else {})
+            facts = dict(vars(model.facts()))
+            if fit:
+                facts["board"] = fit.facts()
             text = json.dumps(facts, indent=2, default=text_of).encode() + b"\n"
         else:
             text = model.summary() + (fit.text() if fit else b"")

@@ -20,8 +20,8 @@ _EXPORTED = "pkg."  # PyTorch and ONNX Script give their functions such domains
 
 
 def _listed(names: set[str]) -> str:
-    more = f" and {len(names) - _SHOWN} more" * (len(names) > _SHOWN)
-    return ", ".join(map(repr, sorted(names)[:_SHOWN])) + more
+    shown = ", ".join(map(repr, sorted(names)[:_SHOWN]))
+    return f"{shown} and {len(names) - _SHOWN} more" if len(names) > _SHOWN else shown
 
 
 class Needs:
@@ -30,7 +30,9 @@ class Needs:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._graph = list(model._spans("graph"))
-        self._functions = {(each.domain, each.name, each.overload) for each in model.functions}
+        self._functions = {
+            (function.domain, function.name, function.overload) for function in model.functions
+        }
         self._local = {domain for domain, _, _ in self._functions if domain}
         self._domains: set[str] = set()
         self._undefined: set[str] = set()
@@ -43,9 +45,8 @@ class Needs:
             at = min(node._pieces())[0]
             if any(start <= at <= stop for start, stop in self._graph):  # a function has its own opsets
                 self._domains.add(name)
-        is_call = (
-            (node.has("overload") and node.overload) or domain in self._local or name.startswith(_EXPORTED)
-        )
+        has_overload = node.has("overload") and node.overload
+        is_call = has_overload or domain in self._local or name.startswith(_EXPORTED)
         if is_call and (domain, node.op_type, node.overload) not in self._functions:
             self._undefined.add(f"{name}.{node.op_type}")
 
@@ -59,9 +60,8 @@ class Needs:
             needed = {domain for domain in missing if not domain.startswith(_IMPLIED)}
             if ends_there and needed:
                 raise ModelError(f"cut short at byte {size}, or saved with no opset for {_listed(needed)}")
-            self._warnings.append(
-                f"no opset for {_listed(missing)}" + ": is the file cut short?" * ends_there
-            )
+            question = ": is the file cut short?" if ends_there else ""
+            self._warnings.append(f"no opset for {_listed(missing)}{question}")
         if self._undefined:
             self._warnings.append(f"no function for {_listed(self._undefined)}: is the file cut short?")
 

@@ -29,16 +29,19 @@ class Facts:
 
 @dataclass
 class Memory:
-    """The bytes that a model needs to run."""
+    """The bytes that a model needs to run. No runtime can do with less than the two `least_` figures."""
 
     weights: int
     stored: int | None  # in flash: the weights, or all of a file that is run as it is; None if unknown
-    activations: int  # at their peak, less the values in `unknown`
+    least_stored: int
+    activations: int  # at their peak, without the values in `unknown`
+    least_heap: int
     peak_node: str | None
     unknown: Sequence[str] = ()
     variables: int = 0
     overhead: int = 0  # the runtime's own, where the format implies a runtime
     margin: int = 0  # how much more that runtime has been seen to take
+    refusal: str | None = None  # why that runtime does not run the model at all
     shapes_from: str = "the file"
     assumed: dict[str, int] = field(default_factory=dict)  # dimensions that the file leaves open
     notes: Sequence[str] = ()

@@ -375,9 +375,9 @@ def test_shapes_that_the_graph_computes_are_followed(lite):
     assert (found["unknown"], found["activation_bytes"]) == ([], 4 * (40 + 120))
 
 
-def test_trees_weigh_their_lists(lite):
-    trees = node("TreeEnsembleRegressor", attributes=[field(7, bytes(4_000_000))]) + field(7, "ai.onnx.ml")
-    assert fit(lite, model(graph([trees])) + opset("ai.onnx.ml"))["fits_flash"] is False
+def test_a_linear_model_weighs_its_lists(lite):
+    linear = node("LinearRegressor", attributes=[field(7, bytes(4_000_000))]) + field(7, "ai.onnx.ml")
+    assert fit(lite, model(graph([linear])) + opset("ai.onnx.ml"))["fits_flash"] is False
 
 
 def test_reading_a_model_imports_no_package():

@@ -77,7 +77,7 @@ def test_info_has_the_keys_of_onnx_and_the_quantization_of_both_ends(lite):
     assert (ours["board"]["activation_bytes"], ours["board"]["variable_bytes"]) == (64 + 128, 48)
 
 
-@pytest.mark.parametrize("side, verdict", [(200, "fits"), (260, "may not fit"), (280, "does not fit")])
+@pytest.mark.parametrize("side, verdict", [(200, "fits"), (260, "may not fit"), (320, "does not fit")])
 def test_a_narrow_margin_may_not_fit(lite, side, verdict):
     text = lite("info", small(side), "--board", "rpi_pico")
     assert f"activations: {3 * side * side} bytes\n" in text and f"of heap: {verdict}\n" in text

@@ -27,11 +27,12 @@ class Peak:
     """`size` bytes are live while `node` runs. It leaves out the values in `unknown`."""
 
     size: int = 0
+    largest: int = 0  # of one value, which no reuse of buffers can avoid
     node: str | None = None
     unknown: list[str] = field(default_factory=list)
-    fused: bool = False  # whether some floats of a QDQ graph count as integers
+    is_fused: bool = False  # whether some floats of a QDQ graph count as integers
     assumed: dict[str, int] = field(default_factory=dict)  # dimensions that the file leaves open
-    shapes: str = "the file"
+    shapes_from: str = "the file"
 
 
 def _inputs(graph: Message) -> list[Message]:
@@ -63,7 +64,8 @@ class _Walk:
         self.dims = dims
         self.functions = {(function.domain, function.name) for function in model.functions}
         self.unknown: list[str] = []
-        self.fused = False
+        self.is_fused = False
+        self.largest = 0
 
     def count(self, value: Message) -> int | None:
         shape = value.shape
@@ -97,7 +99,8 @@ class _Walk:
             inputs += sorted(captured)
         if (message.domain, message.op_type) in self.functions:
             self.unknown.append(f"the inside of {operator}")
-        scope.update(dict.fromkeys(outputs, operator in _FOLDED and all(map(scope.get, inputs))))
+        gives_weights = operator in _FOLDED and all(map(scope.get, inputs))
+        scope.update(dict.fromkeys(outputs, gives_weights))
         label = text_of(message.name) or next(iter(outputs), operator)
         return qdq.Node(operator, inputs, outputs), liveness.Step(label, inputs + outputs, inner)
 
@@ -116,16 +119,19 @@ class _Walk:
         codes, counts = self.types(graph)
         floats = {name for name in used if not scope.get(name) and KINDS[codes.get(name, 0)] in "f-"}
         fusion = qdq.fuse([node for node, _ in read], floats, set(outputs))
-        self.fused |= bool(fusion.like)
+        self.is_fused |= bool(fusion.like)
         for step in steps:
             step.values = [fusion.home.get(name, name) for name in step.values]
         sizes = {}
-        for name in (name for name, is_weight in own.items() if not is_weight and name not in fusion.home):
+        for name, is_weight in own.items():
+            if is_weight or name in fusion.home:
+                continue
             code = codes.get(fusion.like.get(name, name))
             if code and name in counts:
                 sizes[name] = byte_size(code, counts[name])
             else:
                 self.unknown.append(name)
+        self.largest = max(self.largest, max(sizes.values(), default=0))
         return *liveness.peak(steps, sizes), used - own.keys()
 
 
@@ -138,23 +144,24 @@ def _infer(data: bytes, dims: dict[str, int]) -> bytes:
 def _measure(model: Model, dims: dict[str, int]) -> Peak:
     walk = _Walk(model, dims)
     size, node, _ = walk.graph(model.graph, ChainMap())
-    return Peak(size, node, list(dict.fromkeys(walk.unknown)), walk.fused)
+    unknown = list(dict.fromkeys(walk.unknown))
+    return Peak(size=size, largest=walk.largest, node=node, unknown=unknown, is_fused=walk.is_fused)
 
 
 def peak(model: Model, given: dict[str, int]) -> Peak:
     """The peak with the `given` sizes for the inputs' open dimensions, and 1 for the others."""
     names = _open_dims(model.graph)
-    for name in given.keys() - names:
-        raise ValueError(
-            f"the inputs have no open dimension {name!r} (they have: {', '.join(names) or 'none'})"
-        )
+    for name in given:
+        if name not in names:
+            known = ", ".join(names) or "none"
+            raise ValueError(f"the inputs have no open dimension {name!r} (they have: {known})")
     dims = {name: given.get(name, 1) for name in names}
     result = _measure(model, dims)
     if result.unknown:
         if not importlib.util.find_spec("onnx"):
-            result.shapes += "; install onnx to infer more"
+            result.shapes_from += "; install onnx to infer more"
         elif model._source.size > _LARGEST_PROTO:
-            result.shapes += ", which is too large for onnx's shape inference"
+            result.shapes_from += ", which is too large for onnx's shape inference"
         else:
             from concurrent.futures import ProcessPoolExecutor
 
@@ -162,8 +169,8 @@ def peak(model: Model, given: dict[str, int]) -> Peak:
                 with ProcessPoolExecutor(1) as pool:  # inference is C++, and a malformed model can crash it
                     inferred = pool.submit(_infer, model._source.read(0, model._source.size), dims).result()
                 result = _measure(Model(inferred), dims)
-                result.shapes = "the file and onnx's shape inference"
+                result.shapes_from = "the file and onnx's shape inference"
             except Exception as error:
-                result.shapes += f"; onnx's shape inference failed ({type(error).__name__})"
+                result.shapes_from += f"; onnx's shape inference failed ({type(error).__name__})"
     result.assumed = {name: 1 for name in names if name not in given}
     return result

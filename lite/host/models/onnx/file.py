@@ -144,21 +144,29 @@ class OnnxFile:
         )
 
     def memory(self, dims: dict[str, int]) -> Memory:
-        from lite.host.models.onnx.activations import peak
+        from lite.host.models.onnx import activations, ml_lists
 
         census = self._census
-        weights = census.bytes() + census.list_bytes
         self._progress.stage("sizing activations")
-        live = peak(self.model, dims)
+        peak = activations.peak(self.model, dims)
+        lists = ml_lists.measure(self.model)
+        notes = []
+        if peak.is_fused:
+            notes.append("sized as: an int8 runtime runs a QDQ graph")
+        if lists.tree_nodes:
+            notes.append(f"trees: {lists.tree_nodes} nodes, sized as a runtime for boards packs them")
+        weights = census.bytes() + lists.likely
         return Memory(
             weights=weights,
             stored=None if "undefined" in census.types else weights,
-            activations=live.size,
-            peak_node=live.node,
-            unknown=live.unknown,
-            shapes_from=live.shapes,
-            assumed=live.assumed,
-            notes=["sized as: an int8 runtime runs a QDQ graph"] * live.fused,
+            least_stored=census.bytes() + lists.least,
+            activations=peak.size,
+            least_heap=peak.largest,
+            peak_node=peak.node,
+            unknown=peak.unknown,
+            shapes_from=peak.shapes_from,
+            assumed=peak.assumed,
+            notes=notes,
         )
 
     def warn(self, command: str) -> None:

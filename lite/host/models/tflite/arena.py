@@ -17,6 +17,10 @@ _PER_OPERATOR = 180
 _PER_CHANNEL = 8  # a multiplier and a shift
 _CONVOLUTIONS = {"CONV_2D": 0, "DEPTHWISE_CONV_2D": -1, "TRANSPOSE_CONV": 0}  # the filter's axis of channels
 
+_WEIGHTED = {*_CONVOLUTIONS, "BATCH_MATMUL", "FULLY_CONNECTED", "SVDF", "UNIDIRECTIONAL_SEQUENCE_LSTM"}
+_NARROW_INTEGERS = {"int4", "int8", "uint8"}
+_ADVICE = "Convert it to full int8, with a representative dataset, or leave it all float32."
+
 
 def _aligned(size: int | None) -> int:
     return -(-(size or 0) // _ALIGNMENT) * _ALIGNMENT
@@ -83,13 +87,39 @@ class _Planner:
         return liveness.peak(steps, sizes)
 
 
+def _refusal(model: Model) -> str | None:
+    """Why TFLite Micro does not run the model, if it has an operator that mixes floats with other weights."""
+    for graph in model.graphs:
+        for operator in graph.operators:
+            weights = {tensor.dtype for tensor in operator.operands if tensor.is_weight}
+            data = {tensor.dtype for tensor in operator.operands if not tensor.is_weight}
+            place = f"op{operator.index} ({operator.kind})"
+            if operator.kind in _WEIGHTED and "float32" in data and (narrow := weights & _NARROW_INTEGERS):
+                return f"it is hybrid, since {place} has a float32 input and {min(narrow)} weights"
+            if operator.kind == "DEQUANTIZE" and "float16" in weights:
+                return f"{place} reads float16 weights"
+    return None
+
+
 def measure(model: Model, weights: int) -> Memory:
-    """It runs the file where it lies, so all of that takes flash and the weights take no heap."""
+    """TFLite Micro runs the file where it lies, so all of that takes flash and the weights take no heap."""
     planner = _Planner(model)
     activations, node = planner.peak()
-    memory = Memory(weights, model.size, activations, node, list(planner.unknown))
-    memory.variables = _variables(model)
-    memory.overhead = _FIXED + sum(map(_overhead, model.graphs))
-    # Its planner leaves gaps, and some kernels add scratch buffers and tables of their own.
-    memory.margin = activations // 2 + memory.overhead // 3
+    variables = _variables(model)
+    overhead = _FIXED + sum(map(_overhead, model.graphs))
+    memory = Memory(
+        weights=weights,
+        stored=model.size,
+        least_stored=max(weights, model.size),
+        activations=activations,
+        least_heap=activations + variables,
+        peak_node=node,
+        unknown=list(planner.unknown),
+        variables=variables,
+        overhead=overhead,
+        # Its planner leaves gaps, and some kernels add scratch buffers and tables of their own.
+        margin=activations // 2 + overhead // 3,
+    )
+    if reason := _refusal(model):
+        memory.refusal = f"TFLite Micro refuses this model: {reason}. {_ADVICE}"
     return memory
