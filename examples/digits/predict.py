@@ -3,7 +3,7 @@
 from classifier import Classifier
 
 from lite.onnx import Model
-from lite.trace import capture
+from lite.capture import capture
 
 with Model("digits.onnx") as model:
     net = Classifier(model)

@@ -11,7 +11,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.harness import firmware, machine_code, report, targets, toolchain
+from lite.host.build import machine_code
+from tests.harness import firmware, report, targets, toolchain
 
 BOARD = "rpi_pico"
 CEILINGS = Path(__file__).with_name("size_ceilings.csv")
@@ -51,7 +52,7 @@ print(measure(), *(module.__file__ for name, module in sys.modules.items() if na
 
 def native_bytes(files):
     """The machine code in these files. The unix port keeps it outside its heap, and most boards inside."""
-    return sum(map(machine_code.heap_bytes, files))
+    return sum(machine_code.loaded_size(file.read_bytes()) for file in files)
 
 
 def run_installed(library, code, heap="1M"):

@@ -18,7 +18,7 @@ from tests.harness.toolchain import ROOT
 HARNESS = Path(__file__).parent
 
 _X86_HOST = platform.machine() == "x86_64"
-_QUICK_32_BIT = "x86" if _X86_HOST else "arm"
+QUICK_32_BIT = "x86" if _X86_HOST else "arm"
 _ITS_OWN = "its own"  # the architecture that the interpreter reports
 _SIZE_UNITS = {"K": 2**10, "M": 2**20}
 
@@ -44,9 +44,9 @@ TARGETS = {
     "x86-bytecode": Target("x86", "rpi_pico"),
     # These two fall back to ARM where the host is not x86.
     "x86-board": Target(
-        _QUICK_32_BIT, "rpi_pico", "x86" if _X86_HOST else "armv6m", switches=("SINGLE_FLOATS", "NO_THREADS")
+        QUICK_32_BIT, "rpi_pico", "x86" if _X86_HOST else "armv6m", switches=("SINGLE_FLOATS", "NO_THREADS")
     ),
-    "x86-small": Target(_QUICK_32_BIT, "rpi_pico", features="log_small"),
+    "x86-small": Target(QUICK_32_BIT, "rpi_pico", features="log_small"),
     "interpreter": Target("given", "rpi_pico", _ITS_OWN),
     "interpreter-bytecode": Target("given", "rpi_pico"),
     "interpreter-source": Target("given"),
@@ -73,7 +73,7 @@ def benched():
         return Benched("firmware", "firmware-bytecode", "emulated Cortex-M3", counts_instructions=True)
     if os.environ.get("INTERPRETER"):
         return Benched("interpreter", "interpreter-bytecode", Path(os.environ["INTERPRETER"]).name)
-    return Benched(f"{_QUICK_32_BIT}-bundle", f"{_QUICK_32_BIT}-bytecode", f"32-bit {_QUICK_32_BIT}")
+    return Benched(f"{QUICK_32_BIT}-bundle", f"{QUICK_32_BIT}-bytecode", f"32-bit {QUICK_32_BIT}")
 
 
 def library(target):

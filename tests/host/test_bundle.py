@@ -8,7 +8,7 @@ from lite.host.cli import main
 from tests.harness import size, targets
 
 # The architecture's number in the header of a native .mpy.
-HEADER_ARCH = {"x86": 1, "x64": 2, "armv6m": 4, "armv7m": 5, "xtensa": 9, "xtensawin": 10, "rv32imc": 11}
+HEADER_ARCH = {"x86": 1, "x64": 2, "armv6m": 4, "armv7m": 5, "armv7emsp": 7}
 
 
 def bundle(out, *arguments, board="rpi_pico", features="vector"):
@@ -91,7 +91,7 @@ print(max(file.sizes))
 
 def test_the_sizes_printed_are_the_files(tmp_path, capsys):
     bundle(tmp_path, features="core")
-    rows = [line.split() for line in capsys.readouterr().out.splitlines()]
+    rows = [line.split() for line in capsys.readouterr().out.splitlines()[:-1]]
     sizes = {path: len(data) for path, data in compiled(tmp_path).items()}
     assert {row[0]: int(row[1].replace(",", "")) for row in rows} == {**sizes, "total": sum(sizes.values())}
 
@@ -101,6 +101,16 @@ def test_the_table_says_how_a_module_was_compiled(tmp_path, capsys, options, cod
     assert bundle(tmp_path, *options, features="log") == 0
     rows = {line.split()[0]: line for line in capsys.readouterr().out.splitlines()}
     assert rows["lite/log/__init__.mpy"].endswith(code) and rows["lite/__init__.mpy"].endswith("bytecode")
+
+
+@pytest.mark.parametrize("board", ["esp32", "esp32_c3", "esp32_s3"])
+def test_an_esp32_gets_machine_code_only_on_request_and_then_counted(tmp_path, capsys, board):
+    assert bundle(tmp_path, board=board, features="log") == 0
+    assert not architectures(tmp_path) and "machine code" not in capsys.readouterr().out
+    assert bundle(tmp_path, "--march", profiles.load(board).arch, board=board, features="log") == 0
+    count = size.native_bytes(tmp_path.rglob("*.mpy"))
+    note = capsys.readouterr().out.splitlines()[-1]
+    assert count and f" {count:,} bytes of machine code" in note and "instruction RAM" in note
 
 
 def test_a_bundle_larger_than_the_flash_says_so(tmp_path, capsys):

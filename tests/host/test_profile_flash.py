@@ -41,7 +41,7 @@ def test_the_defaults_leave_room_for_a_program_and_take_no_more_than_is_said(tmp
     board = profiles.load(name)
     assert main(["bundle", "--board", name, "--out", str(tmp_path / "out")]) == 0
     out, error = capsys.readouterr()
-    said = int(re.search(rf"(\d+) of {board.blocks} blocks", out)[1])
+    said = int(re.search(rf"(\d+) of {board.blocks:,} blocks", out)[1])
     flash = Flash(tmp_path, board)
     empty = flash.free()
     flash.put(as_mip_installs(tmp_path / "out"))

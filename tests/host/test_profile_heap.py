@@ -10,7 +10,7 @@ from lite.host.build.features import is_full, select
 from tests.harness import size, targets
 from tests.harness.toolchain import ROOT
 
-ROOMIER = dict.fromkeys(["rpi_pico", "rpi_pico2", "rpi_pico2_w", "unix"], "rpi_pico_w")
+ROOMIER = dict.fromkeys(["rpi_pico", "rpi_pico2", "rpi_pico2_w", "unix", "openmv_rt1062"], "rpi_pico_w")
 ROOMIER |= dict.fromkeys(["esp32_c3", "esp32_s3"], "esp32")
 
 TIGHT = {"esp8266": 4, "pyboard": 4, "rpi_pico_w": 4, "samd21": 6}  # one part in this many is left

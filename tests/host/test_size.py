@@ -4,7 +4,8 @@ import subprocess
 
 import mpy_cross
 
-from tests.harness import machine_code, size, targets
+from lite.host.build import machine_code
+from tests.harness import size, targets
 
 
 def test_a_figure_counts_the_modules_that_load_and_no_others():
@@ -33,7 +34,8 @@ def test_machine_code_is_told_from_the_rest_of_a_file(tmp_path):
         function = f"class C:\n {decorator}\n def f(self, x: int):\n" + "  x = x * x\n" * statements
         (tmp_path / "m.py").write_text(f"{constants}\n{function}", "utf-8")
         subprocess.run([mpy_cross.mpy_cross, "-march=armv6m", "m.py"], cwd=tmp_path, check=True)
-        return (tmp_path / "m.mpy").stat().st_size, machine_code.heap_bytes(tmp_path / "m.mpy")
+        mpy = (tmp_path / "m.mpy").read_bytes()
+        return len(mpy), machine_code.loaded_size(mpy)
 
     assert compiled("", 100)[1] == 0
     for decorator in "@micropython.viper", "@micropython.native":

@@ -10,10 +10,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lite._base import config
-from lite.host.build import features
+from lite.host.build import features, machine_code
 from lite.host.build.features import Module, is_full, roots, select
 from lite.host.build.linker import link
 from lite.host.build.profiles import Board
+
+_ESPRESSIF_ARCHITECTURES = "xtensa", "xtensawin", "rv32imc"
 
 
 class Bundle(NamedTuple):
@@ -88,6 +90,16 @@ def is_native(mpy: bytes) -> bool:
     return mpy[2] >> 2 != 0
 
 
+def machine_code_note(bundle: Bundle) -> str:
+    """Say how much machine code a bundle has, and where a board puts it. Empty if it has none."""
+    size = sum(map(machine_code.loaded_size, bundle.files.values()))
+    if not size:
+        return ""
+    if bundle.arch in _ESPRESSIF_ARCHITECTURES:
+        return f"{size:,} bytes of machine code, which an Espressif chip imports into scarce instruction RAM"
+    return f"{size:,} bytes of machine code, which take RAM as their modules are imported"
+
+
 def smaller(bundle: Bundle) -> str:
     """Advice for a bundle that does not fit."""
-    return "choose fewer --features" + (", or --bytecode" if bundle.arch else "")
+    return "choose fewer --features, or --bytecode" if bundle.arch else "choose fewer --features"

@@ -20,6 +20,7 @@ class Feature(NamedTuple):
 
     summary: str
     roots: str  # patterns of the modules that users import
+    without: str = ""  # modules that those import on first use, and that it does not bring
 
 
 SMALL_LOG = "log_small"  # only as a bundle, which leaves out what `lite._base.config.FULL` guards
@@ -46,7 +47,13 @@ FEATURES = {
     "logging": Feature("the front for code written for `logging`", "lite.log.logging"),
     "tensor": Feature("Tensor, its printers, statistics and .npy", "lite.tensor lite.tensor.*"),
     "onnx": Feature("the ONNX reader and its printers", "lite.onnx lite.onnx.*"),
-    "trace": Feature("captures and callbacks around a pipeline's steps", "lite.trace lite.capture"),
+    "weights": Feature(
+        "reading an ONNX model's numbers, without the printers",
+        "lite.onnx",
+        without="lite.onnx.printer lite.tensor.strings",
+    ),
+    "capture": Feature("capture, and all that `lite validate` needs", "lite.capture lite.tensor"),
+    "trace": Feature("capture, and callbacks around a pipeline's steps", "lite.trace lite.capture"),
 }
 
 
@@ -83,8 +90,10 @@ def modules() -> dict[str, Module]:
 
 def _statements(node: ast.AST) -> Iterator[ast.AST]:
     """The statements under `node`, in functions too, less those that only a type checker follows."""
-    typing_only = isinstance(node, ast.If) and ast.unparse(node.test).lstrip("_") == "TYPE_CHECKING"
-    for child in node.orelse if isinstance(node, ast.If) and typing_only else ast.iter_child_nodes(node):
+    children: Iterable[ast.AST] = ast.iter_child_nodes(node)
+    if isinstance(node, ast.If) and ast.unparse(node.test).lstrip("_") == "TYPE_CHECKING":
+        children = node.orelse
+    for child in children:
         if not isinstance(child, ast.expr):
             yield child
             yield from _statements(child)
@@ -104,27 +113,42 @@ def imports(module: Module) -> frozenset[str]:
     return frozenset(names)
 
 
-def roots(features: Iterable[str]) -> tuple[str, ...]:
-    """The public modules that `features` offer."""
+def _chosen(features: Iterable[str]) -> list[Feature]:
     chosen = [FEATURES[choose("feature", name, FEATURES)] for name in features]
     if not chosen:
         raise ValueError(f"no feature is chosen (valid: {', '.join(FEATURES)})")
-    patterns = [pattern for feature in chosen for pattern in feature.roots.split()]
+    return chosen
+
+
+def _matching(patterns: str) -> list[str]:
     public = (name for name in modules() if "._" not in name)
-    return tuple(name for name in public if any(fnmatchcase(name, pattern) for pattern in patterns))
+    return [name for name in public if any(fnmatchcase(name, pattern) for pattern in patterns.split())]
+
+
+def roots(features: Iterable[str]) -> tuple[str, ...]:
+    """The public modules that `features` offer."""
+    return tuple(_matching(" ".join(feature.roots for feature in _chosen(features))))
+
+
+def _needs(feature: Feature, available: dict[str, Module]) -> set[str]:
+    allowed = available.keys() - feature.without.split()
+    needed: set[str] = set()
+    pending = set(_matching(feature.roots))
+    while pending:
+        name = pending.pop()
+        needed.add(name)
+        package = name.rpartition(".")[0]
+        pending |= (allowed & {package, *imports(available[name])}) - needed
+    return needed
 
 
 def select(features: Iterable[str], available: dict[str, Module] | None = None) -> list[Module]:
-    """The modules of `features` and all that they import, lazily too, so no call meets an ImportError.
+    """The modules of `features` and all that they import, also on first use, so no call meets an ImportError.
 
     They are chosen from `available`, or else from the source.
     """
     available = available or modules()
-    needed = list(roots(features))
-    for name in needed:
-        if len(needed) < len(available):
-            package = name.rpartition(".")[0]
-            needed += (available.keys() & {package, *imports(available[name])}).difference(needed)
+    needed = {name for feature in _chosen(features) for name in _needs(feature, available)}
     return [available[name] for name in sorted(needed)]
 
 

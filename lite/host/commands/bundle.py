@@ -9,12 +9,12 @@ from pathlib import Path
 from lite.host._base.extras import require
 from lite.host._base.tables import align
 from lite.host.build import blocks, features, pack, package, profiles, romfs
-from lite.host.build.compiler import build, is_native, smaller
+from lite.host.build.compiler import Bundle, build, is_native, machine_code_note, smaller
 
 EXAMPLE = "lite bundle --board rpi_pico --out build/pico --features log,ring"
 
 _MB = 10**6
-_BESIDES = 2 * blocks.FOLDER  # the root, and /lib
+_FOLDER_BLOCKS = 2 * blocks.FOLDER  # the root, and /lib
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -29,18 +29,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--list", action="store_true", help="list the boards and the features")
 
 
-def _rounded(size: int) -> str:
-    return f"{size / 1e3:.0f} kB" if size < _MB else f"{round(size / _MB, 1):g} MB"
+def _rounded(size: int, is_estimate: bool) -> str:
+    text = f"{size / 1e3:.0f} kB" if size < _MB else f"{round(size / _MB, 1):g} MB"
+    return f"~{text}" if is_estimate else text
 
 
 def _list() -> None:
     levels = {number: name for name, number in profiles.LEVELS.items()}
     rows: list[tuple[str, ...]] = [("board", "code", "heap", "flash", "level", "features", "")]
     for board in map(profiles.load, profiles.names()):
-        heap, flash = (
-            "~" * (key in board.estimates) + _rounded(size)
-            for key, size in (("heap", board.heap), ("flash", board.flash))
-        )
+        heap = _rounded(board.heap, is_estimate="heap" in board.estimates)
+        flash = _rounded(board.flash, is_estimate="flash" in board.estimates)
         code = board.arch if board.native and board.arch else "bytecode"
         rows.append(
             (board.name, code, heap, flash, levels[board.level], ",".join(board.features), board.description)
@@ -51,6 +50,29 @@ def _list() -> None:
     print(*align([("feature", ""), *summaries], "<<"), sep="\n")
 
 
+def _architecture(args: argparse.Namespace, board: profiles.Board) -> str | None:
+    """The architecture to compile for, or None for bytecode."""
+    arch = board.arch if board.native else None
+    if args.march is not None:
+        arch = profiles.architecture(args.march)
+    return None if args.bytecode else arch
+
+
+def _size_rows(
+    board: profiles.Board, bundle: Bundle, installed: dict[str, bytes], needed_blocks: int
+) -> list[tuple[str, str, str]]:
+    rows = [
+        (path, f"{len(mpy):,}", "partly native" if is_native(mpy) else "bytecode")
+        for path, mpy in bundle.files.items()
+    ]
+    form = bundle.arch or "bytecode"
+    if installed != bundle.files:
+        form += ", packed into one file"
+    total = sum(map(len, installed.values()))
+    remark = f"bytes for {board.name} ({form}): {needed_blocks:,} of {board.blocks:,} blocks"
+    return [*rows, ("total", f"{total:,}", remark)]
+
+
 def run(args: argparse.Namespace, **overrides: object) -> int:
     """Write the bundle, and print the size of each module. Tests give `overrides` of `lite._base.config`."""
     if args.list:
@@ -59,32 +81,24 @@ def run(args: argparse.Namespace, **overrides: object) -> int:
     if not (args.board and args.out):
         raise ValueError("give --board and --out, or --list to see the boards")
     board = profiles.load(args.board)
-    arch = board.arch if board.native else None
-    if args.march is not None:
-        arch = profiles.architecture(args.march)
-    if args.bytecode:
-        arch = None
-    features = board.features if args.features is None else profiles.split_names(args.features)
-    require("mpy_cross", *["mpremote"] * args.romfs)
+    arch = _architecture(args, board)
+    chosen = board.features if args.features is None else profiles.split_names(args.features)
+    packages = ["mpy_cross", "mpremote"] if args.romfs else ["mpy_cross"]
+    require(*packages)
 
-    bundle = build(board, features, arch, **overrides)
-    room = board.blocks - _BESIDES
-    installed = pack.arrange(bundle, board.block_size, room)
+    bundle = build(board, chosen, arch, **overrides)
+    installed = pack.arrange(bundle, board.block_size, room=board.blocks - _FOLDER_BLOCKS)
     files = package.contents(bundle.files, installed, args.romfs)
     package.write(Path(args.out), files)
 
-    needed = pack.blocks_of(installed, board.block_size) + _BESIDES
-    rows = [
-        (path, f"{len(mpy):,}", "partly native" if is_native(mpy) else "bytecode")
-        for path, mpy in bundle.files.items()
-    ]
-    how = f"{arch or 'bytecode'}{'' if installed == bundle.files else ', packed into one file'}"
-    total = f"{sum(map(len, installed.values())):,}"
-    rows.append(("total", total, f"bytes for {board.name} ({how}): {needed:,} of {board.blocks:,} blocks"))
+    needed_blocks = pack.blocks_of(installed, board.block_size) + _FOLDER_BLOCKS
+    rows = _size_rows(board, bundle, installed, needed_blocks)
     if args.romfs:
         rows.append((romfs.NAME, f"{len(files[romfs.NAME]):,}", "bytes, for mpremote romfs deploy"))
     print(*align(rows, "<><"), sep="\n")
-    if needed > board.blocks and not args.romfs:
+    if note := machine_code_note(bundle):
+        print(f"That includes {note}.")
+    if needed_blocks > board.blocks and not args.romfs:
         print(
             f"In blocks of {board.block_size:,}, that is more than the board's {board.flash:,} bytes "
             f"of flash: {smaller(bundle)}.",
