@@ -2,8 +2,8 @@
 
 from classifier import Classifier
 
-from lite.onnx import Model
 from lite.capture import capture
+from lite.onnx import Model
 
 with Model("digits.onnx") as model:
     net = Classifier(model)
