@@ -1,10 +1,10 @@
 """Send a tensor as frames: a header, then pieces that each name the checksum of the frame before.
 
-That chain is why the host can never take a tensor with a missing, swapped or foreign piece for whole.
+So the host can never take a tensor with a missing, swapped or foreign piece for whole.
 docs/formats.md has the layout.
 
-It is for programs that have little heap left. An array, a packed Vector or a ulab array goes to the
-console with this module alone; other sources load `lite.tensor`, and other streams `write_all`.
+This module is for programs that have little heap left. An array, a packed Vector or a ulab array goes to the
+console with nothing more loaded. Other sources load `lite.tensor`, and other streams `write_all`.
 """
 
 import binascii
@@ -31,13 +31,15 @@ _TYPECODE_AT = const(7)  # in `array('f')`
 
 console_print = print  # `lite validate` puts a function of its own here
 
-# Empty at first, and then one tuple: the stream last used, the first name sent to it, the tensors sent,
-# and minus the times that name was sent.
-_state: "list[tuple[object, str, int, int]]" = []
+# Of the last capture: its stream, the first name sent to that, how many tensors were, and the automatic run.
+_last: "tuple[object, str, int, int] | None" = None
 
 
 def _send(stream: object, value: bytes) -> bytes:
-    """Write `value`, a head byte and a payload, as one frame. Return the start of the next piece."""
+    """Write `value`, a head byte and a payload, as one frame.
+
+    Return what the next piece starts with: its head byte and this frame's checksum.
+    """
     if hasattr(binascii, "crc32"):
         frame = value + pack("<I", binascii.crc32(value))
     else:  # a small build
@@ -56,13 +58,15 @@ def _send(stream: object, value: bytes) -> bytes:
     return _PIECE + frame[-_CRC_SIZE:]
 
 
-def _plain(data: "Any") -> "tuple[str, Any, Any]":
-    """The typecode, the shape and the buffer of `data`; or a typecode of "?" if it takes a Tensor to tell."""
-    if type(data).__name__ == "array":  # a board's tells its typecode in no other way
+def _describe(data: "Any") -> "tuple[str, Any, Any]":
+    """The typecode, the shape and the buffer of `data`. The typecode is "?" if only a Tensor can read it."""
+    if type(data).__name__ == "array":  # a board's array shows its typecode only in its repr
         return repr(data[:0])[_TYPECODE_AT], (len(data),), data
     if hasattr(data, "push_back") and data.typecode:
         return data.typecode, (len(data),), data.data()
     if type(getattr(data, "dtype", None)) is int:  # ulab's
+        if not data.size:  # it may have neither strides nor a buffer
+            return chr(data.dtype), data.shape, b""
         stride = data.itemsize
         for axis in reversed(range(len(data.shape))):
             if data.strides[axis] != stride:
@@ -79,11 +83,13 @@ def capture(name: str, tensor: "Any", stream: object = None, run: "int | None" =
     `tensor` is a dense Tensor, or anything that `Tensor(...)` takes with no further arguments.
     A new run starts when a name comes again; or, if you number the runs, when `run` changes.
     """
+    global _last
     if type(name) is not str:
         raise ValueError("expected a str name, got %s" % type(name))
-    typecode, shape, buffer = _plain(tensor)
+    typecode, shape, buffer = _describe(tensor)
     code = _TYPECODES.find(typecode)
-    axis, channels = _NO_SCALE, 0
+    axis = _NO_SCALE
+    channels = 0
     if code < 0:
         from lite.tensor import _dense
 
@@ -96,16 +102,19 @@ def capture(name: str, tensor: "Any", stream: object = None, run: "int | None" =
         view = memoryview(buffer)
         pieces = (view[at : at + _PIECE_COUNT] for at in range(0, len(view), _PIECE_COUNT))
 
-    head = _HEADER if _state else _FIRST_HEADER
-    _, first, serial, turn = _state[0] if _state and _state[0][0] is stream else (None, name, 0, 0)
-    if name == first:
-        turn -= 1
-    _state[:] = [(stream, first, serial + 1, turn)]
+    head = _HEADER if _last else _FIRST_HEADER
+    if _last and _last[0] is stream:
+        _, first_name, serial, automatic_run = _last
+    else:
+        first_name, serial, automatic_run = name, 0, 0
+    if name == first_name:
+        automatic_run -= 1  # these count down from -1, and the user's own count up
+    _last = stream, first_name, serial + 1, automatic_run
 
-    run = turn if run is None else abs(run)
+    run = automatic_run if run is None else abs(run)
     header = pack("<BIiBbB%dI" % len(shape), head, serial, run, code, axis, len(shape), *shape)
-    link = _send(stream, header + bytes(name, "utf-8"))
+    start = _send(stream, header + bytes(name, "utf-8"))
     for channel in range(channels):
-        link = _send(stream, link + pack("<dd", *tensor._channel(channel)))
+        start = _send(stream, start + pack("<dd", *tensor._channel(channel)))
     for piece in pieces:
-        link = _send(stream, link + piece)
+        start = _send(stream, start + piece)

@@ -46,29 +46,33 @@ def _copied(data: "Any", may_copy: bool) -> "Any":
 
 
 def _from_ulab(data: "Any", may_copy: bool) -> "Described":
+    typecode = chr(data.dtype)
+    dtype = _dtype(typecode, data.itemsize)
+    if not data.size:  # it may have neither strides nor a buffer
+        return b"", data.shape, dtype
     stride = data.itemsize
     for axis in reversed(range(len(data.shape))):  # ulab checks only the first before it lends its buffer
         if data.strides[axis] != stride:
             data = _copied(data, may_copy)
             break
         stride *= data.shape[axis]
-    typecode = chr(data.dtype)
     # A memoryview cannot size the items of a complex array.
-    return bytes(data) if typecode == "c" else data, data.shape, _dtype(typecode, data.itemsize)
+    buffer = bytes(data) if typecode == "c" else data
+    return buffer, data.shape, dtype
 
 
 def _describe(data: "Any", dtype: "str | None", may_copy: bool = False) -> "Described":
-    """The buffer of `data`, then its shape and dtype if it knows them. Only lists heed `dtype`.
+    """The buffer of `data`, then its shape and dtype if it knows them. Only lists are converted to `dtype`.
 
-    Without `may_copy`, which a caller that fills the buffer must leave out, a strided array is refused.
+    Without `may_copy`, a strided array is refused. A caller that will fill the buffer must leave it out.
     """
     source = type(data).__name__
     if hasattr(data, "_samples"):  # a Window
         expect(may_copy, "a buffer to fill", source)
         return _describe(data._samples(), dtype)
-    if source == "array":  # a board's tells its typecode in no other way
+    if source == "array":  # a board's array shows its typecode only in its repr
         return data, (len(data),), _dtype(repr(data[:0])[_TYPECODE_AT])
-    # A scale and a zero point, which should not load the lists.
+    # A scale or a zero point is packed here, so that it does not load `_lists`.
     if source == "float" and not dtype:
         return pack("<d", data), (), "float64"
     if source == "int" and not dtype and abs(data) < _SURELY_FITS:
@@ -85,7 +89,7 @@ def _describe(data: "Any", dtype: "str | None", may_copy: bool = False) -> "Desc
         expect(dtype[0] != ">", "little-endian data", "big-endian")
         if not data.flags.c_contiguous:
             data = _copied(data, may_copy)
-        return data.reshape(-1).view("B"), data.shape, dtype  # it lends few types and shapes as they are
+        return data.reshape(-1).view("B"), data.shape, dtype  # many arrays have no buffer as they are
     if type(getattr(data, "dtype", None)) is int:
         return _from_ulab(data, may_copy)
     return data, None, None

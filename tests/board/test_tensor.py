@@ -33,6 +33,7 @@ class Ulab(bytearray):
 def ulab(data, letter, itemsize, shape, strides):
     fake = Ulab(data)
     fake.dtype, fake.itemsize, fake.shape, fake.strides = ord(letter), itemsize, shape, strides
+    fake.size = len(data) // itemsize
     return fake
 
 

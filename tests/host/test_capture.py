@@ -30,7 +30,7 @@ def read_tensors(path):
 
 def boot(*tensors):
     """The lines that a fresh board sends. A tensor is a name, or `capture`'s arguments less the stream."""
-    _capture._state.clear()
+    _capture._last = None
     stream = io.BytesIO()
     for each in tensors:
         name, tensor, *run = (each, np.arange(300, dtype="f4")) if isinstance(each, str) else each
