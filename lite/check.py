@@ -5,6 +5,7 @@ One that fails raises TypeError or ValueError: `name: expected this, got that`, 
 
 from array import array
 
+from lite._base.ascii import CONTINUATION
 from lite._base.compat import T, const
 
 _TYPE_CHECKING = const(False)
@@ -18,8 +19,6 @@ if _TYPE_CHECKING:
 
 _MESSAGE_SIZE = const(500)
 _CUT = const("...")
-_TOP_TWO_BITS = const(0xC0)
-_CONTINUATION = const(0x80)  # those bits, in each byte of a UTF-8 character but its first
 
 # Written out in a call, each of these tuples would be allocated every time.
 _SCALARS = str, int, float, bool
@@ -44,7 +43,7 @@ def _shortened(text: str) -> str:
     if len(data) <= _MESSAGE_SIZE:
         return text
     end = _MESSAGE_SIZE - len(_CUT)
-    while (data[end] & _TOP_TWO_BITS) == _CONTINUATION:
+    while data[end] >> 6 == CONTINUATION:
         end -= 1
     return str(data[:end], "utf-8") + _CUT
 
@@ -62,15 +61,15 @@ def _fail(
         elif isinstance(value, _SCALARS):  # The repr of anything else may be huge, or raise.
             text += " " + repr(value)
         text = _shortened("%s: expected %s, got %s" % (name, expected.format(limit), text))
-    except Exception:  # no memory, as in an interrupt handler: the error's type is all that can be told
+    except Exception:  # no memory, as in an interrupt handler: raise the type with no message
         raise kind
     if _log:
         _log.error("%s", text)
     raise kind(text)
 
 
-def _ensure(holds: object, value: T, name: str, expected: str) -> T:
-    if not holds:
+def _ensure(is_valid: object, value: T, name: str, expected: str) -> T:
+    if not is_valid:
         _fail(TypeError, name, expected, value)
     return value
 
@@ -99,14 +98,14 @@ def ensure_number(value: T, name: str = "argument") -> T:
 
 def ensure_array(value: T, name: str = "argument") -> T:
     """Accept a list, a tuple or a Vector."""
-    holds = isinstance(value, _ARRAYS) or (hasattr(value, "push_back") and not hasattr(value, "c_str"))
-    return _ensure(holds, value, name, "an array")
+    is_vector = hasattr(value, "push_back") and not hasattr(value, "c_str")
+    return _ensure(isinstance(value, _ARRAYS) or is_vector, value, name, "an array")
 
 
 def ensure_typed_array(value: T, name: str = "argument") -> T:
     """Accept an array, a bytearray, bytes, a memoryview or a Vector with a typecode."""
-    holds = isinstance(value, _BUFFERS) or getattr(value, "typecode", None)
-    return _ensure(holds, value, name, "a typed array")
+    is_valid = isinstance(value, _BUFFERS) or getattr(value, "typecode", None)
+    return _ensure(is_valid, value, name, "a typed array")
 
 
 def ensure_not_none(value: "T | None", name: str = "argument") -> T:
@@ -124,8 +123,9 @@ def ensure_at_most(value: "_Number", limit: float, name: str = "argument") -> "_
 
 
 def ensure_ok(value: int, name: str = "status", message: str = "") -> int:
-    """Accept the status code 0. `message` is what the call had to say about any other."""
-    if _ensure(_is_int(value), value, name, "a status code"):
+    """Accept the status code 0. The error for any other code also shows `message`."""
+    _ensure(_is_int(value), value, name, "a status code")
+    if value != 0:
         _fail(ValueError, name, "status 0", (value, message) if message else value)
     return value
 
@@ -147,7 +147,8 @@ def _shape(value: "Any", name: str) -> "Sequence[int]":
     shape: "Sequence[int]" = ensure_array(getattr(value, "shape", value), name)
     for index in range(len(shape)):  # by index, as a Vector's iterator allocates
         size = shape[index]
-        if _ensure(_is_int(size), size, name, "an integer dimension") < 0:
+        _ensure(_is_int(size), size, name, "an integer dimension")
+        if size < 0:
             _fail(ValueError, name, "a dimension of 0 or more", size)
     return shape
 
@@ -170,10 +171,10 @@ def ensure_shape(value: T, expected: "Sequence[int | None]", name: str = "argume
     """Accept a tensor or a shape with the `expected` dimensions, where None stands for any size."""
     shape = _shape(value, name)
     index = len(shape)
-    holds = index == len(expected)
-    while holds and index:
+    is_valid = index == len(expected)
+    while is_valid and index:
         index -= 1
-        holds = expected[index] is None or expected[index] == shape[index]
-    if not holds:
+        is_valid = expected[index] is None or expected[index] == shape[index]
+    if not is_valid:
         _fail(ValueError, name, "shape {}", shape, expected)
     return value

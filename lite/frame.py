@@ -9,7 +9,7 @@
 The head byte is 0xD4 plus the frame's kind. Its top six bits are the version, as that digit
 in base64, so every frame of version 1 starts with `~1`.
 
-These loops need no heap. `lite.capture`, which may use it, has the built-ins do the same faster.
+These loops need no heap. `lite.capture` may use the heap, so it calls the faster built-ins instead.
 """
 
 # emit: viper
@@ -57,7 +57,8 @@ def _armour(frame: ptr8, size: int, line: ptr8) -> int:
     """
     line[0] = _TILDE
     end = 1
-    frame[size] = bit = 0
+    frame[size] = 0  # the last digit may reach into it
+    bit = 0
     while bit < size * 8:
         at = bit >> 3
         pair = (frame[at] << 8) | frame[at + 1]  # a digit lies within two bytes

@@ -4,9 +4,9 @@ from builtins import isinstance, len, min, type  # A board finds a global many t
 from io import IOBase
 
 from lite._base.ascii import BLANK, CONTINUATION, DELETE, RETURN, TAB
+from lite._base.buffer_view import WHOLE
 from lite._base.compat import MICROPYTHON, const
 from lite._base.elements import INTEGERS, checked_int, checked_size, refuse
-from lite._base.lens import WHOLE
 from lite._base.loops import copy
 from lite._base.missing import MISSING
 from lite._base.numerals import DECIMAL, LARGEST_BASE, LARGEST_EXPONENT, parse
@@ -23,19 +23,19 @@ if _TYPE_CHECKING:
 _LAST_BYTE = const(0xFF)
 _BELOW_ANY_DIGIT = const(-0x20000000)  # as `places`, to check a number and compute nothing
 
-_VIEWS = bytes, bytearray  # what a job can take as it is
+_VIEWS = bytes, bytearray  # these need no BufferView
 _BUFFERS = str, bytes, bytearray, memoryview
 
 
-def _past_space(data: bytearray, at: int, end: int, step: int) -> int:
-    """The first place on the way from `at` to `end` that holds no ASCII white space."""
+def _skip_space(data: bytearray, at: int, end: int, step: int) -> int:
+    """Move from `at` towards `end`, by `step`, past any ASCII white space. Return where that stops."""
     while at != end and (data[at] == BLANK or TAB <= data[at] <= RETURN):
         at += step
     return at
 
 
-def _no_int(text: "_TextOrByte") -> "_Text":
-    """`text`, where an int would more likely be meant as a number than as a byte."""
+def _refuse_int(text: "_TextOrByte") -> "_Text":
+    """Return `text`, unless it is an int. For the calls in which one is more likely a number than a byte."""
     if isinstance(text, INTEGERS):
         refuse(TypeError, "need text", text)
     return text
@@ -55,14 +55,18 @@ class String(IOBase, Vector):  # type: ignore[type-arg]
 
     _width = 1
     _data: bytearray
-    _is_span, _kind, _start = True, str, 0  # with `_data` and `_size`, how the formatter knows text
+
+    # To the formatter, a String is a span: the str in `_data[_start:_size]`.
+    _is_span = True
+    _kind = str
+    _start = 0
 
     def __init__(
         self, text: "_TextOrByte" = None, ch: "_TextOrByte" = None, limit: "int | None" = None
     ) -> None:
         Vector.__init__(self, limit=limit)
         self.truncated = False
-        self.append(_no_int(text) if ch is None else text, ch)
+        self.append(_refuse_int(text) if ch is None else text, ch)
 
     def _check(self, value: "int | str") -> int:
         is_str = isinstance(value, str)
@@ -74,24 +78,25 @@ class String(IOBase, Vector):  # type: ignore[type-arg]
     # @micropython.native
     def _with_bytes(
         self,
-        job: "Callable[[String, bytearray, Any, Any], _Result]",
+        callback: "Callable[[String, bytearray, Any, Any], _Result]",
         text: "Any",
         a: object = None,
         b: object = None,
     ) -> "_Result":
-        """Return `job(self, view, a, b)`, where `view` is the bytes of `text`, of whatever kind."""
+        """Return `callback(self, view, a, b)`, where `view` is the bytes of `text`, of whatever kind."""
         if type(text) in _VIEWS:
-            return job(self, text, a, b)
+            return callback(self, text, a, b)
         count = WHOLE
         if isinstance(text, _BUFFERS):
             pass
         elif isinstance(text, String):
             text, count = text._data, text._size
         elif isinstance(text, INTEGERS):
-            view = self._partial  # a byte that `read_from` never needs here
-            before, view[0] = view[0], self._check(text)
+            view = self._partial  # one spare byte: `read_from` never holds part of a String's element
+            before = view[0]
+            view[0] = self._check(text)
             try:
-                return job(self, view, a, b)
+                return callback(self, view, a, b)
             finally:
                 view[0] = before  # for a search that this one interrupted
         elif text is None:
@@ -101,11 +106,11 @@ class String(IOBase, Vector):  # type: ignore[type-arg]
                 memoryview(text)
             except TypeError:
                 refuse(TypeError, "need text", text)
-        return self._lens.lend(job, text, 0, count, a, b)
+        return self._view.lend(callback, text, 0, count, a, b)
 
     def write(self, text: "_Text") -> int:
         """Add the whole characters that fit the limit, and return how many bytes that was."""
-        return self._with_bytes(String._write, _no_int(text))
+        return self._with_bytes(String._write, _refuse_int(text))
 
     def _write(self, view: bytearray, _a: None, _b: None) -> int:
         count = len(view)
@@ -181,7 +186,7 @@ class String(IOBase, Vector):  # type: ignore[type-arg]
         import lite.fmt  # `from` would allocate a tuple at each call
 
         format_into = lite.fmt.format_into
-        mark = False  # at first, to learn how long the whole text is
+        mark = False  # the first pass then tells how long the whole text is
         while True:
             data, start = self._data, self._size
             if rest:
@@ -212,8 +217,8 @@ class String(IOBase, Vector):  # type: ignore[type-arg]
     def trim(self) -> "String":
         """Drop ASCII white space at both ends. Returns self."""
         data = self._data
-        stop = _past_space(data, self._size - 1, -1, -1) + 1
-        self._size = copy(data, 0, data, _past_space(data, 0, stop, 1), stop)
+        stop = _skip_space(data, self._size - 1, -1, -1) + 1
+        self._size = copy(data, 0, data, _skip_space(data, 0, stop, 1), stop)
         return self
 
     def find(self, text: "_TextOrByte", start: int = 0) -> int:
@@ -230,8 +235,11 @@ class String(IOBase, Vector):  # type: ignore[type-arg]
         """Whether `text` stands at the end."""
         return self._with_bytes(String._search, text, MISSING, True) >= 0
 
-    def _search(self, view: bytearray, start: int, only_there: bool) -> int:
-        """Where `view` first stands from `start` on, or -1. With `start` MISSING, it must stand last."""
+    def _search(self, view: bytearray, start: int, anchored: bool) -> int:
+        """The index of the first `view` at or after `start`, or -1.
+
+        If `anchored`, it must be at `start`. A `start` of MISSING stands for the last place where it fits.
+        """
         length = len(view)
         if start != 0:  # spares the common case two calls
             start = max(self._size - length, 0) if start is MISSING else _from_front(start, self._size)
@@ -240,7 +248,7 @@ class String(IOBase, Vector):  # type: ignore[type-arg]
             return -1
         if not length:  # which MicroPython does not find in an empty buffer
             return start
-        return self._data.find(view, start, stop if only_there else self._size)
+        return self._data.find(view, start, stop if anchored else self._size)
 
     def _length_of(self, text: object) -> int:
         return self._with_bytes(String._append, text, 0)
@@ -271,7 +279,8 @@ class String(IOBase, Vector):  # type: ignore[type-arg]
             stop = data.find(sep, start, size)
         if stop < 0:
             stop = size
-        into._assign(data, start, 0 if index else stop - start)
+        is_found = index == 0
+        into._assign(data, start, stop - start if is_found else 0)
 
     def split(self, sep: "_TextOrByte" = ",", keep_empty: bool = False) -> "Vector[String]":
         """A Vector of the parts between separators, untrimmed. By default, empty ones are dropped."""
@@ -280,34 +289,35 @@ class String(IOBase, Vector):  # type: ignore[type-arg]
 
     def _number(self, base: int, places: "int | None", default: "_Result") -> "int | _Result":
         data = self._data
-        stop = _past_space(data, self._size - 1, -1, -1) + 1
-        value = parse(data, _past_space(data, 0, stop, 1), stop, base, places)
+        stop = _skip_space(data, self._size - 1, -1, -1) + 1
+        value = parse(data, _skip_space(data, 0, stop, 1), stop, base, places)
         return default if value is None else value
 
     def to_int(self, base: int = 10, default: "_Result | None" = None) -> "int | _Result | None":
-        """The integer that the text spells, or `default`."""
+        """The integer in the text, or `default`."""
         if not 1 < checked_int(base) <= LARGEST_BASE:
             refuse(ValueError, "bad base", base)
         return self._number(base, None, default)
 
     def to_fixed(self, places: int, default: "_Result | None" = None) -> "int | _Result | None":
-        """The decimal that the text spells, times 10**places and rounded half to even, or `default`."""
+        """The decimal in the text, times 10**places and rounded half to even, or `default`."""
         if not -LARGEST_EXPONENT <= checked_int(places) <= LARGEST_EXPONENT:
             refuse(ValueError, "bad places", places)
         return self._number(DECIMAL, places, default)
 
     def to_float(self, default: "_Result | None" = None) -> "float | _Result | None":
-        """The decimal number, `inf` or `nan` that the text spells, or `default`."""
+        """The decimal number, `inf` or `nan` in the text, or `default`."""
         text = self.c_str().strip().lower()
         word = text[1:] if text[:1] in b"+-" else text
         # MicroPython's own `float` also takes the likes of "." and "1_".
-        if self._number(DECIMAL, _BELOW_ANY_DIGIT, None) is None and word not in b"inf infinity nan".split():
+        is_decimal = self._number(DECIMAL, _BELOW_ANY_DIGIT, None) is not None
+        if not is_decimal and word not in b"inf infinity nan".split():
             return default
         return float(text)
 
     def compare(self, text: "_Text") -> int:
         """-1, 0 or 1 as this sorts before, with or after `text`, byte by byte."""
-        return self._with_bytes(String._compare, _no_int(text))
+        return self._with_bytes(String._compare, _refuse_int(text))
 
     def _compare(self, view: bytearray, _a: None, _b: None) -> int:
         data = self._data
@@ -316,14 +326,14 @@ class String(IOBase, Vector):  # type: ignore[type-arg]
             if data[index] != view[index]:
                 difference = data[index] - view[index]
                 break
-        return (difference > 0) - (difference < 0)
+        return 1 if difference > 0 else -1 if difference else 0
 
     def __eq__(self, text: object) -> bool:
         is_text = isinstance(text, _BUFFERS) or isinstance(text, String)
         return is_text and self._with_bytes(String._equals, text)
 
     def _equals(self, view: bytearray, _a: None, _b: None) -> bool:
-        return len(view) == self._size and not self._search(view, 0, True)
+        return len(view) == self._size and self._search(view, 0, anchored=True) == 0
 
     def __lt__(self, text: "_Text") -> bool:
         return self.compare(text) < 0

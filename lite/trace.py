@@ -1,4 +1,4 @@
-"""Callbacks around the steps of a pipeline, and four to start with. `capture` sends a tensor to the host.
+"""Callbacks around the steps of a pipeline, and four ready-made ones. `capture` sends a tensor to the host.
 
 The logger and the statistics load only when a callback needs them.
 """
@@ -41,7 +41,7 @@ def _warn(param: "CallBackParam", value: object) -> None:
     get_logger("trace").warning("%s: %s", param.node_name, value)
 
 
-def _tuple(values: object) -> "_Values":
+def _as_tuple(values: object) -> "_Values":
     if values is None:
         return ()
     return values if type(values) is tuple else (values,)
@@ -75,7 +75,7 @@ class CallBackParam:
         self.execute_time: float = _UNKNOWN
         self.allocated = _UNKNOWN
         self._inputs = _inputs
-        self._tracer = _tracer  # None while that is off
+        self._tracer = _tracer  # None if the tracer is off
         # Set now, as a new attribute would allocate inside the step, and be counted.
         self._heap_before = _UNKNOWN
         self._started = ticks_us()
@@ -84,9 +84,11 @@ class CallBackParam:
         """Run a callback, or a list of them, on this step."""
         if callbacks is None:
             return
-        for callback in callbacks if type(callbacks) is list else _tuple(callbacks):
+        if type(callbacks) is not list:
+            callbacks = _as_tuple(callbacks)
+        for callback in callbacks:
             try:
-                if callback(_tuple(self._inputs), _tuple(self.outputs), self) is False:
+                if callback(_as_tuple(self._inputs), _as_tuple(self.outputs), self) is False:
                     _warn(self, "callback returned False")
             except Exception as error:
                 _warn(self, repr(error))
@@ -172,10 +174,12 @@ class _Step(Generic[T]):
             return function(_1, _2, _3)
         if _5 is MISSING:
             return function(_1, _2, _3, _4)
-        return function(_1, _2, _3, _4, _5) if _6 is MISSING else function(_1, _2, _3, _4, _5, _6)
+        if _6 is MISSING:
+            return function(_1, _2, _3, _4, _5)
+        return function(_1, _2, _3, _4, _5, _6)
 
 
-class _Measure:
+class _MeanAndWorst:
     """The mean and the worst of some values."""
 
     def __init__(self) -> None:
@@ -194,12 +198,12 @@ class Profile:
 
     def __init__(self) -> None:
         self._names: "list[str]" = []  # in step order, which a board's dict loses
-        self._measures: "dict[str, tuple[_Measure, _Measure]]" = {}
+        self._measures: "dict[str, tuple[_MeanAndWorst, _MeanAndWorst]]" = {}
 
     def __call__(self, inputs: "_Values", outputs: "_Values", param: CallBackParam) -> None:
         name = param.node_name
         if name not in self._measures:
-            self._measures[name] = _Measure(), _Measure()
+            self._measures[name] = _MeanAndWorst(), _MeanAndWorst()
             self._names.append(name)
         time, heap = self._measures[name]
         time.add(param.execute_time)
@@ -211,7 +215,10 @@ class Profile:
         for name in self._names:
             time, heap = self._measures[name]
             text += "\n%7d%10.3f%10.3f" % (time.count, time.mean, time.worst)
-            text += "%9.0f%9d" % (heap.mean, heap.worst) if heap.count else "%9s%9s" % ("-", "-")
+            if heap.count:
+                text += "%9.0f%9d" % (heap.mean, heap.worst)
+            else:
+                text += "%9s%9s" % ("-", "-")
             text += "  %s" % (name,)
         return text
 
@@ -233,12 +240,13 @@ class FirstNonFinite:
                 _warn(param, Stats(output))
 
 
-def _by_name(function: "Callable[[str, object], None]") -> "_Callback":
-    """A callback of `function(name, output)` for each output: `name`, `name:1`, `name:2`, ..."""
+def _for_each_output(function: "Callable[[str, object], None]") -> "_Callback":
+    """A callback that calls `function(name, output)` for each output, named `step`, `step:1` and so on."""
 
     def callback(inputs: "_Values", outputs: "_Values", param: CallBackParam) -> None:
         for index, output in enumerate(outputs):
-            function(param.node_name + (":%d" % index if index else ""), output)
+            suffix = ":%d" % index if index else ""
+            function(param.node_name + suffix, output)
 
     return callback
 
@@ -247,9 +255,9 @@ def log_outputs(logger: "Logger") -> "_Callback":
     """An `after` callback that logs a line of statistics for each output, at INFO."""
     from lite.tensor.stats import log_stats
 
-    return _by_name(lambda name, output: log_stats(logger, name, output))
+    return _for_each_output(lambda name, output: log_stats(logger, name, output))
 
 
 def capture_outputs(stream: object = None) -> "_Callback":
     """An `after` callback that captures each output to `stream`, under its step's name."""
-    return _by_name(lambda name, output: capture(name, output, stream))
+    return _for_each_output(lambda name, output: capture(name, output, stream))

@@ -2,6 +2,7 @@
 
 from builtins import isinstance, len, min, slice  # A board finds a global many times sooner.
 
+from lite._base.buffer_view import BufferView
 from lite._base.compat import MICROPYTHON, Generic, T, const
 from lite._base.elements import (
     INTEGERS,
@@ -12,7 +13,6 @@ from lite._base.elements import (
     refuse,
     set_typecode,
 )
-from lite._base.lens import Lens
 from lite._base.loops import copy, reverse
 
 _TYPE_CHECKING = const(False)
@@ -58,7 +58,7 @@ class Vector(Generic[T]):
             if MICROPYTHON:  # It finds an attribute of the object much sooner than one of the class.
                 self.push_back, self.append = self.push_back, self.append  # type: ignore[method-assign]
         if self._width:
-            self._lens = Lens(self)
+            self._view = BufferView(self)
             # The first `_held` bytes of an element that `read_from` has not finished.
             self._partial = bytearray(self._width)
             self._held = 0
@@ -66,7 +66,10 @@ class Vector(Generic[T]):
         size = 0
         if isinstance(values, INTEGERS):
             size, values = values, ()
-        self.reserve((size or _FIRST_CAPACITY) if limit is None else limit)
+        if limit is None:
+            self.reserve(size or _FIRST_CAPACITY)
+        else:
+            self.reserve(limit)
         self.limit = limit
         self.resize(size, value)
         Vector.extend(self, values)
@@ -159,7 +162,7 @@ class Vector(Generic[T]):
 
     def insert(self, index: int, value: T) -> None:
         """Put `value` before the element at `index`, which may also be `size()`."""
-        index = checked_index(index, self._size, True)
+        index = checked_index(index, self._size, allow_end=True)
         size = self._size
         self.append(value)
         width = self._width
@@ -178,7 +181,8 @@ class Vector(Generic[T]):
     def erase(self, index: int, count: int = 1) -> None:
         """Remove `count` elements from `index` on, or as many as there are."""
         size = self._size
-        index = checked_index(index, size, not checked_size(count))
+        count = checked_size(count)
+        index = checked_index(index, size, allow_end=count == 0)
         count = min(count, size - index)
         self._size = size - count
         width = self._width
@@ -231,7 +235,8 @@ class Vector(Generic[T]):
             return 0
         start = self._size * width
         end = copy(self._raw, start, self._partial, 0, self._held)
-        end += self._lens.lend(Vector._fill, self._raw, end, room * width - self._held, stream)
+        wanted = room * width - self._held  # bytes
+        end += self._view.lend(Vector._fill, self._raw, end, wanted, stream)
         self._size = end // width
         self._held = copy(self._partial, 0, self._raw, self._size * width, end)
         return (end - start) // width
@@ -315,7 +320,7 @@ class Vector(Generic[T]):
                 return self._data[index]
         except TypeError:  # a slice, or a mistake to be named
             pass
-        return self._get(index)  # apart, or the frame above would pass 11 words
+        return self._get(index)  # a method of its own, so that this frame stays off the heap
 
     def _get(self, index: "int | slice") -> "Any":
         if isinstance(index, slice):
@@ -330,9 +335,11 @@ class Vector(Generic[T]):
     def __setitem__(self, index: "Any", value: "Any") -> None:
         bounds = self._bounds
         try:
-            if 0 <= index < self._size and (bounds[0] <= value <= bounds[1] if bounds else not self._width):
-                self._data[index] = value
-                return
+            if 0 <= index < self._size:
+                fits = bounds[0] <= value <= bounds[1] if bounds else not self._width
+                if fits:
+                    self._data[index] = value
+                    return
         except TypeError:  # a slice, or a mistake to be named
             pass
         self._set(index, value)
@@ -386,7 +393,9 @@ class Vector(Generic[T]):
             index += 1
 
     def __eq__(self, values: object) -> bool:
-        if not (isinstance(values, Vector) or isinstance(values, list)) or len(values) != self._size:
+        if not isinstance(values, Vector) and not isinstance(values, list):
+            return False
+        if len(values) != self._size:
             return False
         for index in range(self._size):
             mine, other = self._data[index], values[index]
@@ -402,7 +411,8 @@ class Vector(Generic[T]):
         return self.copy().__iadd__(values)
 
     def __repr__(self) -> str:
-        return "Vector(%r%s)" % (list(self), ", typecode=%r" % self.typecode if self._width else "")
+        option = ", typecode=%r" % self.typecode if self._width else ""
+        return "Vector(%r%s)" % (list(self), option)
 
 
-Vector._plain = Vector  # type: ignore[attr-defined]  # for slices, which do not import this module
+Vector._vector_class = Vector  # type: ignore[attr-defined]  # for slices, which do not import this module

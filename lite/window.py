@@ -36,6 +36,11 @@ class Window:
     One interrupt handler may `push` while the program reads.
     """
 
+    # `set_typecode` sets these.
+    typecode: str
+    _width: int
+    _bounds: "tuple[float, float]"
+
     def __init__(self, size: int, typecode: str = "h") -> None:
         if checked_int(size) < 1:
             refuse(ValueError, "size must be at least 1", size)
@@ -46,9 +51,9 @@ class Window:
         self._size = size
         self._slots = size + _LEAST_SPARE + size // _SAMPLES_PER_SPARE
         self._data, self._raw = allocate(self, self._slots)
-        self._for_push = self._data, low, high, self._slots  # one attribute is quicker to read than four
+        self._push_state = self._data, low, high, self._slots  # one attribute is quicker to read than four
         self._head = 0  # the slot that the next sample goes to
-        self._lapped = False  # whether the head has gone round since the last `clear`
+        self._has_wrapped = False  # whether the head has passed the last slot since the last `clear`
         self.pushed = 0
 
         # A stream copies a part of one buffer to another in C, with no slice and so no heap.
@@ -62,7 +67,7 @@ class Window:
     # @micropython.native
     def push(self, value: float) -> None:
         """Add a sample. Once the window is full, that drops the oldest."""
-        data, low, high, slots = self._for_push
+        data, low, high, slots = self._push_state
         head = self._head
         try:
             data[head] = value if low <= value <= high else checked_number(self, value)
@@ -71,7 +76,7 @@ class Window:
         head += 1
         if head == slots:
             head = 0
-            self._lapped = True
+            self._has_wrapped = True
         self._head = head
         pushed = self.pushed
         self.pushed = pushed + 1 if pushed < _LAST_COUNT else 0
@@ -79,11 +84,11 @@ class Window:
     def clear(self) -> None:
         """Drop every sample. `pushed` goes on counting."""
         self._head = 0  # first, so that a push in between cannot bring the old samples back
-        self._lapped = False
+        self._has_wrapped = False
 
     def _count(self, head: int) -> int:
         """How many samples lie before `head`."""
-        return self._size if self._lapped or head > self._size else head
+        return self._size if self._has_wrapped or head > self._size else head
 
     def __len__(self) -> int:
         return self._count(self._head)
@@ -113,7 +118,8 @@ class Window:
             target = buffer._data
         else:
             target = buffer
-        count = self._take_snapshot(target.size if hasattr(target, "dtype") else len(target))
+        room = target.size if hasattr(target, "dtype") else len(target)  # a matrix's `len` is its rows
+        count = self._take_snapshot(room)
         self._deliver(target, count * self._width)
         if is_vector:
             buffer._size = count
@@ -128,13 +134,13 @@ class Window:
         if type(buffer) is bytearray:
             return self.typecode == "B"
         if MICROPYTHON and isinstance(buffer, array):
-            return self._letter_of(buffer) == ord(self.typecode)
+            return self._typecode_of(buffer) == ord(self.typecode)
         return False
 
     if MICROPYTHON:
 
-        def _letter_of(self, items: "array[Any]") -> int:
-            """The typecode of a board's array, which tells it only by being printed."""
+        def _typecode_of(self, items: "array[Any]") -> int:
+            """The code of the typecode of a board's array. It has no attribute for that, so print it."""
             self._repr.seek(0)
             heap_lock()  # so that the stream cannot grow, and printing stops when it is full
             try:
@@ -154,10 +160,12 @@ class Window:
             head = self._head
             count = min(self._count(head), room)
             self._snapshot.seek(0)
-            self._save(min(head - count, 0) + self._slots, self._slots)  # those from the lap before, if any
-            self._save(max(head - count, 0), head)
+            oldest = head - count  # below 0, it counts from the last slot
+            self._save(min(oldest, 0) + self._slots, self._slots)
+            self._save(max(oldest, 0), head)
             # One slot is kept for a push that another core has begun and not yet counted.
-            if ((self.pushed - before) & _LAST_COUNT) < self._slots - self._size:
+            pushes = (self.pushed - before) & _LAST_COUNT
+            if pushes < self._slots - self._size:
                 return count
 
     def _save(self, start: int, stop: int) -> None:

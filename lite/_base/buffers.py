@@ -10,17 +10,21 @@ _probe = BytesIO(1 if MICROPYTHON else b"")
 
 
 def has_single_bytes(buffer: "bytearray | memoryview") -> bool:
-    """On MicroPython, where few boards have `itemsize`: only wider items have a byte past `len(buffer)`."""
+    """Whether the items of `buffer` are one byte each, on MicroPython, where few boards have `itemsize`.
+
+    Only a buffer of wider items has a byte at the offset `len(buffer)`.
+    """
     _probe.seek(0)
     return not _probe.write(buffer, len(buffer), 1)
 
 
 def holds_bytes(buffer: "bytearray | memoryview", at: int) -> bool:
-    """Whether `buffer` is of unsigned bytes. No buffer, or one read-only at `at`, is a TypeError."""
+    """Whether `buffer` holds unsigned bytes. It is a TypeError if it is no buffer, or is read-only."""
     if hasattr(type(buffer), "_is_span"):
         return False
     try:
-        if not (has_single_bytes(buffer) if MICROPYTHON else memoryview(buffer).format.endswith("B")):
+        is_narrow = has_single_bytes(buffer) if MICROPYTHON else memoryview(buffer).format.endswith("B")
+        if not is_narrow:
             return False
         if not 0 <= at < len(buffer):
             return True

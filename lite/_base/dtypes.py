@@ -41,7 +41,8 @@ def index_of(name: object) -> int:
     """The code of the type called `name`, or -1."""
     if not isinstance(name, str) or " " in name:
         return -1
-    return _NAMES.count(" ", 0, _NAMES.find(" %s " % name) + 1) - 1
+    blank = _NAMES.find(" %s " % name)  # the one before it, or -1
+    return _NAMES.count(" ", 0, blank + 1) - 1
 
 
 def code_of(name: str) -> int:

@@ -19,10 +19,10 @@ _FLOAT_BOUNDS = const(b"\xff\xff\xff\xef\xff\xff\xef\x47\xff\xff\xff\xff\xff\xff
 _INFINITIES = float("inf"), float("-inf")
 
 
-def refuse(kind: "type[Exception]", problem: str, culprit: object) -> "NoReturn":
+def refuse(kind: "type[Exception]", problem: str, value: object) -> "NoReturn":
     """Raise `kind`, naming the value at fault or, for a TypeError, its type."""
     try:
-        problem = "%s (got %s)" % (problem, type(culprit).__name__ if kind is TypeError else culprit)
+        problem = "%s (got %s)" % (problem, type(value).__name__ if kind is TypeError else value)
     except MemoryError:  # The heap is locked, and the error must keep its type.
         pass
     raise kind(problem)
@@ -32,7 +32,8 @@ def checked_int(value: object) -> int:
     """`value`, which must be an integer."""
     if isinstance(value, int):
         return value
-    if not (isinstance(value, bool) if MICROPYTHON else hasattr(value, "__index__")):  # NumPy's, too
+    is_integer = isinstance(value, bool) if MICROPYTHON else hasattr(value, "__index__")  # NumPy's, too
+    if not is_integer:
         refuse(TypeError, "need an int", value)
     return int(value)  # type: ignore[call-overload, no-any-return]
 
@@ -45,10 +46,10 @@ def checked_size(count: object) -> int:
     return count
 
 
-def checked_index(index: object, size: int, or_end: bool = False) -> int:
-    """`index` into `size` elements, counted from the front. With `or_end`, it may be `size`."""
+def checked_index(index: object, size: int, allow_end: bool = False) -> int:
+    """`index` into `size` elements, counted from the front. With `allow_end`, it may be `size`."""
     index = checked_int(index)
-    if not -size <= index < size + or_end:
+    if not (-size <= index < size or (allow_end and index == size)):
         refuse(IndexError, "index out of range", index)
     return index + size if index < 0 else index
 
@@ -61,20 +62,21 @@ def set_typecode(owner: "Any", typecode: str) -> None:
     owner._probe = array(typecode, [0])
     owner._width = width = len(bytes(owner._probe))
     if typecode in "fd":
-        high = array("d", _FLOAT_BOUNDS)[typecode == "d"]
+        high = array("d", _FLOAT_BOUNDS)[0 if typecode == "f" else 1]
         owner._bounds = -high, high
     else:
-        span = 1 << (8 * width)
-        low = -span // 2 if typecode.islower() else 0
-        owner._bounds = low, low + span - 1
+        count = 1 << (8 * width)  # of values
+        low = -count // 2 if typecode.islower() else 0
+        owner._bounds = low, low + count - 1
 
 
 def checked_number(owner: "Any", value: "Any") -> "Any":
     """`value`, which must fit the typecode of `owner`. A board would wrap it silently."""
     low, high = owner._bounds
     try:
-        # With single floats, a huge int equals infinity.
-        if not (value < low or value > high) or (type(value) is not int and value in _INFINITIES):
+        is_outside = value < low or value > high  # which NaN is not
+        # An infinity fits. With single floats a huge int equals one, and must not pass for it.
+        if not is_outside or (type(value) is not int and value in _INFINITIES):
             owner._probe[0] = value
             return value
         kind: "type[Exception]" = OverflowError
@@ -88,8 +90,8 @@ def checked_number(owner: "Any", value: "Any") -> "Any":
     refuse(kind, problem, value)
 
 
-class _Blanks(list):  # type: ignore[type-arg]
-    """A length and no items. MicroPython makes an array that long from it, with no pass or copy."""
+class _LengthOnly(list):  # type: ignore[type-arg]
+    """A list that claims `size` items and has none. MicroPython allocates an array that long for it."""
 
     size: int
 
@@ -98,11 +100,11 @@ class _Blanks(list):  # type: ignore[type-arg]
 
 
 def allocate(owner: "Any", count: int) -> "tuple[Any, Any]":
-    """An array, and its bytes. Numbers move as bytes, since reading a float or a big int allocates."""
+    """A new array of `count` items of the typecode of `owner`, and a view of its bytes."""
     if MICROPYTHON:
-        blanks = _Blanks()
-        blanks.size = count
-        data = array(owner.typecode, blanks)
+        items = _LengthOnly()
+        items.size = count
+        data = array(owner.typecode, items)
         return data, bytearray_at(addressof(data), count * owner._width)
     else:
         data = array(owner.typecode, bytes(count * owner._width))

@@ -28,7 +28,8 @@ _FRACTION_BITS = (  # of the floats narrower than float32, from code 10 on
 def _as_single(code: int, bits: int) -> int:
     """The bits of the float32 that equals a narrower float."""
     if code == _E8M0:  # only an exponent, with no sign: its lowest is a subnormal, and its highest NaN
-        return (bits * _EXPONENT_UNIT) | (_QUIET if bits in (0, _NOT_FINITE) else 0)
+        has_fraction = bits in (0, _NOT_FINITE)
+        return (bits * _EXPONENT_UNIT) | (_QUIET if has_fraction else 0)
     sign = 1 << (BITS[code] - 1)
     fraction = _FRACTION_BITS[code - _FLOAT16]
     magnitude = bits & (sign - 1)
@@ -39,16 +40,18 @@ def _as_single(code: int, bits: int) -> int:
             return (_NOT_FINITE * _EXPONENT_UNIT) | _QUIET
         bias += 1
     elif BITS[code] > _ALL_FINITE_BITS:
-        not_finite = 1 if code == _E4M3FN else 1 << fraction  # how many of the highest magnitudes
-        if magnitude >= sign - not_finite:
+        not_finite_count = 1 if code == _E4M3FN else 1 << fraction  # they are the highest magnitudes
+        if magnitude >= sign - not_finite_count:
             wide |= _NOT_FINITE * _EXPONENT_UNIT
             bias = _SINGLE_BIAS
     if wide:
-        while bias < _SINGLE_BIAS and wide < _EXPONENT_UNIT:  # subnormal there, normal here
+        while bias < _SINGLE_BIAS and wide < _EXPONENT_UNIT:  # a narrow subnormal is a normal float32
             wide <<= 1
             bias += 1
         wide += (_SINGLE_BIAS - bias) * _EXPONENT_UNIT
-    return wide | (1 << (_SINGLE_BITS - 1)) if bits & sign else wide
+    if bits & sign:
+        wide |= 1 << (_SINGLE_BITS - 1)
+    return wide
 
 
 def read_element(code: int, data: bytes, index: int) -> int:

@@ -52,7 +52,7 @@ def parse(text: bytearray, start: int, stop: int, base: int, places: "int | None
                 places += exponent
                 stop = end
         wanted += places
-    if not start < end == stop:
+    if end == start or end != stop:  # no digits, or something after them
         return None
     return _rounded(text, start, stop, base, wanted, sign)
 
@@ -75,4 +75,5 @@ def _rounded(text: bytearray, start: int, stop: int, base: int, wanted: int, sig
             wanted -= 1
     if value and wanted > 0:
         value *= base**wanted
-    return value + sign if rest + (value & 1) > DECIMAL else value
+    rounds_up = rest + (value & 1) > DECIMAL  # a tie goes to the even number
+    return value + sign if rounds_up else value

@@ -20,7 +20,7 @@ _SHOWN_VALUES = const(16)  # of a tensor or a list, in a `repr`
 
 # What is often mistaken for a model, by a mark in its first bytes (in lower case).
 _HEAD_SIZE = const(256)
-_IMPOSTORS = (
+_OTHER_FORMATS = (
     (b"git-lfs", "a Git LFS pointer"),
     (b"html", "an HTML page"),
     (b"tfl3", "a TFLite file"),
@@ -49,7 +49,7 @@ class _Part(Message):
         from .printer import write
 
         text = BytesIO()
-        write(self, text, _SHOWN_VALUES, True)
+        write(self, text, max_values=_SHOWN_VALUES, escape=True)
         return str(text.getvalue(), "utf-8").strip()
 
 
@@ -66,9 +66,9 @@ class Model(_Part):
         except ModelError:
             head = self._source.read(0, min(self._source.size, _HEAD_SIZE)).lower()
             self.close()
-            for mark, impostor in _IMPOSTORS:
+            for mark, description in _OTHER_FORMATS:
                 if mark in head and head[0] != _IR_VERSION_TAG:
-                    raise ModelError("not ONNX but " + impostor)
+                    raise ModelError("not ONNX but " + description)
             raise
 
     def _open(self) -> None:
@@ -76,7 +76,7 @@ class Model(_Part):
         size = self._source.size
         if not size:
             raise ModelError("the file is empty")
-        Message.__init__(self, self._source, "model", 0, (0, size))
+        Message.__init__(self, self._source, "model", depth=0, span=(0, size))
         needed = ["ir_version", "graph"]
         if self.ir_version >= _FIRST_WITH_OPSETS:
             needed.append("opset_import")

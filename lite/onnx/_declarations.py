@@ -36,9 +36,11 @@ class Declarations(Words):
         return self.type(value.type), " ", self.value_name(value)
 
     def value_name(self, value: "Message") -> "Text":
-        """With no type before it, a name such as `float` would be taken for one."""
+        """A value's name. With no type before it, one such as `float` needs quotes."""
         name = value.name
-        return ('"', name, '"') if is_type_name(name) and not value.type._index else self.word(value, "name")
+        if is_type_name(name) and not value.type._index:
+            return '"', name, '"'
+        return self.word(value, "name")
 
     def type(self, type: "Message") -> "Texts":
         for key in type._index:  # it has one at most
@@ -77,4 +79,5 @@ class Declarations(Words):
 
     def tensor_type(self, tensor: "Message") -> "Texts":
         dims = list(tensor.dims)
-        return self.element_type(tensor), ("[", joined(",", dims), "]") if dims else ()
+        shape = ("[", joined(",", dims), "]") if dims else ()
+        return self.element_type(tensor), shape

@@ -23,12 +23,12 @@ def _is_inside(folder: str, location: str) -> bool:
 
         if not path.realpath(folder + location).startswith(path.join(path.realpath(folder), "")):
             return False
-    steps = location.replace("\\", "/").split("/")
-    return steps[0] != "" and ".." not in steps
+    names = location.replace("\\", "/").split("/")
+    return names[0] != "" and ".." not in names
 
 
 def locate(tensor: "Message", size: int) -> "tuple[str, int]":
-    """The path and the offset of a tensor's `size` bytes of external data, if all is well with them."""
+    """The path and the offset of a tensor's `size` bytes of external data, or a ModelError."""
     entries = tensor._dict("external")
     location = str(entries.get("location", ""))
     folder = tensor._source.folder
@@ -39,8 +39,9 @@ def locate(tensor: "Message", size: int) -> "tuple[str, int]":
             status = os.stat(folder + location)
             cause = "does not hold the tensor"
             start = int(entries.get("offset", 0))
-            regular = (status[_MODE] & _FILE_TYPE) == _REGULAR  # opening a pipe would hang
-            if regular and 0 <= start <= status[_SIZE] - size and int(entries.get("length", size)) == size:
+            is_regular = (status[_MODE] & _FILE_TYPE) == _REGULAR  # opening a pipe would hang
+            is_in_file = 0 <= start <= status[_SIZE] - size
+            if is_regular and is_in_file and int(entries.get("length", size)) == size:
                 return folder + location, start
     except (OSError, ValueError):
         pass

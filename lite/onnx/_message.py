@@ -61,7 +61,7 @@ class Message:
     # Where things lie
 
     def _pieces(self) -> "Iterable[Span]":
-        """The spans of the message. Protobuf merges the occurrences of a field that holds only one."""
+        """The spans of the message. Protobuf merges the occurrences of a field that is not repeated."""
         if not self._path:
             return (self._span,)
         steps = []
@@ -74,8 +74,9 @@ class Message:
     def _find(self, key: str, piece: "Span") -> "Iterator[Span]":
         """The payload of each occurrence of a field in one piece."""
         first, _, _, end = self._index[key]
+        low, high = piece
         keys = KEYS[self._kind]
-        for tag, _, start, stop in self._source.fields(max(piece[0], first), min(piece[1], end)):
+        for tag, _, start, stop in self._source.fields(max(low, first), min(high, end)):
             if keys.get(tag) == key:
                 yield start, stop
 
@@ -84,7 +85,7 @@ class Message:
         return self._index[key][2:] if key in self._index else (0, 0)
 
     def _spans(self, key: str) -> "Iterator[Span]":
-        """The payload of each occurrence of a field that counts: of a single number or string, the last."""
+        """The payload of each occurrence of a field. Of a single number or string, only the last counts."""
         if key in self._index:
             first, last, start, stop = self._index[key]
             type, repeated = FIELDS[self._kind][key]
@@ -106,7 +107,8 @@ class Message:
         return start < stop
 
     def _bytes(self, span: "Span") -> bytes:
-        return self._source.read(span[0], span[1] - span[0]) if span[0] < span[1] else b""
+        start, stop = span
+        return self._source.read(start, stop - start) if start < stop else b""
 
     def _count(self, key: str) -> int:
         """How many values a field has. Counting numbers checks them."""
@@ -122,7 +124,7 @@ class Message:
             yield from self._source.values(start, stop, form)
 
     def _messages(self, key: str) -> "Iterator[Message]":
-        """The messages of a field. One that holds only one always gives one."""
+        """The messages of a field. A field that is not repeated gives exactly one, even if it is absent."""
         kind, repeated = FIELDS[self._kind][key]
         source, depth = self._source, self._depth + 1
         if repeated:
@@ -170,11 +172,14 @@ class Message:
         array = self.type.array
         if not array.has("size"):
             return None
-        return tuple([dim.int if dim.has("int") else (dim.name or None) for dim in array.size.dims])
+        lengths = []
+        for dim in array.size.dims:
+            lengths.append(dim.int if dim.has("int") else dim.name or None)
+        return tuple(lengths)
 
     @property
     def kind(self) -> str:
-        """An attribute's type, such as "ints". Old files leave it out: then what they store tells."""
+        """An attribute's type, such as "ints". Where an old file leaves it out, it is that of the value."""
         if self._kind != "attribute":
             raise AttributeError("kind")
         code: int = self.code
@@ -210,7 +215,7 @@ def _number(stored: "int | bytes") -> "int | float":
     return value
 
 
-def _name(value: object) -> object:
+def _lookup_key(value: object) -> object:
     """What an item is looked up by: a part's name, or a string or a number itself.
 
     Whether it is bytes comes first, because MicroPython may warn when bytes are compared with a str.
@@ -235,7 +240,7 @@ class Repeated:
     def __getitem__(self, key: "int | str | bytes") -> "Field":
         if isinstance(key, (str, bytes)):
             for value in self:
-                if _name(value) == _name(key):
+                if _lookup_key(value) == _lookup_key(key):
                     return value
             raise KeyError(key)
         wanted = key + len(self) if key < 0 else key
@@ -245,7 +250,7 @@ class Repeated:
         raise IndexError(key)
 
     def __contains__(self, key: object) -> bool:
-        return (type(key) is bytes, key) in map(_name, self)
+        return (type(key) is bytes, key) in map(_lookup_key, self)
 
     def __eq__(self, value: object) -> bool:
         return list(self) == value

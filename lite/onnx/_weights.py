@@ -28,7 +28,7 @@ def read_tensor(message: "Message", into: object, start: int, count: "int | None
     """`Model.tensor`, given the tensor's message."""
     storage = Storage(message)
     key = storage.key
-    whole = count is None and not start
+    is_whole = count is None and not start
     if count is None:
         count = storage.count - start
     skip, odd_bits = divmod(start * storage.bits, _BYTE_BITS)
@@ -42,9 +42,10 @@ def read_tensor(message: "Message", into: object, start: int, count: "int | None
         path, offset = locate(message, storage.size)
 
     size = (count * storage.bits + 7) // _BYTE_BITS
-    view, unit = _flat(bytearray(size) if into is None else _describe(into, None)[0])
-    view = view[: size // unit]  # as many of its items as are needed
-    tensor = Tensor(view, message.shape if whole else (count,), message.dtype)
+    buffer = bytearray(size) if into is None else _describe(into, None)[0]
+    view, item_size = _flat(buffer)
+    view = view[: size // item_size]  # as many of its items as are needed
+    tensor = Tensor(view, message.shape if is_whole else (count,), message.dtype)
     if key == "external":
         source = Source(path)
         with source.file:

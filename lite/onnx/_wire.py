@@ -115,7 +115,8 @@ class Source:
             head = at
             tag, start = self.varint(at, stop)
             wire = tag & _TYPE_MASK
-            if not tag >> TYPE_BITS or wire > FIXED32 or (wire == _CLOSE_GROUP and not groups):
+            number = tag >> TYPE_BITS
+            if not number or wire > FIXED32 or (wire == _CLOSE_GROUP and not groups):
                 fail("not ONNX: bad field", head)
             if wire == DELIMITED:
                 size, start = self.varint(start, stop)
@@ -134,12 +135,12 @@ class Source:
 
     def values(self, start: int, stop: int, form: "Form") -> "Iterator[int | bytes]":
         """The numbers of a span. A float comes as its bytes, so that no board rounds it."""
-        kind, width, varint = form
+        kind, width, is_varint = form
         mask = (1 << width) - 1
         sign = 1 << (width - 1) if kind == "i" else 0
         shift = 0  # only 6-bit numbers start inside a byte
         while start < stop:
-            if varint:
+            if is_varint:
                 value, start = self.varint(start, stop)
             else:
                 end = shift + width  # in bits from `start`

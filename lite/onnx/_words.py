@@ -61,7 +61,7 @@ def is_identifier(name: "str | bytes") -> bool:
 
 
 class Words:
-    """Spells names and strings. The arguments are those of `printer.write`."""
+    """Gives the text of names and strings. The arguments are those of `printer.write`."""
 
     def __init__(self, max_values: "int | None", escape: bool) -> None:
         self.max_values = max_values
@@ -69,25 +69,25 @@ class Words:
 
     def word(self, message: "Message", key: str) -> "Text":
         """A field that holds one name or string."""
-        return self.spell(message, FIELDS[message._kind][key][0], message._last(key))
+        return self.string(message, FIELDS[message._kind][key][0], message._last(key))
 
     def words(self, message: "Message", key: str) -> "Texts":
         """Each of a field's names or strings."""
         for span in message._spans(key):
-            yield self.spell(message, FIELDS[message._kind][key][0], span)
+            yield self.string(message, FIELDS[message._kind][key][0], span)
 
     def optional(self, before: str, message: "Message", key: str, after: str = "") -> "Texts":
         """A name or a string with text round it, or nothing if it is empty."""
         return (before, self.word(message, key), after) if message._filled(key) else ()
 
-    def spell(self, message: "Message", type: str, span: "Span") -> "Text":
+    def string(self, message: "Message", type: str, span: "Span") -> "Text":
         """A string in quotes, unless it is a name that needs none."""
         if type != "string":
             name = decode(message._bytes(span))
-            if isinstance(name, str) and all(
-                map(is_identifier, name.split(".") if type == "domain" else [name])
-            ):
-                return name
+            if isinstance(name, str):
+                parts = name.split(".") if type == "domain" else [name]
+                if all(map(is_identifier, parts)):
+                    return name
         return '"', map(self.quoted, self.pieces(message, type, span)), '"'
 
     def pieces(self, message: "Message", type: str, span: "Span") -> "Iterator[bytes]":
@@ -116,7 +116,8 @@ class Words:
         is_utf8 = isinstance(decode(data), str)
         shown = bytearray()
         for byte in data:
-            if is_utf8 and byte < _AFTER_CONTROLS and shown and shown[-1] == _CONTROLS_LEAD:
+            ends_a_control = is_utf8 and byte < _AFTER_CONTROLS and shown and shown[-1] == _CONTROLS_LEAD
+            if ends_a_control:
                 shown[-1:] = b"\\x%02x" % byte
             elif BLANK <= byte < DELETE or (is_utf8 and byte > DELETE):
                 shown.append(byte)

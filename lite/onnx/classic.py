@@ -42,12 +42,12 @@ class _Classic(_Printer):
         return ()
 
     def parameters(self, function: "Message") -> "Texts":
-        """Only those with no default."""
+        """The parameters that have no default."""
         if function.has("parameters"):
             yield "<", joined(",", self.words(function, "parameters")), ">"
 
     def attribute_kind(self, attribute: "Message") -> str:
-        """Only if the file states it."""
+        """An attribute's type, if the file states it."""
         return attribute.kind if attribute.code else "undefined"
 
     def data(self, tensor: "Message") -> "Texts":
@@ -57,7 +57,7 @@ class _Classic(_Printer):
         elif raw:
             yield "..."
 
-    # How it spells. Every name stands as it is.
+    # What it writes differently. No name has quotes.
 
     def subgraph_name(self, graph: "Message") -> "Text":
         return self.word(graph, "name")
@@ -71,7 +71,7 @@ class _Classic(_Printer):
     def magnitude(self, value: bytes) -> bytes:
         return self.digits(value, "g", _DIGITS)
 
-    def spell(self, message: "Message", type: str, span: "Span") -> "Texts":
+    def string(self, message: "Message", type: str, span: "Span") -> "Texts":
         """Only the header's strings and a tensor's are escaped, and they end at a NUL."""
         pieces = self.pieces(message, type, span)
         if type != "string":

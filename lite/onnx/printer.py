@@ -117,7 +117,7 @@ class _Printer(Declarations):
             yield inputs
         else:
             attributes = " <", joined(", ", map(self.attribute, node.attributes)), ">"
-            has_subgraph = any(each.has("graph") or each.has("graphs") for each in node.attributes)
+            has_subgraph = any(item.has("graph") or item.has("graphs") for item in node.attributes)
             yield (inputs, attributes) if has_subgraph else (attributes, inputs)
         yield "\n"
 
@@ -126,7 +126,10 @@ class _Printer(Declarations):
 
     def attribute(self, attribute: "Message") -> "Texts":
         kind = self.attribute_kind(attribute)
-        yield self.word(attribute, "name"), (": ", kind) if kind else (), " = "
+        yield self.word(attribute, "name")
+        if kind:
+            yield ": ", kind
+        yield " = "
         if attribute.has("ref"):
             yield "@", self.word(attribute, "ref")
         elif kind != "undefined":
@@ -135,14 +138,14 @@ class _Printer(Declarations):
             self.indent = self.indent[: -len(_INDENT)]
 
     def attribute_kind(self, attribute: "Message") -> str:
-        """A reference may go without one."""
+        """An attribute's type. A reference may have none."""
         kind = attribute.kind
         return "" if kind == "undefined" and attribute.has("ref") else kind
 
     def attribute_value(self, attribute: "Message", kind: str) -> "Text":
         type, repeated = FIELDS["attribute"][kind]
         if type in FIELDS:
-            values = joined(", ", map(self.held, attribute._messages(kind)))
+            values = joined(", ", map(self.attribute_message, attribute._messages(kind)))
         elif repeated:
             values = joined(", ", self.abbreviated(attribute, kind))
         else:
@@ -151,7 +154,7 @@ class _Printer(Declarations):
             return self.comment("", values, self.indent)
         return ("[", values, "]") if repeated else values
 
-    def held(self, message: "Message") -> "Texts":
+    def attribute_message(self, message: "Message") -> "Texts":
         """A message that is an attribute's value. There the parser takes no name in quotes."""
         if message._kind == "graph":
             return self.graph(message, self.subgraph_name(message))
@@ -160,18 +163,21 @@ class _Printer(Declarations):
         return self.part(message)
 
     def subgraph_name(self, graph: "Message") -> "Text":
-        """Nor does it take a name that could start another kind of value."""
+        """A subgraph's name, unless the parser could take it for the start of another kind of value."""
         name: str = graph.name
-        if is_identifier(name) and not is_type_name(name) and name.lower().split("_")[0] not in _FLOAT_WORDS:
+        is_plain = is_identifier(name) and not is_type_name(name)
+        if is_plain and name.lower().split("_")[0] not in _FLOAT_WORDS:
             return name
-        return self.named(graph), "subgraph"
+        return self.name_comment(graph), "subgraph"
 
     def constant_name(self, tensor: "Message") -> "Texts":
         """With neither a name nor `=`, the parser takes the `[` of external data for more dimensions."""
         name: str = tensor.name
         if is_identifier(name):
             return " ", name
-        return (" ", self.named(tensor), "= ") if name or Storage(tensor).key == "external" else ()
+        if name or Storage(tensor).key == "external":
+            return " ", self.name_comment(tensor), "= "
+        return ()
 
     # Tensors
 
@@ -250,7 +256,7 @@ class _Printer(Declarations):
         yield before, "# ", text, "\n", after
         self.escape = escape
 
-    def named(self, message: "Message") -> "Texts":
+    def name_comment(self, message: "Message") -> "Texts":
         if message._filled("name"):
             yield self.comment("", ("named ", self.word(message, "name")), self.indent)
 

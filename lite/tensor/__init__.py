@@ -19,7 +19,7 @@ if _TYPE_CHECKING:
 
     __all__ = ["Tensor", "Value", "_describe", "_flat"]
 
-_RUN = const(64)  # parts in hand at once
+_RUN = const(64)  # parts that are read at a time
 
 
 def _tensor(data: object, dtype: "str | None" = None) -> "Tensor":
@@ -29,7 +29,8 @@ def _tensor(data: object, dtype: "str | None" = None) -> "Tensor":
 
 def _channel_values(data: object) -> "Tensor":
     """Scales or zero points. An axis of length 0 has none, and an empty list does not know its type."""
-    return _tensor(data, "int64" if type(data) in (list, tuple) and not data else None)
+    is_empty_list = type(data) in (list, tuple) and not data
+    return _tensor(data, "int64" if is_empty_list else None)
 
 
 def _dense(data: object) -> "Tensor":
@@ -49,7 +50,7 @@ class Tensor:
     per channel. `tangent` is a Tensor of the same shape that the printers show alongside.
     """
 
-    # These three are whatever was given.
+    # These are whatever was given.
     data: "Any" = None
     scale: "Any" = None
     zero_point: "Any" = 0
@@ -57,7 +58,7 @@ class Tensor:
     tangent: "Tensor | None" = None
 
     # Private methods count "parts": a complex element is two floats, any other element one part.
-    # A subclass that keeps its elements elsewhere calls `_label` and overrides `_bytes`.
+    # A subclass that keeps its elements elsewhere calls `_set_type` and overrides `_bytes`.
     _quantized = False
     _channels = 0  # how many scales there are
     _sparse: "tuple[Tensor, Tensor] | None" = None  # the indices and the values
@@ -76,29 +77,31 @@ class Tensor:
             dtype = dtype and str(dtype)  # it may be NumPy's
         if isinstance(data, Tensor):
             expect(data.data is not None, "a tensor in memory", "sparse or a View")
-            self._cover(data.data, data.shape if shape is None else shape, dtype or data.dtype)
+            self._set_buffer(data.data, data.shape if shape is None else shape, dtype or data.dtype)
         else:
-            data, own_shape, own_dtype = _describe(data, dtype, True)
-            self._cover(data, own_shape if shape is None else shape, dtype or own_dtype)
+            data, own_shape, own_dtype = _describe(data, dtype, may_copy=True)
+            self._set_buffer(data, own_shape if shape is None else shape, dtype or own_dtype)
         if scale is not None or zero_point or axis is not None:
             self._quantize(scale, 0 if zero_point is None else zero_point, axis)
         if tangent is not None:
             self.tangent = _tensor(tangent)
             expect(self.tangent.shape == self.shape, "a tangent of the same shape", self.tangent.shape)
 
-    def _cover(self, data: object, shape: "Sequence[int] | None", dtype: "str | None") -> None:
+    def _set_buffer(self, data: object, shape: "Sequence[int] | None", dtype: "str | None") -> None:
         """Lay the tensor over a buffer, which it must fill. With no shape, it is flat."""
-        view, unit = _flat(data)
-        size = unit * len(view)
+        view, item_size = _flat(data)
+        size = item_size * len(view)
         if not dtype:
             refuse("a dtype", None)
-        self._label(dtype, (size * 8 // BITS[code_of(dtype)],) if shape is None else shape)
+        if shape is None:
+            shape = (size * 8 // BITS[code_of(dtype)],)
+        self._set_type(dtype, shape)
         needed = byte_size(self._code, self.size)
         if size != needed:
             refuse("%d bytes for shape %s" % (needed, self.shape), size)
         self.data = data
 
-    def _label(self, dtype: str, shape: "Sequence[int]") -> None:
+    def _set_type(self, dtype: str, shape: "Sequence[int]") -> None:
         """Set the type and the shape."""
         self._code = code = code_of(dtype)
         self.dtype = dtype
@@ -131,8 +134,9 @@ class Tensor:
         self._quantized = True
         self._channels = self._scales.size
         for channel in range(self._channels):
-            value, zero = pair = self._channel(channel)
-            expect(value > 0 and isfinite(value) and isfinite(zero), "a finite positive scale", pair)
+            value, zero = self._channel(channel)
+            is_valid = value > 0 and isfinite(value) and isfinite(zero)
+            expect(is_valid, "a finite positive scale", (value, zero))
 
     @staticmethod
     def sparse(indices: object, values: object, shape: "Sequence[int]") -> "Tensor":
@@ -145,7 +149,7 @@ class Tensor:
     def _bytes(self, start: int, count: int) -> bytes:
         """The bytes of `count` parts from `start`, which begins a byte."""
         # A board can slice an array only by element, and cannot cast it.
-        layout = b"%ds" % ((count * self._bits + 7) >> 3)  # as bytes, it is made sooner
+        layout = b"%ds" % ((count * self._bits + 7) >> 3)  # bytes are quicker to make than a str
         data: bytes = unpack_from(layout, self.data, (start * self._bits) >> 3)[0]
         return data
 
@@ -203,7 +207,8 @@ class Tensor:
 
     def reshape(self, *shape: "Any") -> "Tensor":
         """The same data in another shape, as a sequence or as arguments. One length may be -1."""
-        lengths = list(shape[0] if shape and type(shape[0]) is not int else shape)
+        is_sequence = shape and type(shape[0]) is not int
+        lengths = list(shape[0] if is_sequence else shape)
         if -1 in lengths:
             free = lengths.index(-1)
             lengths[free] = 1
@@ -216,16 +221,16 @@ class Tensor:
         """The stored values as nested lists."""
         from lite.tensor._access import nested
 
-        return nested(self, (), False)
+        return nested(self, (), real=False)
 
     def real(self, *index: int) -> "Value":
         """The dequantized value at `index`; with fewer indexes than axes, nested lists of them."""
         from lite.tensor._access import nested
 
-        return nested(self, index, True)
+        return nested(self, index, real=True)
 
     def _title(self) -> str:
-        """`float32[2,3]`"""
+        """The type and the shape, as in `float32[2,3]`."""
         return self.dtype + str(list(self.shape)).replace(" ", "")
 
     def __repr__(self) -> str:

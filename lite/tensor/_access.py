@@ -13,6 +13,8 @@ if _TYPE_CHECKING:
     _Tensor = Any  # its module imports this one
     _Shape = tuple[int, ...]
 
+_MATRIX_RANK = const(2)
+
 
 def _locate(tensor: "_Tensor", index: "tuple[int, ...]") -> "tuple[int, _Shape]":
     """Which block `index` selects, counting all the blocks of its shape in order; and that shape."""
@@ -54,34 +56,37 @@ def _buffer_of(tensor: "_Tensor", block: int, count: int) -> "bytes | memoryview
     """The buffer of the `block`th `count` parts, if they start on an item of `data`."""
     if tensor.data is None:  # the elements are in a file
         return tensor._bytes(block * count, count)  # type: ignore[no-any-return]
-    view, unit = _flat(tensor.data)
+    view, item_size = _flat(tensor.data)
     bits = count * tensor._bits
-    start, misfit = divmod(block * bits, 8 * unit)
-    return None if misfit else view[start : start + (bits + 7) // 8 // unit]
+    start, odd_bits = divmod(block * bits, 8 * item_size)
+    if odd_bits:
+        return None
+    return view[start : start + (bits + 7) // 8 // item_size]
 
 
-def item(tensor: "_Tensor", index: "Any", make: "Any") -> "Any":
-    """`tensor[index]`. `make` is the class of a part."""
+def item(tensor: "_Tensor", index: "Any", tensor_class: "Any") -> "Any":
+    """`tensor[index]`: an element, or a `tensor_class` that views a part."""
     if not isinstance(index, tuple):
         index = (index,)
     block, shape = _locate(tensor, index)
     if not shape:
-        return _element(tensor, block, False)
+        return _element(tensor, block, real=False)
     scale, zero_point, axis = tensor.scale, tensor.zero_point, tensor.axis
     if axis is not None:
         axis -= len(index)
         if axis < 0:  # one channel is left
-            scale, zero_point, axis = tensor._scales[index[axis]], tensor._zeros[index[axis]], None
+            channel = index[axis]
+            scale, zero_point, axis = tensor._scales[channel], tensor._zeros[channel], None
     part = _buffer_of(tensor, block, count_of(shape) * tensor._parts)
     expect(part is not None, "an aligned part", index)
-    return make(part, shape, tensor.dtype, scale, zero_point, axis)
+    return tensor_class(part, shape, tensor.dtype, scale, zero_point, axis)
 
 
 def make_sparse(tensor: "_Tensor", indices: "_Tensor", values: "_Tensor", shape: "Sequence[int]") -> "Any":
     """Turn `tensor` into the COO tensor of these."""
-    tensor._label(values.dtype, shape)
+    tensor._set_type(values.dtype, shape)
     tensor.data = None
-    is_matrix = len(indices.shape[1:]) == 1
+    is_matrix = len(indices.shape) == _MATRIX_RANK
     expect(is_matrix and indices._kind in "iu", "a matrix of int indices", indices.shape)
     axes, count = indices.shape
     fits = axes <= len(shape) and values.shape == (count,) + tensor.shape[axes:]

@@ -35,20 +35,20 @@ _BASE = const(10)
 _HALF = const(5)
 
 
-def _note(row: ptr8, at: int, size: int, point: int, seen: ptr8) -> None:
+def _note_value(row: ptr8, at: int, size: int, point: int, seen: ptr8) -> None:
     """Fold in the finite value at `row[at:]`, of which `point` bits lie below the binary point."""
     last = size - 1
     # Subtract from both extremes, low byte first, and keep only the borrows.
-    below = above = some = 0
+    below = above = any_bits = 0
     for index in range(size):
         byte = row[at + index] & (_UNSIGNED if index == last else _BYTE)
-        some |= byte
+        any_bits |= byte
         below = (byte - seen[SMALLEST + index] + below) >> 8
         above = (seen[LARGEST + index] - byte + above) >> 8
         if point > 0:
             seen[HAS_FRACTION] |= byte if point >= _BYTE_BITS else byte & ((1 << point) - 1)
         point -= _BYTE_BITS
-    if not some:
+    if not any_bits:
         seen[HAS_ZERO] = 1
     elif below | above:
         for index in range(size):
@@ -75,12 +75,12 @@ def scan(values: object, size: int, state: object) -> None:
             smallest = (seen[SMALLEST + last] << 8) | seen[SMALLEST + last - 1]
             largest = (seen[LARGEST + last] << 8) | seen[LARGEST + last - 1]
             if smallest < top and top < largest:
-                continue  # as most do, it tells nothing new
+                continue  # it lies between the extremes, as most values do
         exponent = top >> shift
         if exponent < bias:
-            _note(values, at, size, size * _BYTE_BITS, state)
+            _note_value(values, at, size, size * _BYTE_BITS, state)
         elif exponent <= 2 * bias:
-            _note(values, at, size, fraction_bits + bias - exponent, state)
+            _note_value(values, at, size, fraction_bits + bias - exponent, state)
 
 
 def _rescale(text: ptr8, first: int, power: int) -> bool:

@@ -16,8 +16,9 @@ _FRAME = const(8)  # characters of `-d.e+308`, which surround the decimals
 
 
 def survey(rows: "Iterable[bytes]", size: int) -> "tuple[bytes, int, int]":
-    """The smallest magnitude but zero, then the largest, as a row; and if any value is zero, or fractional.
+    """Return the extremes of `rows`, whether any value is zero, and whether any has a fraction.
 
+    The extremes are a row of two floats: the smallest magnitude but zero, and the largest.
     Only finite values count. A magnitude that does not exist is zero.
     """
     seen = bytearray(b"\xff" * LARGEST + bytes(SEEN_SIZE - LARGEST))
@@ -47,11 +48,12 @@ def cells(
     must then ask for `%.8e`, and there is no text if those nine digits cannot settle a rounding.
     """
     count = len(values) // size
-    if not MICROPYTHON and not columns and precision != SHORTEST:  # CPython's `%` is exact, and sooner
+    if not MICROPYTHON and not columns and precision != SHORTEST:  # CPython's `%` is exact, and faster
         numbers = unpack("<%d%s" % (count, "d" if size == DOUBLE else "f"), values)
-        quick = "%%%d.%d%s " % (width, precision, conv) * count % numbers
-        if "nan" not in quick:  # whose sign it drops
-            return quick
+        layout = "%%%d.%d%s " % (width, precision, conv)
+        row = layout * count % numbers
+        if "nan" not in row:  # `%` drops a NaN's sign
+            return row
     longest = max(width + 1, _FRAME + (_MOST_DIGITS if precision == SHORTEST else precision))
     text = bytearray(count * (longest + 1))
     end = put_row(text, values, size, ord(conv), precision, width, column, columns, power, Digits(size))

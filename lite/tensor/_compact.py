@@ -15,21 +15,21 @@ if _TYPE_CHECKING:
 
     from lite.tensor import Tensor
 
-    Run = Any  # the bytes of floats, or a tuple of ints: which, the `conv` beside it says
+    Run = Any  # the bytes of floats or, where there is no `conv`, a tuple of ints
 
 PRECISION = const(4)
 WIDTH = const(80)
 EDGE = const(3)
 MAX_VALUES = const(200)
 
-_RUN = const(64)  # parts in hand at once
+_RUN = const(64)  # parts that are read at a time
 _WIDEST = const(310)  # characters before the decimals of a double
 _LONGEST_FIXED = const(8)  # characters before the decimals: seven digits and the point
 _GAP = const(b"...")
 _GAP_SIZE = const(3)
 
 
-def _span(tensor: "Tensor") -> str:
+def _range_text(tensor: "Tensor") -> str:
     """A scale or a zero point; or of those per channel, the lowest and the highest."""
     values = tensor._values(0, tensor.size) or [0]
     text = number(min(values))
@@ -46,7 +46,7 @@ def _abbreviated(shape: "Sequence[int]", edge: int, max_values: int) -> "list[in
 
 
 def _edges(tensor: "Tensor", shown: "list[int]", read: "Callable[[Tensor, int, int], Run]") -> "list[Run]":
-    """The runs of an abbreviated tensor. Of an odd count of items, the head has the one more."""
+    """The runs of an abbreviated tensor. If an axis shows an odd count, its start has one more."""
     rows = [0]
     for length, count in zip(tensor.shape[:-1], shown):
         head = (count + 1) // 2
@@ -74,12 +74,15 @@ def _texts(
             text = cells(run, size, conv, precision, cell)
         else:
             texts = iter(cells(run, size, conv, precision, cell).split())
-            text = "".join([layout % (real + "+" + next(texts) + "j").replace("+-", "-") for real in texts])
+            text = ""
+            for real in texts:
+                imaginary = next(texts)
+                text += layout % (real + "+" + imaginary + "j").replace("+-", "-")
         yield bytes(text, "utf-8")
 
 
 def _newline(depth: int, rank: int) -> bytes:
-    """What parts two blocks of `depth` axes."""
+    """The line break and the indent between two blocks of `depth` axes."""
     return (b"\n\n" if depth > 1 else b"\n") + b" " * (rank - depth)
 
 
@@ -100,7 +103,7 @@ def _closing(depth: int, shape: "Sequence[int]", shown: "Sequence[int]", rank: i
     """The `depth` brackets that follow a row. An axis that shows only its first item ends in the gap."""
     text = b"]"
     for inner in range(1, depth):
-        if shown[-1 - inner] == 1 < shape[-1 - inner]:
+        if shown[-1 - inner] == 1 and shape[-1 - inner] > 1:
             text += _newline(inner, rank) + _GAP
         text += b"]"
     return text
@@ -126,7 +129,7 @@ class Style:
         self._real = real
 
     def put(self, tensor: "Tensor", max_values: "int | None" = MAX_VALUES) -> None:
-        """The whole of a tensor's text."""
+        """Emit a tensor's header, its values and its tangent."""
         emit = self._emit
         if max_values and (tensor._sparse or tensor.tangent is not None):  # two parts share the allowance
             max_values = max_values // 2 or 1
@@ -139,8 +142,10 @@ class Style:
         if tensor.axis is not None:
             emit(b" axis=%d" % tensor.axis)
         if tensor._quantized:
-            spans = _span(tensor._scales), _span(tensor._zeros), "real" if self._real else "stored"
-            emit(bytes(" scale=%s zero_point=%s %s" % spans, "utf-8"))
+            scale = _range_text(tensor._scales)
+            zero_point = _range_text(tensor._zeros)
+            view = "real" if self._real else "stored"
+            emit(bytes(" scale=%s zero_point=%s %s" % (scale, zero_point, view), "utf-8"))
         if not tensor.size:
             emit(b"\n[]")
             return
@@ -161,7 +166,8 @@ class Style:
         floats = tensor._kind == "f" or (self._real and tensor._quantized)
         read: "Callable[[Tensor, int, int], Run]" = load if floats else type(tensor)._values
         size = len(read(tensor, 0, 1))  # of a float
-        shown, picked = list(tensor.shape), None
+        shown = list(tensor.shape)
+        picked = None
         if max_values and tensor.size > max_values:
             shown = _abbreviated(shown, self._edge, max_values)
             picked = _edges(tensor, shown, read)
@@ -183,7 +189,9 @@ class Style:
         precision, scientific = self._precision, self._scientific
         low, high = cells(extremes, size, "f", precision, _WIDEST + precision).split()
         if scientific is None:  # fixed, unless that is long or would show some value as zero
-            scientific = len(high) > precision + _LONGEST_FIXED or (any(extremes) and not low.strip("0."))
+            is_long = len(high) > precision + _LONGEST_FIXED
+            hides_a_value = any(extremes) and not low.strip("0.")
+            scientific = is_long or hides_a_value
         if scientific:
             low, high = cells(extremes, size, "e", precision).split()
         return "e" if scientific else "f", max(len(low), len(high))
@@ -192,35 +200,44 @@ class Style:
         self, shape: "Sequence[int]", shown: "list[int]", texts: "Iterator[bytes]", cell: int
     ) -> None:
         """Bracket and wrap `texts`. As all cells have one width, a line is one slice of them."""
-        rank, count = len(shape), shown[-1]
+        rank = len(shape)
+        count = shown[-1]  # of items in a row
         full = self._width - max(cell, _GAP_SIZE) - rank  # a line wraps once it is this long
         newline = b"\n" + b" " * rank
-        step = cell + 1
+        step = cell + 1  # bytes from one cell to the next
         gap = (count + 1) // 2 if count < shape[-1] else -1  # the items before it, if there is one
         out = b"[" * rank
         at = left = 0  # where the next cell of `ready` starts, and how many it still has
         for row in range(count_of(shown[:-1])):
             if row:
                 out += _between(row, shape, shown, rank)
-            done, column = 0, rank  # `column` is where the next item starts
+            done = 0
+            column = rank  # where the next item starts
             while done < count:
                 if not left:
                     self._emit(out)
-                    out, ready = b"", next(texts)
-                    at, left = 0, len(ready) // step
+                    out = b""
+                    ready = next(texts)
+                    at = 0
+                    left = len(ready) // step
                 if column > full and done:
                     out += newline
                     column = rank
                 elif done:
                     out += b" "
                 fit = (full - column) // step + 1 if column < full else 1
-                taken = min(fit, (gap if done < gap else count) - done, left)
+                stop = gap if done < gap else count
+                taken = min(fit, stop - done, left)
                 out += ready[at : at + taken * step - 1]
                 at += taken * step
                 column += taken * step
                 left -= taken
                 done += taken
                 if done == gap:
-                    out += (newline if column > full else b" ") + _GAP
-                    column = (rank if column > full else column) + _GAP_SIZE + 1
+                    if column > full:
+                        out += newline + _GAP
+                        column = rank
+                    else:
+                        out += b" " + _GAP
+                    column += _GAP_SIZE + 1
         self._emit(out + _closing(rank, shape, shown, rank))

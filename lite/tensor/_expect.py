@@ -18,9 +18,9 @@ def refuse(what: str, value: object) -> "NoReturn":
     raise ValueError("expected %s, got %s" % (what, value))
 
 
-def expect(holds: object, what: str, value: object) -> None:
+def expect(condition: object, what: str, value: object) -> None:
     """`refuse`, unless the condition holds."""
-    if not holds:
+    if not condition:
         refuse(what, value)
 
 

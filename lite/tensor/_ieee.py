@@ -24,61 +24,65 @@ def ratio(value: bytes) -> "tuple[int, int]":
     fraction, bias = FORMATS[len(value)]
     bits = int.from_bytes(value, "little")
     exponent = (bits >> fraction) & (2 * bias + 1)
-    top = bits & ((1 << fraction) - 1)
+    numerator = bits & ((1 << fraction) - 1)
     if exponent:
-        top |= 1 << fraction
+        numerator |= 1 << fraction
     if value[-1] & _SIGN:
-        top = -top
+        numerator = -numerator
     shift = (exponent or 1) - bias - fraction
-    finite = exponent <= 2 * bias
-    return top << max(shift, 0), finite << max(-shift, 0)
+    is_finite = exponent <= 2 * bias
+    denominator = 1 << max(-shift, 0) if is_finite else 0
+    return numerator << max(shift, 0), denominator
 
 
-def nearest(top: int, bottom: int, size: int = DOUBLE) -> bytes:
-    """The float of `size` bytes that is nearest to `top / bottom`, half to even."""
+def nearest(numerator: int, denominator: int, size: int = DOUBLE) -> bytes:
+    """The float of `size` bytes that is nearest to `numerator / denominator`, half to even."""
     fraction, bias = FORMATS[size]
-    sign = (top < 0) << (8 * size - 1)
+    sign = 1 << (8 * size - 1) if numerator < 0 else 0
     # Count in units of the least subnormal, then double the unit `shift` times, until the bits fit.
-    top = abs(top)
-    shift = max(len(bin(top)) - len(bin(bottom)) + bias - 2, 0) if top else 0
-    top <<= bias + fraction - 1
-    bottom <<= shift
-    if top >> (fraction + 1) >= bottom:
-        bottom *= 2
+    numerator = abs(numerator)
+    exponent = len(bin(numerator)) - len(bin(denominator))  # or one too many. A board has no `bit_length`
+    shift = max(exponent + bias - 2, 0) if numerator else 0
+    numerator <<= bias + fraction - 1
+    denominator <<= shift
+    if numerator >> (fraction + 1) >= denominator:
+        denominator *= 2
         shift += 1
-    bits, rest = divmod(top, bottom)
-    if 2 * rest + (bits & 1) > bottom:
+    bits, rest = divmod(numerator, denominator)
+    if 2 * rest + (bits & 1) > denominator:
         bits += 1
     infinity = (2 * bias + 1) << fraction
     return (min(bits + (shift << fraction), infinity) | sign).to_bytes(size, "little")
 
 
-def divide(value: bytes, top: int, bottom: int) -> bytes:
-    """`value / (top / bottom)` as a double."""
-    times, over = ratio(value)
-    if over and not top:  # the divisor has underflowed: inf, or -nan for 0 / 0
-        return nearest(times << _PAST_ANY_DOUBLE, 1) if times else b"\xff" * DOUBLE
-    if times and over:
-        return nearest(times * bottom, over * top)
+def divide(value: bytes, numerator: int, denominator: int) -> bytes:
+    """`value / (numerator / denominator)` as a double."""
+    value_numerator, value_denominator = ratio(value)
+    is_finite = value_denominator != 0
+    if is_finite and not numerator:  # the divisor has underflowed: inf, or -nan for 0 / 0
+        return nearest(value_numerator << _PAST_ANY_DOUBLE, 1) if value_numerator else b"\xff" * DOUBLE
+    if is_finite and value_numerator:
+        return nearest(value_numerator * denominator, value_denominator * numerator)
     return value if len(value) == DOUBLE else pack("<d", *unpack("<f", value))  # zero, inf or nan
 
 
-def _to_single(top: int, bottom: int) -> "tuple[int, int]":
-    return ratio(nearest(top, bottom, SINGLE))
+def _to_single(numerator: int, denominator: int) -> "tuple[int, int]":
+    return ratio(nearest(numerator, denominator, SINGLE))
 
 
 def _dequantized(stored: int, scales: "Tensor", zeros: "Tensor", channel: int) -> bytes:
     """A float32, with libtorch's roundings, which differ between its schemes."""
-    times, over = ratio(load(scales, channel, 1))
-    zero, unit = ratio(load(zeros, channel, 1))
-    top, bottom = stored, 1
-    if scales.shape:
-        top, bottom = _to_single(top, bottom)
-        zero, unit = _to_single(zero, unit)
-    if not scales.shape or zeros._kind == "f":
-        times, over = _to_single(times, over)
-    top, bottom = _to_single(top * unit - zero * bottom, bottom * unit)
-    return nearest(top * times, (bottom * over) or 1, SINGLE)
+    scale, scale_divisor = ratio(load(scales, channel, 1))
+    zero, zero_divisor = ratio(load(zeros, channel, 1))
+    value, divisor = stored, 1
+    is_per_channel = bool(scales.shape)
+    if is_per_channel:
+        value, divisor = _to_single(value, divisor)
+        zero, zero_divisor = _to_single(zero, zero_divisor)
+    if not is_per_channel or zeros._kind == "f":
+        scale, scale_divisor = _to_single(scale, scale_divisor)
+    value, divisor = _to_single(value * zero_divisor - zero * divisor, divisor * zero_divisor)
+    return nearest(value * scale, (divisor * scale_divisor) or 1, SINGLE)
 
 
 def load(tensor: "Tensor", start: int, count: int) -> bytes:

@@ -14,15 +14,15 @@ if _TYPE_CHECKING:
 _DTYPES = "bool", "int64", "float64", "complex128"  # for each of NUMBERS
 
 
-def _part(layout: str, value: float) -> bytes:
+def _pack_part(layout: str, value: float) -> bytes:
     """`value` packed, or nothing if it does not fit. It is read back, since a board's `struct` wraps."""
     try:
         item = pack(layout, value)
         if layout == "<e" and value and isfinite(value):  # a board's `struct` packs 1.9999 as 1
             from lite.tensor._ieee import HALF, nearest, ratio
 
-            top, bottom = ratio(pack("<d", value))
-            item = nearest(top, bottom, HALF)
+            numerator, denominator = ratio(pack("<d", value))
+            item = nearest(numerator, denominator, HALF)
         stored = unpack_from(layout, item)[0]
     except Exception:  # each interpreter has errors of its own for a number of the wrong kind or size
         return b""
@@ -40,8 +40,12 @@ def _packed(values: "list[float]", dtype: str) -> bytes:
     layout = "<" + LETTERS[code]
     data = bytearray()
     for value in values:
-        for part in (complex(value).real, complex(value).imag) if KINDS[code] == "c" else (value,):
-            data += _part(layout, part) or refuse("values that fit " + dtype, value)
+        parts = (complex(value).real, complex(value).imag) if KINDS[code] == "c" else (value,)
+        for part in parts:
+            item = _pack_part(layout, part)
+            if not item:
+                refuse("values that fit " + dtype, value)
+            data += item
     return bytes(data)
 
 
@@ -52,7 +56,8 @@ def from_lists(data: object, dtype: "str | None") -> "tuple[bytes, list[int], st
     while True:
         if not MICROPYTHON:  # NumPy's scalars and arrays
             values = [value.tolist() if hasattr(value, "tolist") else value for value in values]
-        if not values or type(values[0]).__name__ not in ROWS or len(shape) > MAX_RANK:
+        has_rows = values and type(values[0]).__name__ in ROWS
+        if not has_rows or len(shape) > MAX_RANK:
             break
         rows, values = values, []
         shape.append(len(rows[0]))
@@ -66,4 +71,5 @@ def from_lists(data: object, dtype: "str | None") -> "tuple[bytes, list[int], st
         widest = max(widest, NUMBERS.index(source))
     if values and not dtype:
         dtype = _DTYPES[widest]
-    return _packed(values, dtype) if dtype else b"", shape, dtype
+    buffer = _packed(values, dtype) if dtype else b""
+    return buffer, shape, dtype

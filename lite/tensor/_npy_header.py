@@ -1,6 +1,6 @@
 """The header of a .npy file, for the board and the host.
 
-It is written byte for byte as NumPy writes it, because ulab and emlearn match that spelling.
+It is written byte for byte as NumPy writes it, because ulab and emlearn read no other form.
 """
 
 from struct import pack
@@ -24,13 +24,13 @@ _GROWTH_DIGITS = const(21)  # NumPy leaves room for the first length to grow
 
 
 def descr_of(code: int) -> str:
-    """How a header spells one of NumPy's types, little-endian: `<f4`, or `|i1` where bytes have no order."""
+    """A header's name for one of NumPy's types, little-endian: `<f4`, or `|i1` where bytes have no order."""
     size = BITS[code] // 8
     return "%s%s%d" % ("<" if size > 1 else "|", KINDS[code], size)
 
 
 def dtype_of(descr: str) -> str:
-    """The name of the type that a header spells `descr`, in either byte order."""
+    """The name of the type that a header calls `descr`, in either byte order."""
     for code in range(NUMPY_TYPES):
         if descr_of(code)[1:] == descr[1:]:
             return name_of(code)
@@ -62,7 +62,8 @@ def read_header(file: "IO[bytes]") -> "tuple[str, bool, list[int]]":
     magic = read_exactly(file, len(_MAGIC) + len(_VERSION))
     version = magic[len(_MAGIC)]
     expect(magic.startswith(_MAGIC) and version in _VERSIONS, "a .npy file, version 1 to 3", magic)
-    size = int.from_bytes(read_exactly(file, 4 if version > 1 else 2), "little")
+    field_size = 4 if version > 1 else 2
+    size = int.from_bytes(read_exactly(file, field_size), "little")
     expect(size <= _MAX_SIZE, "a shorter header", size)
     header = read_exactly(file, size)
     expect(b"|O" not in header, "numbers", "pickled objects")
@@ -71,6 +72,7 @@ def read_header(file: "IO[bytes]") -> "tuple[str, bool, list[int]]":
         descr = text.split("descr':'")[1].split("'")[0]  # that of records is a list, with no quote
         fortran = "FT".index(text.split("order':")[-1][0])
         shape = text.split("shape':")[-1]
-        return descr, bool(fortran), list(map(int, shape[1 : shape.index(")")].replace(",", " ").split()))
+        lengths = shape[1 : shape.index(")")].replace(",", " ").split()
+        return descr, bool(fortran), list(map(int, lengths))
     except (IndexError, ValueError):
         refuse("the header of a numeric array", header[:_QUOTED].strip())

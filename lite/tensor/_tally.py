@@ -50,7 +50,7 @@ if _TYPE_CHECKING:
     from lite._base.compat import ptr8
     from lite.tensor import Tensor, Value
 
-_RUN = const(64)  # parts in hand at once
+_RUN = const(64)  # parts that are read at a time
 _KEPT_BITS = const(60)  # of the largest magnitude: more than a double has, and their square fits a single
 _LOOPED_INTS = "int8", "uint8", "int16", "uint16"
 _LOOPED_FLOATS = "float32", "complex64"
@@ -61,7 +61,7 @@ def _places(low: float, high: float) -> int:
     return _KEPT_BITS - frexp(max(-low, high))[1]
 
 
-def _fixed(value: "Value") -> "tuple[int, int]":
+def _to_fixed_point(value: "Value") -> "tuple[int, int]":
     """`value` exactly, as an int and its binary places."""
     if type(value) is not float:
         return value, 0
@@ -75,14 +75,14 @@ def _shifted(value: int, bits: int) -> int:
 
 def _rails(tensor: "Tensor") -> "tuple[int, int]":
     """The two ends of an integer type."""
-    span = 1 << tensor._bits
-    lowest = -span // 2 if tensor._kind == "i" else 0
-    return lowest, lowest + span - 1
+    count = 1 << tensor._bits
+    lowest = -count // 2 if tensor._kind == "i" else 0
+    return lowest, lowest + count - 1
 
 
-def _pieces(positions: range, most: int = _RUN) -> "Iterator[range]":
-    for done in range(0, len(positions), most):
-        yield positions[done : done + most]
+def _pieces(positions: range, size: int = _RUN) -> "Iterator[range]":
+    for done in range(0, len(positions), size):
+        yield positions[done : done + size]
 
 
 def _read(tensor: "Tensor", positions: range) -> "Sequence[Value]":
@@ -104,7 +104,7 @@ def _channel_runs(tensor: "Tensor") -> "Iterator[tuple[Sequence[Value], Sequence
         yield tensor._scales._values(first, count), tensor._zeros._values(first, count)
 
 
-def _channel_lines(tensor: "Tensor", channel: int) -> "Iterator[range]":
+def _channel_ranges(tensor: "Tensor", channel: int) -> "Iterator[range]":
     """The positions of a channel, as the fewest ranges."""
     stride, size = tensor._stride, tensor._size
     first, period = channel * stride, stride * tensor._channels
@@ -118,7 +118,7 @@ def _channel_lines(tensor: "Tensor", channel: int) -> "Iterator[range]":
 
 def real_values(tensor: "Tensor", start: int = 0) -> "Iterator[float]":
     """Each part's real value, from `start` on."""
-    first = stop = 0  # the channels in hand
+    first = stop = 0  # the channels whose scales have been read
     for run in tensor._runs(type(tensor)._values, _RUN, start):
         if not tensor._quantized:
             yield from run
@@ -136,7 +136,7 @@ def real_values(tensor: "Tensor", start: int = 0) -> "Iterator[float]":
 
 if NATIVE:
 
-    def _spans(tensor: "Tensor", positions: range) -> "Iterator[tuple[ptr8, int, int, range]]":
+    def _byte_ranges(tensor: "Tensor", positions: range) -> "Iterator[tuple[ptr8, int, int, range]]":
         """For `_sum_loops`: a buffer, where some of the parts start and stop in it, and their positions."""
         size = tensor._bits // 8
         for piece in _pieces(positions, _RUN if tensor.data is None else MOST):
@@ -153,7 +153,8 @@ def _may_overflow(tensor: "Tensor") -> bool:
     """False unless a quantized tensor has a scale so large that some integer might stand for infinity."""
     lowest, highest = _rails(tensor)
     for scales, zeros in _channel_runs(tensor):
-        if not isfinite(max(max(zeros) - lowest, highest - min(zeros)) * max(scales)):
+        furthest = max(max(zeros) - lowest, highest - min(zeros))  # from a zero point
+        if not isfinite(furthest * max(scales)):
             return True
     return False
 
@@ -164,7 +165,7 @@ def _finite_until(tensor: "Tensor") -> int:
         return 0 if _may_overflow(tensor) else tensor._size
     positions = range(tensor._size)
     if NATIVE and tensor.dtype in _LOOPED_FLOATS:
-        for data, at, stop, piece in _spans(tensor, positions):
+        for data, at, stop, piece in _byte_ranges(tensor, positions):
             if not all_finite(data, at, stop):
                 return piece[0]
     else:
@@ -195,9 +196,9 @@ class Tally:
         self._places = 0
 
     def add(self, tensor: "Tensor") -> None:
-        """All of a tensor."""
+        """Add all the values of a tensor."""
         if not tensor._quantized:
-            self._add_stored(tensor, range(tensor._size), 0)
+            self._add_stored(tensor, range(tensor._size), zero=0)
         elif tensor._size:
             channel = 0
             for scales, zeros in _channel_runs(tensor):
@@ -210,10 +211,11 @@ class Tally:
         places = _places(self.low, self.high)
         more = places - self._places
         variance = _shifted(self._squares * count - total * total, 2 * more) // (count * count)
-        return ldexp(_shifted(total, more) // count, -places), ldexp(variance**0.5, -places)
+        mean = _shifted(total, more) // count
+        return ldexp(mean, -places), ldexp(variance**0.5, -places)
 
     def _add_extremes(self, low: float, argmin: int, high: float, argmax: int) -> None:
-        """Of equal extremes, the first counts. `_add_sums` comes next."""
+        """Of equal extremes, the first counts. Call this before `_add_sums`."""
         if not self.finite or low < self.low or (low == self.low and argmin < self.argmin):
             self.low, self.argmin = low, argmin
         if not self.finite or high > self.high or (high == self.high and argmax < self.argmax):
@@ -233,7 +235,7 @@ class Tally:
         self._squares += squares
 
     def _add_run(self, run: "Sequence[Value]", positions: range, floats: bool) -> None:
-        """Python's ints, or else its `floats`, which need not be finite."""
+        """Add Python numbers: ints, or `floats`, which need not be finite."""
         values = run
         if floats and not all(map(isfinite, run)):
             self.nans += sum(map(isnan, run))
@@ -241,7 +243,8 @@ class Tally:
         count = len(values)
         if count:
             low, high = min(values), max(values)
-            if not (self.finite and self.low < low and high < self.high):  # most runs need no search
+            is_within_extremes = self.finite and self.low < low and high < self.high
+            if not is_within_extremes:  # most runs need no search
                 self._add_extremes(low, positions[run.index(low)], high, positions[run.index(high)])
             places = 0
             if floats:
@@ -250,7 +253,7 @@ class Tally:
             self._add_sums(count, sum(values), sum(map(pow, values, [2] * count)), places)
 
     def _add_stored(self, tensor: "Tensor", positions: range, zero: float) -> None:
-        """Parts as they are stored. Those equal to `zero` count as zeros."""
+        """Add parts as they are stored. Those equal to `zero` count as zeros."""
         if NATIVE:
             if tensor.dtype in _LOOPED_INTS:
                 return self._loop_ints(tensor, positions, zero)
@@ -261,24 +264,25 @@ class Tally:
             run = _read(tensor, piece)
             self.rails += sum(map(run.count, rails))
             self.zeros += run.count(zero)
-            self._add_run(run, piece, tensor._kind == "f")
+            self._add_run(run, piece, floats=tensor._kind == "f")
 
     def _add_channel(self, tensor: "Tensor", channel: int, scale: float, zero: float) -> None:
-        """The quantized integers that share a scale."""
+        """Add the quantized integers that share a scale."""
         stored = Tally()
-        for line in _channel_lines(tensor, channel):
-            stored._add_stored(tensor, line, zero)
+        for positions in _channel_ranges(tensor, channel):
+            stored._add_stored(tensor, positions, zero)
         self.zeros += stored.zeros
         self.rails += stored.rails
         low, high = (stored.low - zero) * scale, (stored.high - zero) * scale
         if not (isfinite(low) and isfinite(high)):  # so the sums cannot take all of them
-            for line in _channel_lines(tensor, channel):
-                for piece in _pieces(line):
-                    self._add_run([(value - zero) * scale for value in _read(tensor, piece)], piece, True)
+            for positions in _channel_ranges(tensor, channel):
+                for piece in _pieces(positions):
+                    run = [(value - zero) * scale for value in _read(tensor, piece)]
+                    self._add_run(run, piece, floats=True)
             return
         self._add_extremes(low, stored.argmin, high, stored.argmax)
-        factor, factor_places = _fixed(scale)
-        offset, places = _fixed(zero)
+        factor, factor_places = _to_fixed_point(scale)
+        offset, places = _to_fixed_point(zero)
         count, total = stored.finite, stored._total << places
         squares = (stored._squares << (2 * places)) - offset * (2 * total - count * offset)
         total -= count * offset
@@ -289,8 +293,9 @@ class Tally:
         def _loop_ints(self, tensor: "Tensor", positions: range, zero: float) -> None:
             lowest, highest = _rails(tensor)
             size, bias = tensor._bits // 8, -lowest
-            biased_zero = int(zero) + bias if lowest <= zero <= highest and zero == int(zero) else -1
-            for data, at, stop, piece in _spans(tensor, positions):
+            can_store_zero = lowest <= zero <= highest and zero == int(zero)
+            biased_zero = int(zero) + bias if can_store_zero else -1
+            for data, at, stop, piece in _byte_ranges(tensor, positions):
                 found = array("i", _NOTHING_FOUND)
                 sum_ints(data, at, stop, size * piece.step, size, bias, biased_zero, found)
                 self.rails += found[RAILS]
@@ -299,11 +304,12 @@ class Tally:
                 self._add_extremes(found[MIN] - bias, argmin, found[MAX] - bias, argmax)
                 count, total = len(piece), found[TOTAL]
                 squares = (found[HIGH_SQUARES] << 16) + 2 * (found[HIGH_BY_LOW] << 8) + found[LOW_SQUARES]
-                self._add_sums(count, total - count * bias, squares - bias * (2 * total - count * bias), 0)
+                squares -= bias * (2 * total - count * bias)
+                self._add_sums(count, total - count * bias, squares, places=0)
 
         def _loop_singles(self, tensor: "Tensor", positions: range) -> None:
             digits = bytearray(COLUMNS)
-            for data, at, stop, piece in _spans(tensor, positions):
+            for data, at, stop, piece in _byte_ranges(tensor, positions):
                 found, columns = array("i", _NOTHING_FOUND), array("i", bytes(4 * COLUMNS))
                 sum_singles(data, at, stop, columns, found)
                 self.nans += found[NANS]

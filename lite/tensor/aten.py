@@ -13,7 +13,7 @@ if _TYPE_CHECKING:
 
     from lite.tensor import Tensor
 
-_RUN = const(64)  # values in hand at once
+_RUN = const(64)  # values that are read at a time
 # libtorch's names, by code. The others are lite's own, capitalised.
 _NAMES = const(" Float Byte Char  Short Int Long  Bool Half Double   ComplexFloat ComplexDouble BFloat16")
 
@@ -35,11 +35,11 @@ _NUDGE = const(56)  # bits down: enough to round those up, and less than half a 
 
 
 def _shortest(value: bytes) -> str:
-    """fmt's `{}` of the equal double."""
+    """A float as C++'s `fmt::format("{}")` prints the equal double."""
     return cells(divide(value, 1, 1), DOUBLE, "g", SHORTEST)[:-1]
 
 
-def _digits(value: str) -> int:
+def _whole_digits(value: str) -> int:
     """`floor(log10(value)) + 1` of a `%.19e` text, where `log10` rounds to a double; 1 for zero."""
     mantissa, exponent = value.replace(".", "").split("e")
     digits = int(exponent) + 1
@@ -55,17 +55,17 @@ def _digits(value: str) -> int:
 
 
 class _Format:
-    """How the values of `tensor` from `start` to `stop` are printed, which is one matrix."""
+    """The number format of one matrix: the values of `tensor` from `start` to `stop`."""
 
     def __init__(self, tensor: "Tensor", start: int, stop: int) -> None:
         self._size = size = len(load(tensor, start, 1))  # of a float
-        extremes, zero, fractional = survey(tensor._runs(load, _RUN, start, stop), size)
-        low, high = map(_digits, cells(extremes, size, "e", _LOG_DECIMALS).split())
-        if zero:
+        extremes, has_zero, has_fraction = survey(tensor._runs(load, _RUN, start, stop), size)
+        low, high = map(_whole_digits, cells(extremes, size, "e", _LOG_DECIMALS).split())
+        if has_zero:
             low = 1
         self._conv, self._precision, self._width = "e", _DECIMALS, _SCIENTIFIC_WIDTH
         self._power = 0  # of ten, in the common factor
-        if not fractional:
+        if not has_fraction:
             if high <= _MOST_WHOLE:
                 self._conv, self._precision, self._width = "g", _WHOLE_DIGITS, high + 1
         elif high - low > _MOST_SPREAD:
@@ -75,10 +75,10 @@ class _Format:
             self._conv, self._width = "f", _FIXED_WIDTH + max(high - 1, 0)
         else:
             self._conv, self._width, self._power = "f", _FIXED_WIDTH, high - 1
-            top = 10 ** abs(self._power)
+            factor = 10 ** abs(self._power)
             if self._power in _POWERS_ROUNDED_UP:
-                top += top >> _NUDGE
-            self._factor = nearest(top, 1) if self._power > 0 else nearest(1, top)
+                factor += factor >> _NUDGE
+            self._factor = nearest(factor, 1) if self._power > 0 else nearest(1, factor)
 
     def _cells(self, values: bytes, column: int, columns: int) -> str:
         """As `cells`, in this format."""
@@ -88,16 +88,20 @@ class _Format:
                 text = cells(values, size, "e", _SINGLE_DECIMALS, self._width, column, columns, self._power)
                 if text:
                     return text
-            top, bottom = ratio(self._factor)  # libtorch divides in doubles, and that rounding counts
+            # libtorch divides in doubles, and that rounding counts.
+            numerator, denominator = ratio(self._factor)
             values = b"".join(
-                divide(values[at : at + size], top, bottom) for at in range(0, len(values), size)
+                divide(values[at : at + size], numerator, denominator) for at in range(0, len(values), size)
             )
             size = DOUBLE
         return cells(values, size, self._conv, self._precision, self._width, column, columns)
 
 
 def _gather(tensor: "Tensor", corner: int, columns: int, count: int, done: int, stop: int) -> bytes:
-    """Values `done` to `stop` of a strip, `count` wide from `corner`, of a matrix with `columns`."""
+    """The values `done` to `stop` of a strip of a matrix that has `columns` columns.
+
+    The strip is `count` columns wide, and its first value is at `corner`.
+    """
     values = b""
     while done < stop:
         row, column = divmod(done, count)
@@ -114,8 +118,10 @@ def _matrix(tensor: "Tensor", index: int, shape: "tuple[int, ...]", linesize: in
     rows, columns = shape[-2:] if is_matrix else (shape[0], 1)
     start = index * rows * columns
     form = _Format(tensor, start, start + rows * columns)
-    indent = " " if shape[:-2] else ""
-    heading, newline = "", "\n" + indent
+    is_slice = bool(shape[:-2])
+    indent = " " if is_slice else ""
+    newline = "\n" + indent
+    heading = ""
     if form._power:
         heading = _shortest(form._factor) + " *" + newline
         if is_matrix:
@@ -124,7 +130,8 @@ def _matrix(tensor: "Tensor", index: int, shape: "tuple[int, ...]", linesize: in
     for first in range(0, columns, per_line):
         count = min(per_line, columns - first)
         if per_line < columns:
-            yield "%sColumns %d to %d%s" % ("\n" if first else "", first + 1, first + count, indent)
+            before = "\n" if first else ""
+            yield "%sColumns %d to %d%s" % (before, first + 1, first + count, indent)
         yield heading
         for done in range(0, rows * count, _RUN):
             stop = min(done + _RUN, rows * count)
@@ -159,13 +166,13 @@ def _quantization(tensor: "Tensor", linesize: int) -> "Iterator[str]":
         scale = _shortest(load(scales, 0, 1))
         yield ", qscheme: per_tensor_affine, scale: %s, zero_point: %s" % (scale, zeros.tolist())
         return
-    floats = zeros._kind == "f"
-    yield ", qscheme: per_channel_affine%s, scales: " % ("_float_qparams" if floats else "")
-    if floats:
+    has_float_zeros = zeros._kind == "f"
+    yield ", qscheme: per_channel_affine%s, scales: " % ("_float_qparams" if has_float_zeros else "")
+    if has_float_zeros:
         scales = _tensor(scales.tolist(), "float32")
-    yield from _text(scales, linesize, "" if floats else "Double")
+    yield from _text(scales, linesize, "" if has_float_zeros else "Double")
     yield ", zero_points: "
-    yield from _text(zeros, linesize, "Float" if floats else "Long")
+    yield from _text(zeros, linesize, "Float" if has_float_zeros else "Long")
     yield ", axis: %s" % tensor.axis
 
 

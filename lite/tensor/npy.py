@@ -15,28 +15,32 @@ if _TYPE_CHECKING:
 
     File = Any  # a binary stream, or whatever `open` takes as a path: a board has no `PathLike`
 
+# For `seek`.
+_FROM_HERE = const(1)
+_FROM_END = const(2)
+
 
 class View(Tensor):
     """The tensor in an open .npy `file`, read as it is needed: to print or check one of any size."""
 
     def __init__(self, file: "IO[bytes]") -> None:
         descr, self._fortran, shape = read_header(file)
-        self._label(dtype_of(descr), shape)
+        self._set_type(dtype_of(descr), shape)
         self._swap = descr[0] == ">"
         self._file = file
         self._at = 0  # the file's position, counted from the first element
         try:
-            start = file.seek(0, 1)
-            size = file.seek(0, 2) - start
+            start = file.seek(0, _FROM_HERE)
+            size = file.seek(0, _FROM_END) - start
             file.seek(start)
         except (AttributeError, OSError):  # it cannot seek: a cut shows when it is reached
             return
         expect(size >= byte_size(self._code, self.size), "a whole .npy file", "one cut short")
 
-    def _get(self, start: int, size: int) -> bytes:
+    def _read_at(self, start: int, size: int) -> bytes:
         """Exactly `size` bytes. It seeks only if they do not follow the last, so a pipe will do."""
         if start != self._at:
-            self._file.seek(start - self._at, 1)
+            self._file.seek(start - self._at, _FROM_HERE)
         self._at = start + size
         return read_exactly(self._file, size)
 
@@ -50,9 +54,9 @@ class View(Tensor):
                 for length in reversed(self.shape):
                     at = at * length + rest % length
                     rest //= length
-                data += self._get((at * self._parts + part % self._parts) * size, size)
+                data += self._read_at((at * self._parts + part % self._parts) * size, size)
         else:
-            data = self._get(start * size, count * size)
+            data = self._read_at(start * size, count * size)
         if self._swap:  # each part on its own
             swapped = bytearray(data)
             for at in range(len(data)):

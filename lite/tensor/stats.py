@@ -51,7 +51,7 @@ class Stats:
         """All of the statistics on one line, the counts first."""
         text = "n=%d nan=%d inf=%d zero=%d" % (self.count, self.nans, self.infs, self.zeros)
         if self.rails is not None:
-            text += " rails=%s%%" % number(100 * self.rails, 3)
+            text += " rails=%s%%" % number(100 * self.rails, precision=3)
         labels = " min=", "@", " max=", "@", " mean=", " std="
         for label, value in zip(labels, (self.min, self.argmin, self.max, self.argmax, self.mean, self.std)):
             if value is not None:
@@ -66,7 +66,7 @@ def log_stats(log: "Logger", name: str, tensor: object, level: int = INFO) -> No
 
 
 def histogram(tensor: object, bins: int = 16) -> str:
-    """One line: the minimum, a mark for each of `bins` equal ranges, the maximum. Only none is a space."""
+    """One line: the minimum, a mark for each of `bins` equal ranges, the maximum. An empty bin is a space."""
     expect(bins > 0, "positive bins", bins)
     tensor = _dense(tensor)
     stats = Stats(tensor)
@@ -74,10 +74,14 @@ def histogram(tensor: object, bins: int = 16) -> str:
     spread = (high / 2 - low / 2) or 1  # halves, so that the range cannot overflow
     counts = [0] * bins
     for value in filter(isfinite, real_values(tensor)):
-        counts[min(int((value / 2 - low / 2) / spread * bins), bins - 1)] += 1
+        share = (value / 2 - low / 2) / spread
+        counts[min(int(share * bins), bins - 1)] += 1
     most = max(counts) or 1
-    marks = "".join([_MARKS[((len(_MARKS) - 1) * count + most - 1) // most] for count in counts])
-    return "%s |%s| %s" % (number(low, 4), marks, number(high, 4))
+    marks = ""
+    for count in counts:
+        height = ((len(_MARKS) - 1) * count + most - 1) // most  # rounded up
+        marks += _MARKS[height]
+    return "%s |%s| %s" % (number(low, precision=4), marks, number(high, precision=4))
 
 
 def _refuse(name: str, expected: str, at: int, value: float) -> "NoReturn":

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from lite.host.models import numbers
-from lite.onnx._census import Census
 from lite.onnx._message import Message
+from lite.onnx._stats import ModelStats
 from lite.onnx._storage import Storage
 from lite.onnx._words import write_text
 from lite.onnx.classic import _Classic
@@ -23,7 +23,7 @@ MAX_VALUES = 16  # of a tensor or a list, in the abbreviated text
 _SHORT = 128  # bytes of a message whose text is worth remembering
 _REMEMBERED = 1024
 _FEW = 8  # numbers, for which the bulk path is not worth starting
-_BATCH_SIZE = 1 << 22  # so large that a census reads a real model once
+_BATCH_SIZE = 1 << 22  # so large that a real model is read once
 
 
 def to_bytes(text: Texts) -> bytes:
@@ -91,8 +91,8 @@ class FastClassic(FastPrinter, _Classic):
     classic = True
 
 
-class HostCensus(Census):
-    """The board's census, which also checks lists and weighs those that are weights."""
+class HostModelStats(ModelStats):
+    """The board's statistics, which also check lists and weigh those that are weights."""
 
     def __init__(self, model: Message, needs: Needs) -> None:
         self._needs = needs

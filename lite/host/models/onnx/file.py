@@ -12,7 +12,7 @@ from lite.host._base.progress import Progress
 from lite.host.models.cuts import Needs
 from lite.host.models.interface import Facts, Memory, text_of
 from lite.host.models.numbers import count_numbers
-from lite.host.models.printers import MAX_VALUES, FastClassic, FastPrinter, HostCensus, to_bytes
+from lite.host.models.printers import MAX_VALUES, FastClassic, FastPrinter, HostModelStats, to_bytes
 from lite.onnx import Model, summary
 from lite.onnx._message import Message
 from lite.onnx._wire import Source
@@ -76,12 +76,12 @@ class OnnxFile:
         return Needs(self.model)
 
     @functools.cached_property
-    def _census(self) -> HostCensus:
+    def _stats(self) -> HostModelStats:
         """One pass counts and checks."""
         self._progress.stage("reading")
-        census = HostCensus(self.model, self._needs)
+        stats = HostModelStats(self.model, self._needs)
         self._needs.check()
-        return census
+        return stats
 
     def write_text(self, out: BinaryIO, *, full: bool, classic: bool) -> None:
         dialect = FastClassic if classic else FastPrinter
@@ -110,11 +110,11 @@ class OnnxFile:
         weights.show(self.model, name, out, style, full, self._progress)
 
     def summary(self) -> bytes:
-        return to_bytes(summary._text(self._census))
+        return to_bytes(summary._text(self._stats))
 
     def facts(self) -> Facts:
-        model, census, printer = self.model, self._census, FastPrinter(None, True)
-        operators = dict(census.operators())
+        model, stats, printer = self.model, self._stats, FastPrinter(None, True)
+        operators = dict(stats.operators())
 
         def describe(value: Message) -> dict[str, object]:
             kind = to_bytes(printer.type(value.type)).decode()
@@ -125,28 +125,28 @@ class OnnxFile:
             ir_version=model.ir_version,
             producer=text_of(model.producer_name),
             opsets={text_of(domain): version for domain, version in model.opsets.items()},
-            inputs=[describe(each) for each in census.inputs()],
+            inputs=[describe(each) for each in stats.inputs()],
             outputs=[describe(each) for each in model.outputs],
             nodes=sum(operators.values()),
             operators=operators,
-            parameters=sum(count for count, _ in census.types.values()),
-            bytes=census.bytes(),
+            parameters=sum(count for count, _ in stats.types.values()),
+            bytes=stats.bytes(),
             types={
                 name: {"parameters": count, "bytes": size}
-                for name, (count, size) in sorted(census.types.items())
+                for name, (count, size) in sorted(stats.types.items())
             },
             largest=[
                 {"name": text_of(tensor.name), "dtype": tensor.dtype, "shape": tensor.shape, "bytes": size}
-                for size, tensor in census.largest
+                for size, tensor in stats.largest
             ],
-            quantization=list(census.quantization()),
-            external_faults=list(census.faults()),
+            quantization=list(stats.quantization()),
+            external_faults=list(stats.faults()),
         )
 
     def memory(self, dims: dict[str, int]) -> Memory:
         from lite.host.models.onnx import activations, ml_lists
 
-        census = self._census
+        stats = self._stats
         self._progress.stage("sizing activations")
         peak = activations.peak(self.model, dims)
         lists = ml_lists.measure(self.model)
@@ -155,11 +155,11 @@ class OnnxFile:
             notes.append("sized as: an int8 runtime runs a QDQ graph")
         if lists.tree_nodes:
             notes.append(f"trees: {lists.tree_nodes} nodes, sized as a runtime for boards packs them")
-        weights = census.bytes() + lists.likely
+        weights = stats.bytes() + lists.likely
         return Memory(
             weights=weights,
-            stored=None if "undefined" in census.types else weights,
-            least_stored=census.bytes() + lists.least,
+            stored=None if "undefined" in stats.types else weights,
+            least_stored=stats.bytes() + lists.least,
             activations=peak.size,
             least_heap=peak.largest,
             peak_node=peak.node,

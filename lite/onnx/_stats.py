@@ -25,15 +25,19 @@ _SEPARATE_WEIGHTS = const(4)  # before this `ir_version`, each weight had to be 
 _QUANTIZATION_MARKS = ("uantize", "QLinear", "QGemm", "Integer", "NBits")
 
 
-def _everything(message: Message) -> "Nested[Message]":
+def _walk(message: Message) -> "Nested[Message]":
+    """`message` and all the messages inside it."""
     yield message
     for key in message._index:
         if FIELDS[message._kind][key][0] in FIELDS:
-            yield map(_everything, message._messages(key))
+            yield map(_walk, message._messages(key))
 
 
 def _operator(message: Message) -> "str | None":
-    return ("%s.%s" % (message.domain, message.op_type)).lstrip(".") if message._kind == "node" else None
+    """A node's `domain.op_type`, or its `op_type` alone if it has no domain."""
+    if message._kind != "node":
+        return None
+    return ("%s.%s" % (message.domain, message.op_type)).lstrip(".")
 
 
 def _fault(message: Message) -> "str | None":
@@ -53,7 +57,7 @@ def _name(message: Message) -> bytes:
 
 
 def _weight_names(graph: Message) -> "Iterator[bytes]":
-    """Over and over."""
+    """Yield the initializers' names without end."""
     while True:
         yield from map(_name, graph.initializers)
 
@@ -72,8 +76,8 @@ def _batches(names: "Iterator[bytes]", room: int) -> "Iterator[list[bytes]]":
     yield batch
 
 
-class _Tally:
-    """Counts messages by `name_of` them. It holds the names from `_start` on that fit in a batch."""
+class _NameCounter:
+    """Counts messages by `name_of(message)`. It holds the names from `_start` on that fit in a batch."""
 
     def __init__(self, name_of: "Callable[[Message], str | None]", batch_size: int) -> None:
         self._name_of = name_of
@@ -87,7 +91,8 @@ class _Tally:
         self._stop = ""  # the first name that there was no room for, if any
 
     def add(self, message: Message) -> None:
-        name, counts = self._name_of(message), self._counts
+        name = self._name_of(message)
+        counts = self._counts
         if name is None or name < self._start or (self._stop and name >= self._stop):
             return
         if name not in counts:
@@ -104,7 +109,7 @@ class _Tally:
         while True:
             if start != self._start:
                 self._begin(start)
-                for message in flatten(_everything(model), (Message,)):
+                for message in flatten(_walk(model), (Message,)):
                     self.add(message)
             yield from sorted(self._counts.items())
             start = self._stop
@@ -112,7 +117,7 @@ class _Tally:
                 break
 
 
-class Census:
+class ModelStats:
     """A model's operators and tensors, with those of its subgraphs and functions."""
 
     def __init__(self, model: Message, batch_size: int = _BATCH_SIZE) -> None:
@@ -120,9 +125,9 @@ class Census:
         self.types: "dict[str, tuple[int, int]]" = {}  # by element type, the parameters and their bytes
         self.largest: "list[tuple[int, Message]]" = []  # tensors and their bytes; ties in the file's order
         self._batch_size = batch_size
-        self._operators = _Tally(_operator, batch_size)
-        self._faults = _Tally(_fault, batch_size)
-        for message in flatten(_everything(model), (Message,)):
+        self._operators = _NameCounter(_operator, batch_size)
+        self._faults = _NameCounter(_fault, batch_size)
+        for message in flatten(_walk(model), (Message,)):
             self.count(message)
 
     def count(self, message: Message) -> None:
@@ -130,9 +135,9 @@ class Census:
         if message._kind == "node":
             self._operators.add(message)
         elif message._kind == "tensor":
-            self._weigh(message)
+            self._add_tensor(message)
 
-    def _weigh(self, tensor: Message) -> None:
+    def _add_tensor(self, tensor: Message) -> None:
         storage = Storage(tensor)
         size = storage.size
         for start, stop in tensor._spans("strings"):
@@ -161,14 +166,15 @@ class Census:
         return (fault for fault, _ in self._faults.items(self.model))
 
     def inputs(self) -> "Iterator[Message]":
-        """The inputs, less those that only an old `ir_version` makes of the weights."""
+        """The inputs, without the weights that an old `ir_version` lists as inputs too."""
         graph = self.model.graph
         if self.model.ir_version >= _SEPARATE_WEIGHTS:
             yield from graph.inputs
             return
         values = iter(graph.inputs)
         # Each search goes on where the last ended, since both lists tend to have the same order.
-        weights, count = _weight_names(graph), len(graph.initializers)
+        weights = _weight_names(graph)
+        count = len(graph.initializers)
         for names in _batches(map(_name, graph.inputs), self._batch_size):
             unmatched = set(names)
             for _ in range(count):
