@@ -52,7 +52,6 @@ def test_the_default_is_bit_exact_with_tflite_micro(kind, dtype):
 
 @pytest.mark.parametrize("kind, dtype", [case for case in CASES if case[0] not in ("SVDF", "SOFTMAX")])
 def test_an_offset_is_made_in_the_same_arithmetic(kind, dtype):
-    """An offset takes every operator through lite's own rescaling, which must agree with the engine's."""
     network = TfliteNetwork(model_of(kind, dtype, seed=1))
     runs = random_runs(network, 20)
     right = outputs(network, runs).astype(int)

@@ -1,7 +1,7 @@
 """Choose how an operator is computed in each arithmetic.
 
-LiteRT's reference kernels round as TFLite Micro's do, with few exceptions. For those, and for boards that
-round in another way, the engine gives the sums and `fixed_point` rescales them.
+In a fixed-point arithmetic, the engine gives the sums and `fixed_point` rescales them. The rarer operators
+are left to LiteRT's reference kernels, which round as TFLite Micro's do.
 """
 
 from __future__ import annotations
@@ -143,8 +143,7 @@ def _fixed_point_kernel(
 ) -> _OutputKernel | None:
     """None for an operator that is left to the reference kernel."""
     kind = operator.kind
-    as_reference = stage.rounding.twice and not change.alters_output
-    if not _has_one_scale(operator.outputs[0]) or (as_reference and kind != "FULLY_CONNECTED"):
+    if not _has_one_scale(operator.outputs[0]):
         return None
     if kind in kinds.PRODUCTS:
         return _product(model, operator, stage, change)
