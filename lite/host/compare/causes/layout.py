@@ -1,41 +1,28 @@
-"""Causes that leave the values right but in the wrong places."""
+"""Causes that leave the values right but in the wrong places: transposed and reversed axes."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import permutations
 
 import numpy as np
 
-from lite.host.compare import measure
+from lite.host.compare.causes import images
 from lite.host.compare.causes.diagnosis import Cause
 from lite.host.compare.causes.evidence import Evidence
 from lite.host.compare.values import Array, Shape, shape_text
 
 _MOST_AXES = 5  # longer than 1, to permute
-_MOST_SHIFT = 1 << 16
-_COLORS = 3
 # To find a layout under another fault, by correlation:
-_FEWEST, _ENOUGH = 12, 512  # values
-_LEAST_LIKENESS = 0.4  # a flipped top bit leaves about a half
+_FEWEST_VALUES = 12
+_ENOUGH_VALUES = 512
+_LEAST_CORRELATION = 0.4  # a flipped top bit leaves about a half
 _MOST_TRIED = 3
+
 _CHANNELS_LAST = "the capture is NHWC (channels last) and the reference is NCHW"
 _CHANNELS_FIRST = "the capture is NCHW (channels first) and the reference is NHWC"
-_EITHER = "as when NCHW and NHWC are mixed up"
-
-
-def _long_axes(shape: Shape) -> list[int]:
-    return [axis for axis, size in enumerate(shape) if size > 1]
-
-
-def _orders(shape: Shape) -> Iterator[Shape]:
-    """Every other order of the axes. Those of size 1 stay where they are."""
-    axes = _long_axes(shape)
-    if len(axes) <= _MOST_AXES:
-        for moved in list(permutations(axes))[1:]:
-            yield tuple(dict(zip(axes, moved)).get(axis, axis) for axis in range(len(shape)))
 
 
 @dataclass(frozen=True)
@@ -48,147 +35,136 @@ class Layout:
     flip: int | None = None
 
     def apply(self, runs: Array) -> Array:
-        """For an array with a first axis for the run."""
+        """Misplace the elements of an array that has a first axis for the run."""
         seen = runs.reshape(len(runs), *self.view)
         flipped = seen if self.flip is None else np.flip(seen, self.flip + 1)
         return flipped.transpose(0, *(axis + 1 for axis in self.order))
 
 
-def _layout_name(shape: Shape, order: Shape) -> str:
-    axes = _long_axes(shape)
-    moved = [order[axis] for axis in axes]
-    if len(axes) in (3, 4):
-        *batch, a, b, c = axes
-        return {(*batch, b, c, a): _CHANNELS_LAST, (*batch, c, a, b): _CHANNELS_FIRST}.get(tuple(moved), "")
-    return ""
+def long_axes(shape: Shape) -> list[int]:
+    return [axis for axis, size in enumerate(shape) if size > 1]
 
 
-def _refilled(source: Shape, order: Shape, of_an_image: bool) -> Layout:
+def _other_orders(shape: Shape) -> Iterator[Shape]:
+    """Every other order of the axes. Those of size 1 stay where they are."""
+    axes = long_axes(shape)
+    if len(axes) > _MOST_AXES:
+        return
+    for moved in list(permutations(axes))[1:]:
+        sources = dict(zip(axes, moved))
+        yield tuple(sources.get(axis, axis) for axis in range(len(shape)))
+
+
+def _image_layouts(shape: Shape, order: Shape) -> str:
+    """What a transposition is called, if it moves an image's channels from one end to the other."""
+    axes = long_axes(shape)
+    if len(axes) not in (3, 4):
+        return ""
+    *batch, first, second, third = axes
+    names = {(*batch, second, third, first): _CHANNELS_LAST, (*batch, third, first, second): _CHANNELS_FIRST}
+    return names.get(tuple(order[axis] for axis in axes), "")
+
+
+def _transposition(shape: Shape, order: Shape) -> Layout:
+    text = f"transposed axes: the capture is reference.transpose{order}"
+    if name := _image_layouts(shape, order):
+        text = f"{name}; {text}"
+    return Layout((Cause("transposed", text, {"axes": order}),), shape, order)
+
+
+def _refilling(source: Shape, order: Shape, of_an_image: bool) -> Layout:
+    """The right shape, filled from data that was taken to have the shape `source`."""
     text = f"transposed axes: the capture is reference.reshape{source}.transpose{order}"
-    cause = Cause("transposed", text + f", {_EITHER}" * of_an_image, {"axes": order, "shape": source})
-    return Layout((cause,), source, order)
+    if of_an_image:
+        text += ", as when NCHW and NHWC are mixed up"
+    return Layout((Cause("transposed", text, {"axes": order, "shape": source}),), source, order)
 
 
-def _transpositions(shape: Shape) -> Iterator[Layout]:
-    for order in _orders(shape):
-        name = _layout_name(shape, order)
-        text = f"transposed axes: the capture is reference.transpose{order}"
-        yield Layout(
-            (Cause("transposed", f"{name}; {text}" if name else text, {"axes": order}),), shape, order
-        )
-    for order in _orders(shape):  # the right shape, filled from data that was taken to have another
+def transpositions(runs: Array) -> Iterator[Layout]:
+    """For a tensor with these values, which have a first axis for the run."""
+    shape = runs.shape[1:]
+    for order in _other_orders(shape):
+        yield _transposition(shape, order)
+    for order in _other_orders(shape):
         source = tuple(shape[order.index(axis)] for axis in range(len(shape)))
-        yield _refilled(source, order, bool(_layout_name(source, order)))
-    if len(_long_axes(shape)) == 1:  # flat on both sides, so try every matrix
+        if source != shape:
+            yield _refilling(source, order, of_an_image=bool(_image_layouts(source, order)))
+    if len(long_axes(shape)) == 1:  # it is flat, so try every matrix
         size = math.prod(shape)
+        holds_pixels = images.holds_pixels(runs)
         divisors = [rows for rows in range(2, math.isqrt(size) + 1) if size % rows == 0]
-        for rows in sorted({*divisors, *(size // each for each in divisors)}):
-            yield _refilled((rows, size // rows), (1, 0), _COLORS in (rows, size // rows))
+        for rows in sorted({*divisors, *(size // divisor for divisor in divisors)}):
+            matrix = rows, size // rows
+            yield _refilling(matrix, (1, 0), of_an_image=holds_pixels and images.COLORS in matrix)
 
 
-def _reversal(shape: Shape, view: Shape, axis: int) -> Layout:
-    what = "reversed channels (RGB against BGR)" if view[axis] == _COLORS else "reversed order"
-    cause = Cause("reversed", f"{what}: axis {axis} of {shape_text(shape)} runs backwards", {"axis": axis})
-    if view != shape:
+def _reversal(runs: Array, view: Shape, axis: int) -> Layout:
+    shape = runs.shape[1:]
+    if images.color_axis(view) is None:
+        are_colors = view[axis] == images.COLORS and images.holds_pixels(runs)
+    else:
+        are_colors = axis == images.color_axis(view)
+    what = "reversed channels (RGB against BGR)" if are_colors else "reversed order"
+    if view == shape:
+        text = f"{what}: axis {axis} of {shape_text(shape)} runs backwards"
+        cause = Cause("reversed", text, {"axis": axis})
+    else:
         text = f"{what}: seen as {shape_text(view)}, axis {axis} runs backwards"
         cause = Cause("reversed", text, {"axis": axis, "shape": view})
     return Layout((cause,), view, tuple(range(len(view))), axis)
 
 
-def _reversals(shape: Shape) -> Iterator[Layout]:
-    axes = _long_axes(shape)
-    yield from (_reversal(shape, shape, axis) for axis in axes)
-    pixels, rest = divmod(math.prod(shape), _COLORS)
-    if len(axes) == 1 and not rest:
-        yield _reversal(shape, (pixels, _COLORS), 1)
-        yield _reversal(shape, (_COLORS, pixels), 0)
+def reversals(runs: Array) -> Iterator[Layout]:
+    shape = runs.shape[1:]
+    axes = long_axes(shape)
+    for axis in axes:
+        yield _reversal(runs, shape, axis)
+    triples, rest = divmod(math.prod(shape), images.COLORS)
+    if len(axes) == 1 and triples > 1 and not rest:
+        yield _reversal(runs, (triples, images.COLORS), axis=1)
+        yield _reversal(runs, (images.COLORS, triples), axis=0)
 
 
-def _holding(evidence: Evidence, layouts: Iterator[Layout]) -> Iterator[Cause]:
-    if evidence.telling(1):
-        for layout in layouts:
-            moved = layout.apply(evidence.want)
-            got = evidence.got.reshape(moved.shape)
-            if evidence.agrees(got, moved, evidence.floor.max()) and evidence.nearer(got, moved):
-                yield from layout.causes
-
-
-def transposed(evidence: Evidence) -> Iterator[Cause]:
-    if evidence.step.misshapen and evidence.telling(1) and evidence.agrees(evidence.got):
-        yield Cause("shape", "only the shape differs: the values are the same, in the same order")
-    yield from _holding(evidence, _transpositions(evidence.want.shape[1:]))
-
-
-def reversed_axis(evidence: Evidence) -> Iterator[Cause]:
-    return _holding(evidence, _reversals(evidence.want.shape[1:]))
-
-
-def _all_layouts(shape: Shape) -> Iterator[Layout]:
-    """Each alone, and then each transposition with an axis reversed too."""
-    yield from _transpositions(shape)
-    yield from _reversals(shape)
-    for layout in _transpositions(shape):
-        for axis in _long_axes(layout.view):
-            causes = layout.causes + _reversal(shape, layout.view, axis).causes
+def reversed_transpositions(runs: Array) -> Iterator[Layout]:
+    for layout in transpositions(runs):
+        for axis in long_axes(layout.view):
+            causes = layout.causes + _reversal(runs, layout.view, axis).causes
             yield replace(layout, causes=causes, flip=axis)
 
 
-def likely(evidence: Evidence) -> list[Layout]:
+def _causes_that_hold(evidence: Evidence, layouts: Iterable[Layout]) -> Iterator[Cause]:
+    if not evidence.is_varied_enough(fitted=1):
+        return
+    for layout in layouts:
+        moved = layout.apply(evidence.want)
+        got = evidence.got.reshape(moved.shape)
+        if evidence.agrees(got, moved, evidence.floor.max()) and evidence.is_nearer(got, moved):
+            yield from layout.causes
+
+
+def transposed(evidence: Evidence) -> Iterator[Cause]:
+    if evidence.step.misshapen and evidence.is_varied_enough(fitted=1) and evidence.agrees(evidence.got):
+        yield Cause("shape", "only the shape differs: the values are the same, in the same order")
+    yield from _causes_that_hold(evidence, transpositions(evidence.want))
+
+
+def reversed_axis(evidence: Evidence) -> Iterator[Cause]:
+    return _causes_that_hold(evidence, reversals(evidence.want))
+
+
+def best_correlated(evidence: Evidence) -> list[Layout]:
     """The few layouts in which the reference rises and falls most as the capture does."""
-    positions = evidence.positions[:: math.ceil(len(evidence.positions) / _ENOUGH) | 1]
-    got = evidence.got.flat[positions].astype(np.float64)
-
-    def likeness(want: Array) -> float:
-        return float(np.nan_to_num(abs(np.corrcoef(got, want.flat[positions])[0, 1])))
-
-    if len(positions) < _FEWEST:
+    odd_stride = math.ceil(len(evidence.positions) / _ENOUGH_VALUES) | 1
+    positions = evidence.positions[::odd_stride]
+    if len(positions) < _FEWEST_VALUES:
         return []
-    least = max(_LEAST_LIKENESS, likeness(evidence.want))
-    scored = [(likeness(each.apply(evidence.want)), each) for each in _all_layouts(evidence.want.shape[1:])]
-    scored.sort(key=lambda pair: -round(pair[0], 9))
+    got, want = evidence.got.flat[positions].astype(np.float64), evidence.want
+
+    def correlation(values: Array) -> float:
+        return float(np.nan_to_num(abs(np.corrcoef(got, values.flat[positions])[0, 1])))
+
+    least = max(_LEAST_CORRELATION, correlation(want))
+    layouts = [*transpositions(want), *reversals(want), *reversed_transpositions(want)]
+    scored = [(correlation(layout.apply(want)), layout) for layout in layouts]
+    scored.sort(key=lambda pair: -round(pair[0], ndigits=9))  # of equals, the simpler stays first
     return [layout for score, layout in scored[:_MOST_TRIED] if score > least]
-
-
-def _lags(evidence: Evidence, got: Array, want: Array) -> list[int]:
-    """The shifts along the last axis but one that put every probe right, smallest first."""
-    length = want.shape[2]
-    reach = min(length // 2, _MOST_SHIFT)
-    lags = np.delete(np.arange(-reach, reach + 1), reach)
-    tested = np.zeros(len(lags), bool)
-    floor = evidence.floor.max()
-    for run, outer, index, inner in zip(*np.unravel_index(np.unique(evidence.probes), want.shape)):
-        source = index - lags
-        inside = (source >= 0) & (source < length)
-        line = want[run, outer, :, inner]
-        right = measure.close(
-            np.asarray(got[run, outer, index, inner]), line[source % length], floor, evidence.rtol
-        )
-        lags, tested = lags[right | ~inside], (tested | inside)[right | ~inside]
-    # A lag that no probe tests would only push the differing elements off the end.
-    return sorted(map(int, lags[tested]), key=abs)[:8]
-
-
-def shifted(evidence: Evidence) -> Iterator[Cause]:
-    """What was shifted in at the edge may be anything, so only the overlap has to agree."""
-    runs, shape = len(evidence.want), evidence.want.shape[1:]
-    axes = _long_axes(shape)
-    views: list[tuple[int | None, Shape]] = [
-        (axis, (runs, math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :]))) for axis in axes
-    ]
-    if len(axes) > 1:
-        views.insert(0, (None, (runs, 1, math.prod(shape), 1)))
-    for axis, view in views:
-        got, want = evidence.got.reshape(view), evidence.want.reshape(view)
-        for lag in _lags(evidence, got, want):
-            late, early = np.s_[:, :, abs(lag) :], np.s_[:, :, : -abs(lag)]
-            kept, source = (got[late], want[early]) if lag > 0 else (got[early], want[late])
-            sample = source.flat[measure.sample_positions(source.size)]
-            holds = evidence.agrees(kept, source, evidence.floor.max()) and evidence.nearer(kept, source)
-            if holds and evidence.telling(1, view[2], sample):
-                text = f"a shift: the capture is {abs(lag)} sample{'s' * (abs(lag) > 1)} "
-                text += "late" if lag > 0 else "early"
-                if len(axes) > 1:
-                    text += (
-                        " in memory order" if axis is None else f" along axis {axis} of {shape_text(shape)}"
-                    )
-                yield Cause("shift", text, {"shift": lag, "axis": axis})

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,123 +14,155 @@ from lite.host.compare.causes.diagnosis import Cause
 from lite.host.compare.causes.evidence import Evidence
 from lite.host.compare.values import whole
 
-_SCALES = (255, 256, 127, 127.5, 128, 32767, 32768, 65535, 65536, 1000, 2, 16, -1)
-_OFFSETS = (128, 127, 127.5, 256, 32768, 1, 0.5)
-# (scale, offset) of the capture against the reference: what that usually means
-_SUSPECTS: dict[tuple[float, float], str] = {
-    (255, 0): "the capture is 0..255 where the reference is 0..1 (not divided by 255)",
-    (1 / 255, 0): "the capture is 0..1 where the reference is 0..255 (divided by 255 once too often)",
-    (0.5, 0.5): "the capture is scaled to 0..1 where the reference is -1..1",
-    (2, -1): "the capture is scaled to -1..1 where the reference is 0..1",
-    (127.5, 127.5): "the capture is 0..255 where the reference is -1..1",
-    (1 / 127.5, -1): "the capture is -1..1 where the reference is 0..255",
-    (128, 128): "the capture is 0..255 where the reference is -1..1",
-    (255, -128): "the capture is -128..127 where the reference is 0..1 (not dequantized)",
-    (1, 128): "128 was not subtracted (uint8 against int8)",
-    (1, -128): "128 was subtracted once too often (int8 against uint8)",
-    (255 / 256, 0): "divided by 256 instead of 255",
-    (256 / 255, 0): "divided by 255 instead of 256",
-    (32768, 0): "16-bit samples were not divided by 32768",
-    (-1, 0): "the sign is flipped",
+
+class Line(NamedTuple):
+    """The capture is `scale * reference + offset`."""
+
+    scale: float
+    offset: float
+
+
+USUAL_MISTAKES = {
+    Line(255, 0): "the capture is 0..255 where the reference is 0..1 (not divided by 255)",
+    Line(1 / 255, 0): "the capture is 0..1 where the reference is 0..255 (divided by 255 once too often)",
+    Line(0.5, 0.5): "the capture is scaled to 0..1 where the reference is -1..1",
+    Line(2, -1): "the capture is scaled to -1..1 where the reference is 0..1",
+    Line(127.5, 127.5): "the capture is 0..255 where the reference is -1..1",
+    Line(1 / 127.5, -1): "the capture is -1..1 where the reference is 0..255",
+    Line(128, 128): "the capture is 0..255 where the reference is -1..1",
+    Line(255, -128): "the capture is -128..127 where the reference is 0..1 (not dequantized)",
+    Line(1, 128): "128 was not subtracted (uint8 against int8)",
+    Line(1, -128): "128 was subtracted once too often (int8 against uint8)",
+    Line(255 / 256, 0): "divided by 256 instead of 255",
+    Line(256 / 255, 0): "divided by 255 instead of 256",
+    Line(32768, 0): "16-bit samples were not divided by 32768",
+    Line(-1, 0): "the sign is flipped",
+    Line(math.log(10), 0): "the capture has ln where the reference has log10",
+    Line(1 / math.log(10), 0): "the capture has log10 where the reference has ln",
 }
+_ROUND_SCALES = (255, 256, 127, 127.5, 128, 32767, 32768, 65535, 65536, 1000, 2, 16, -1)
+_ROUND_OFFSETS = (128, 127, 127.5, 256, 32768, 1, 0.5)
 _ROUNDING_STEPS = 4  # allowed to integers that turn out to be quantized
-_LEAST_SPAN = 32  # of such integers, or rounding could explain anything
+_LEAST_RANGE = 32  # of such integers, or rounding could explain anything
+_EXACT_IN_FLOAT64 = 2.0**50  # past this, arithmetic in float64 could make unequal integers agree
+_FLOAT32_NOISE = 1e-6
 
 
-def _line(evidence: Evidence) -> tuple[float, float]:
-    """The scale and offset that fit the sample best, by least squares."""
+def _best_line(evidence: Evidence) -> Line:
+    """The line that fits the sample best, by least squares."""
     got, want = evidence.got_sample, evidence.want_sample
     centered = want - want.mean()
     scale = (centered * (got - got.mean())).sum() / np.square(centered).sum()
-    return float(scale), float(got.mean() - scale * want.mean())
+    return Line(float(scale), float(got.mean() - scale * want.mean()))
 
 
-def _undoes(evidence: Evidence, scale: float, offset: float, fitted: int, floor: float | None = None) -> bool:
-    """Whether the capture is `scale * reference + offset`."""
+def _holds(evidence: Evidence, line: Line, fitted: int, floor: float | None = None) -> bool:
+    """Whether the capture is on a line, of whose two numbers `fitted` were taken from the data."""
+    scale, offset = line
     if not scale or not math.isfinite(scale + offset):
         return False
     floor = floor or evidence.floor_once_divided(scale)
-    undone = (evidence.got_sample - offset) / scale
-    largest = measure.peak(evidence.want_sample)
-    allowed = np.maximum(evidence.floor if floor is None else floor, largest * 2.0**-50)
-    if not measure.close(undone, evidence.want_sample, allowed.max(), evidence.rtol).all():
+    least_floor = measure.peak(evidence.want_sample) / _EXACT_IN_FLOAT64
+    allowed = np.maximum(evidence.floor if floor is None else floor, least_floor)
+
+    undone_sample = (evidence.got_sample - offset) / scale
+    if not measure.close(undone_sample, evidence.want_sample, allowed.max(), evidence.rtol).all():
         return False
-    if not (evidence.explains_error(undone, scale, fitted) and evidence.telling(fitted, floor=floor)):
+    if not evidence.explains_error(undone_sample, scale, fitted):
         return False
-    restored = np.subtract(evidence.got, offset, dtype=np.float64)
-    restored /= scale
-    return evidence.agrees(restored, floor=allowed)
+    if not evidence.is_varied_enough(fitted, floor=floor):
+        return False
+    undone = np.subtract(evidence.got, offset, dtype=np.float64)
+    undone /= scale
+    return evidence.agrees(undone, floor=allowed)
 
 
-def _dequantizing(scale: float, zero_point: float) -> Cause:
-    moved = f"(capture {'+' if zero_point < 0 else '-'} {abs(zero_point):.4g})" if zero_point else "capture"
-    text = f"not dequantized: the capture holds raw integers, and the reference is {scale:.4g} * {moved}"
-    return Cause("not_dequantized", text, {"scale": scale, "zero_point": zero_point + 0.0})
+def _plus(number: float, spec: str) -> str:
+    """Such as ` + 3` or ` - 3`."""
+    return f" {'-' if number < 0 else '+'} {abs(number):{spec}}"
+
+
+def _raw_integers_cause(scale: float, zero_point: float) -> Cause:
+    centered = f"(capture{_plus(-zero_point, '.4g')})" if zero_point else "capture"
+    text = f"not dequantized: the capture holds raw integers, and the reference is {scale:.4g} * {centered}"
+    return Cause("not_dequantized", text, {"scale": scale, "zero_point": zero_point or 0.0})
 
 
 def _not_dequantized(evidence: Evidence) -> Iterator[Cause]:
     got, want, reference = evidence.got_sample, evidence.want_sample, evidence.reference
     if evidence.capture.quantized or not whole(got):
         return
-    if reference.scale is not None and evidence.telling(0):  # the reference knows what they would mean
+    if reference.scale is not None and evidence.is_varied_enough(fitted=0):
         if evidence.agrees(replace(reference, stored=evidence.got).real()):
             if np.ptp(reference.scale) or np.ptp(reference.zero_point):
-                yield Cause(
-                    "not_dequantized", "not dequantized: the capture holds the reference's raw integers"
-                )
+                text = "not dequantized: the capture holds the reference's raw integers"
+                yield Cause("not_dequantized", text)
             else:
-                yield _dequantizing(float(reference.scale.flat[0]), float(reference.zero_point.flat[0]))
-    slope, offset = _line(evidence)
-    if slope > 0 and np.ptp(got) >= _LEAST_SPAN and not whole(want):
-        for zero_point in (float(np.round(offset)), offset):
-            if _undoes(evidence, slope, zero_point, 2, _ROUNDING_STEPS / slope):
-                yield _dequantizing(1 / slope, zero_point)
+                yield _raw_integers_cause(float(reference.scale.flat[0]), float(reference.zero_point.flat[0]))
+    slope, offset = _best_line(evidence)
+    if slope > 0 and np.ptp(got) >= _LEAST_RANGE and not whole(want):
+        for zero_point in float(np.round(offset)), offset:
+            if _holds(evidence, Line(slope, zero_point), fitted=2, floor=_ROUNDING_STEPS / slope):
+                yield _raw_integers_cause(1 / slope, zero_point)
 
 
-def _affine_cause(evidence: Evidence, scale: float, offset: float) -> Cause:
-    formula = "reference"
-    if scale != 1:
-        divided = 0 < 2 * scale < 1 and math.isclose(1 / scale, round(2 / scale) / 2, rel_tol=1e-6)
-        formula = f"reference / {1 / scale:.6g}" if divided else f"{scale:.6g} * reference"
-    if offset:
-        formula += f" {'-' if offset < 0 else '+'} {abs(offset):.6g}"
-    kind = "_and_".join(["scale"] * (scale != 1) + ["offset"] * (offset != 0))
-    text = f"a constant {kind.replace('_', ' ')}: capture = {formula}"
-    step = evidence.common_step()
-    if (scale, offset) in _SUSPECTS:
-        text += f"; {_SUSPECTS[scale, offset]}"
-    elif scale == 1 and step:
-        text += f"; that is {offset / step:.0f} quantization steps, so check the zero point"
-    return Cause(kind, text, {"scale": scale, "offset": offset})
+def _formula(line: Line) -> str:
+    scale, offset = line
+    if scale == 1:
+        product = "reference"
+    elif 0 < 2 * scale < 1 and math.isclose(2 / scale, round(2 / scale), rel_tol=1e-6):
+        product = f"reference / {1 / scale:.6g}"
+    else:
+        product = f"{scale:.6g} * reference"
+    return product + _plus(offset, ".6g") if offset else product
+
+
+def line_cause(line: Line, step: float | None = None) -> Cause:
+    """`step` is the quantization step, if there is one."""
+    if line.scale == 1:
+        kind = "offset"
+    else:
+        kind = "scale_and_offset" if line.offset else "scale"
+    text = f"a constant {kind.replace('_', ' ')}: capture = {_formula(line)}"
+    if line in USUAL_MISTAKES:
+        text += f"; {USUAL_MISTAKES[line]}"
+    elif line.scale == 1 and step:
+        text += f"; that is {line.offset / step:.0f} quantization steps, so check the zero point"
+    return Cause(kind, text, {"scale": float(line.scale), "offset": float(line.offset)})
+
+
+def _nearest_usual_line(evidence: Evidence) -> Line:
+    got, want, step = evidence.got_sample, evidence.want_sample, evidence.common_step()
+    offsets: Sequence[float] = _ROUND_OFFSETS if step is None else (128 * step, *_ROUND_OFFSETS)
+    lines = [
+        *USUAL_MISTAKES,
+        *(Line(scale**power, 0.0) for scale in _ROUND_SCALES for power in (1, -1)),
+        *(Line(1.0, sign * offset) for offset in offsets for sign in (1, -1)),
+    ]
+    return min(lines, key=lambda line: float(np.square((got - line.offset) / line.scale - want).sum()))
 
 
 def affine(evidence: Evidence) -> Iterator[Cause]:
-    """Prefer a usual suspect to fitted numbers, and one fitted number to two."""
+    """Prefer round numbers to fitted ones, and one fitted number to two."""
     got, want = evidence.got_sample, evidence.want_sample
-    # Past 2**50, arithmetic in float64 could make unequal integers agree.
-    if len(want) <= 1 or (not evidence.rtol and max(measure.peak(got), measure.peak(want)) > 2**50):
+    too_large = not evidence.rtol and max(measure.peak(got), measure.peak(want)) > _EXACT_IN_FLOAT64
+    if len(want) <= 1 or too_large:
         return
-    step = evidence.common_step()
-    offsets = _OFFSETS if step is None else (128 * step, *_OFFSETS)
-    named = [
-        *_SUSPECTS,
-        *((scale**power, 0.0) for scale in _SCALES for power in (1, -1)),
-        *((1.0, sign * offset) for offset in offsets for sign in (1, -1)),
-    ]
-    named.sort(key=lambda guess: np.square((got - guess[1]) / guess[0] - want).sum())
-    fits = [(1.0, float((got - want).mean()), 1), (float((got * want).sum() / (want * want).sum()), 0.0, 1)]
-    fits.append((*_line(evidence), 2))
-    # A suspect must fit about as well as the best line, or a loose tolerance would let it stand in for that.
-    slope, offset, _ = fits[-1]
-    least = np.square(got - slope * want - offset).sum() + np.square(got * 1e-6).sum()
+
+    def squared_error(line: Line) -> float:
+        return float(np.square(got - line.scale * want - line.offset).sum())
+
+    # A line must fit about as well as the best, or a loose tolerance would let it stand in for that.
+    best = _best_line(evidence)
     slack = 1.5 + 30 / len(want)
+    most_error = slack * (squared_error(best) + np.square(got * _FLOAT32_NOISE).sum())
 
-    def first_of(guesses: Sequence[tuple[float, float, int]]) -> Iterator[Cause]:
-        for scale, offset, fitted in guesses:
-            fits_well = np.square(got - scale * want - offset).sum() <= slack * least
-            if fits_well and _undoes(evidence, scale, offset, fitted):
-                yield _affine_cause(evidence, float(scale), float(offset))
+    def if_it_holds(line: Line, fitted: int) -> Iterator[Cause]:
+        if squared_error(line) <= most_error and _holds(evidence, line, fitted):
+            yield line_cause(line, evidence.common_step())
 
-    yield from first_of([(*named[0], 0)])
+    yield from if_it_holds(_nearest_usual_line(evidence), fitted=0)
     yield from _not_dequantized(evidence)
-    yield from first_of(fits)
+    yield from if_it_holds(Line(1.0, float((got - want).mean())), fitted=1)
+    yield from if_it_holds(Line(float((got * want).sum() / (want * want).sum()), 0.0), fitted=1)
+    yield from if_it_holds(best, fitted=2)
