@@ -118,22 +118,20 @@ def test_fat_and_a_profile_of_the_users(tmp_path, install):
 
 
 def test_firmware_without_an_emitter_gets_bytecode_and_is_told(flash, install):
-    boot = f"pose('esp32', _machine='ESP32C3 module with ESP32C3', version=(1, 23, 0, ''), _mpy={NO_EMITTER})"
+    boot = f"pose('pyboard', _machine='PYBv1.1 with STM32F405RG', version=(1, 23, 0, ''), _mpy={NO_EMITTER})"
     status, said, _ = install(flash, "--features", "fmt", boot=boot)
-    assert (status, said["profile"], said["proof"]) == (0, "esp32_c3", "-7 0xbeef -2.50 ok")
+    assert (status, said["profile"], said["proof"]) == (0, "pyboard", "-7 0xbeef -2.50 ok")
     assert said["code"] == "bytecode, because this firmware has no native emitter"
-    assert files(flash) == USERS | bundle("esp32_c3", "fmt")
+    assert files(flash) == USERS | bundle("pyboard", "fmt")
 
 
 def test_an_unknown_board_gets_what_its_heap_can_take(flash, install):
     status, said, _ = install(flash, boot="pose('zephyr', _machine='Own with Chip')", heap="90K")
-    assert (status, said["features"]) == (0, "log") and said["profile"].startswith("none for this board")
+    assert status == 0 and said["profile"].startswith("none for this board, so that of esp8266")
 
 
 def test_an_unknown_board_gets_what_its_flash_can_take(tmp_path, install):
-    status, said, error = install(
-        Flash(tmp_path, NRF, blocks=9), boot="pose('zephyr', _machine='Own with Chip')"
-    )
+    status, said, error = install(Flash(tmp_path, NRF), boot="pose('zephyr', _machine='Own with Chip')")
     assert status == 0 and said["features"].startswith("log") and "packed" in said["flash"], error
 
 
@@ -150,6 +148,7 @@ def test_an_unknown_board_gets_what_its_flash_can_take(tmp_path, install):
         ("esp32", "ESP32C3 module with ESP32-C3", "esp32_c3"),
         ("esp32", "ESP32C6 module with ESP32-C6", None),
         ("esp8266", "ESP module (1M) with ESP8266", "esp8266"),
+        ("mimxrt", "OpenMV IMXRT1060 with MIMXRT1062DVJ6A", "openmv_rt1062"),
         ("pyboard", "PYBv1.1 with STM32F405RG", "pyboard"),
     ],
 )
@@ -250,8 +249,8 @@ def test_a_wrong_line_keeps_the_earlier_lite(flash, install, monkeypatch):
 
 def test_machine_code_that_does_not_load_keeps_the_earlier_lite(flash, install):
     before = flash.tree()
-    boot = f"pose('esp32', _machine='Module with ESP32', _mpy={10 << 10 | NO_EMITTER})"
-    status, _, error = install(flash, "--features", "log_small", boot=boot)
+    boot = f"pose('pyboard', _machine='PYBv1.1 with STM32F405RG', _mpy={5 << 10 | NO_EMITTER})"
+    status, _, error = install(flash, "--features", "fmt", boot=boot)
     assert status == 2 and "does not run" in error and "try --bytecode" in error and flash.tree() == before
 
 

@@ -1,1 +1,5 @@
-"""Run code on a MicroPython: ports, the link to a board, a local interpreter and the user's script."""
+"""Run code on a MicroPython: a board on a port, or an interpreter on this PC.
+
+`session` is what both have in common. `link` builds a board on `ports`, `repl`, `watchdog`, `loader` and
+`mount`. `script`, `folder` and `heap` work on either.
+"""

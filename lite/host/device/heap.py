@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import textwrap
 
-from lite.host.device.session import TIMEOUT, Device, RaisedError
+from lite.host.device.session import TIMEOUT, Device, RaisedError, is_out_of_memory
 
 # The device's half. Call `start_count`, then the code, and then `end_count` with what the first returned.
 BOARD_CODE = """
@@ -87,7 +87,7 @@ def allocated(device: Device, code: str, setup: str = "", timeout: float = TIMEO
     try:
         device.eval("_lite_lock(_lite_code)", timeout)
     except RaisedError as error:
-        if "MemoryError" not in str(error):
+        if not is_out_of_memory(error):
             raise
         return None
     return 0

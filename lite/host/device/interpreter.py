@@ -36,7 +36,7 @@ while True:
         pass
 """
 
-# Only for a moment: the folder may be a site-packages, full of what MicroPython cannot run.
+# lite's parent leaves the path again at once: it may be a site-packages, which MicroPython cannot run.
 _IMPORT_LITE = """
 import sys
 sys.path.append(%r)
@@ -99,7 +99,8 @@ class Interpreter(Device):
 @contextlib.contextmanager
 def start(command: str) -> Iterator[Interpreter]:
     """Start `command`, a program with or without options. If it has no lite of its own, it gets this one."""
-    words = [command] if shutil.which(command) or os.path.exists(command) else shlex.split(command)
+    is_one_path = shutil.which(command) or os.path.exists(command)  # which may have spaces
+    words = [command] if is_one_path else shlex.split(command)
     if not words:
         raise ValueError("--interpreter is empty")
     process = subprocess.Popen(
@@ -112,11 +113,13 @@ def start(command: str) -> Iterator[Interpreter]:
     )
     assert process.stdin
     try:
-        interpreter, said = Interpreter(command, process), [""]
+        interpreter = Interpreter(command, process)
+        printed: list[str] = []
         try:
-            interpreter._begin_session(on_line=said.append)
+            interpreter._begin_session(on_line=printed.append)
         except DeviceError as error:
-            raise ValueError(f"cannot use the interpreter {command}: {said[-1] or error}") from None
+            cause = printed[-1] if printed else error
+            raise ValueError(f"cannot use the interpreter {command}: {cause}") from None
         interpreter.run(_IMPORT_LITE % str(Path(lite.__file__).parents[1]))
         yield interpreter
     finally:

@@ -5,22 +5,20 @@ from __future__ import annotations
 import base64
 import contextlib
 import errno
-import importlib.util
 import os
 import re
 import time
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
-from lite.host.device import mount, ports, watchdog
+from lite.host.device import loader, mount, ports, watchdog
 from lite.host.device.repl import RawRepl
-from lite.host.device.session import Device, DeviceError, GoneError, RaisedError, ResetError
+from lite.host.device.session import Device, DeviceError, GoneError, RaisedError, ResetError, is_out_of_memory
 
 _PARTING = 2.0  # seconds for an answer, when we are leaving anyway
 _RETURN = 4.0  # seconds for the port of a board that has reset to come back
 _WRITE_PIECE = 384  # bytes of a file in one command
 _READ_PIECE = 144  # bytes in one message. The shorter it is, the rarer that a timer prints into it
-_MODULE_PIECE = 192  # bytes of a compiled module in one command
 
 _RUN_AGAIN = "; if its watchdog did that, run the command again, and lite will hold the watchdog off"
 _NOT_HELD = "; if its watchdog did that, take the watchdog out of the board's program for now"
@@ -65,43 +63,6 @@ def _checksum(path, skip):
             total += sum(data)
 """
 
-# Compiling on the board takes several times the code's size, and leaves the result above that garbage, where
-# it splits the free heap. So a module is compiled here, and imported from a file system with that one file.
-_RECEIVE_MODULE = """
-import io, sys, vfs
-from binascii import a2b_base64
-class _OneFile:
-    file = io.BytesIO(%d)
-    def mount(*_): pass
-    umount = mount
-    def stat(self, path):
-        if path != "/_sent.mpy": raise OSError(2)
-        return (0x8000,) + (0,) * 9
-    def open(self, *_): return self.file
-"""
-_IMPORT_MODULE = """
-_OneFile.file.seek(0)
-vfs.mount(_OneFile(), "/.sent")
-sys.path.insert(0, "/.sent")
-try:
-    from _sent import %s
-finally:
-    sys.path.remove("/.sent")
-    sys.modules.pop("_sent", None)
-    vfs.umount("/.sent")
-    del _OneFile
-"""
-
-# A collection sends the allocator back to the start of the heap, so frequent ones keep what stays together.
-_COLLECT_OFTEN = """
-import gc
-_threshold = getattr(gc, "threshold", lambda *_: -1)
-_old_threshold = _threshold()
-_threshold(512)
-gc.collect()
-"""
-_COLLECT_AS_BEFORE = "_threshold(_old_threshold)"
-
 
 class Link(Device):
     """A board in its raw REPL."""
@@ -136,8 +97,13 @@ class Link(Device):
 
     def stop(self) -> None:
         """Stop the board's program, and hold off its watchdog. Nothing is reset."""
-        self._recover()
-        self._hold_watchdog()
+        try:
+            self._recover()
+        except DeviceError as error:
+            if not is_out_of_memory(error):  # a program may have filled the heap, which `reset` empties
+                raise
+        else:
+            self._hold_watchdog()
 
     def reset(self) -> None:
         """Stop whatever runs, and soft-reset: the heap is empty, boot.py runs, and main.py does not."""
@@ -149,42 +115,17 @@ class Link(Device):
 
     def _hold_watchdog(self) -> None:
         stopped_program = self._repl.stopped_program
-        self.has_watchdog = watchdog.hold(self, known=self.has_watchdog, stopped_program=stopped_program)
+        try:
+            self.has_watchdog = watchdog.hold(self, known=self.has_watchdog, stopped_program=stopped_program)
+        except DeviceError as error:
+            if not is_out_of_memory(error):  # the job may still fit, and beat a watchdog to it
+                raise
         if self.has_watchdog:
             self._repl.reset_advice = _NOT_HELD
 
     def define(self, code: str, names: str) -> None:
         """Run `code` as a module, and make globals of its `names`. Take as little of the heap as may be."""
-        self.run(_COLLECT_OFTEN)
-        try:
-            if self._loads_our_bytecode():
-                self._define_compiled(code, names)
-            else:
-                self.define_from_source(code, names)
-        except RaisedError:
-            self.run(_COLLECT_AS_BEFORE)
-            raise
-        self.run(_COLLECT_AS_BEFORE)
-
-    def _loads_our_bytecode(self) -> bool:
-        """Whether this PC has an mpy-cross that suits the board."""
-        from lite.host.build.compiler import mpy_version
-
-        if not importlib.util.find_spec("mpy_cross"):
-            return False
-        version = self.eval_as("getattr(__import__('sys').implementation, '_mpy', 0)", int) & 0xFF
-        return version == mpy_version().bytecode
-
-    def _define_compiled(self, code: str, names: str) -> None:
-        from lite.host.build.compiler import compile_module
-        from lite.host.build.features import Module
-
-        mpy = compile_module(Module(name="_sent", path="<lite>", source=code), arch=None)
-        self.run(_RECEIVE_MODULE % len(mpy))
-        for at in range(0, len(mpy), _MODULE_PIECE):
-            piece = base64.b64encode(mpy[at : at + _MODULE_PIECE])
-            self.eval(f"_OneFile.file.write(a2b_base64({piece!r}))")
-        self.run(_IMPORT_MODULE % names)
+        loader.define(self, code, names)
 
     def mount(self, folder: str) -> None:
         """Make this machine's `folder` the board's working folder, until the next reset."""
@@ -331,4 +272,11 @@ def with_board(port: str | None, job: Callable[[Link], _Result], baud: int = por
 
 def read_file(port: str | None, path: str, baud: int = ports.BAUD) -> bytes:
     """Read a file off a board. This stops its program, but resets nothing and writes nothing."""
-    return with_board(port, lambda link: link.read(path), baud)
+    try:
+        return with_board(port, lambda link: link.read(path), baud)
+    except DeviceError as error:
+        if not is_out_of_memory(error):
+            raise
+        raise DeviceError(
+            f"the board has too little free heap to read {path}: run mpremote soft-reset, and try again"
+        ) from None

@@ -19,7 +19,7 @@ BAUD = 115200
 
 
 def _attached() -> dict[str, str]:
-    """The USB serial ports, each with its description. The others are a PC's own UARTs, or Bluetooth."""
+    """Return the USB serial ports and their descriptions. The others are a PC's own UARTs, or Bluetooth."""
     require("mpremote")
     from serial.tools.list_ports import comports
 
@@ -27,7 +27,7 @@ def _attached() -> dict[str, str]:
 
 
 def choose(name: str | None) -> str:
-    """The port called `name`; for None or "auto", that of the only board attached."""
+    """Return `name`; or, for None or "auto", the port of the only board attached."""
     if name is not None and name != AUTO:
         return name
     boards = _attached()
@@ -40,7 +40,7 @@ def choose(name: str | None) -> str:
 
 
 def _why_refused(name: str) -> str:
-    """mpremote says only that it failed, and to open the port again for the reason could reset the board."""
+    """Work out why a port did not open. mpremote does not say, and opening it again could reset the board."""
     if "://" in name:
         return "nothing answers there"
     if os.name == "nt":
@@ -57,7 +57,7 @@ def _why_refused(name: str) -> str:
 
 @contextlib.contextmanager
 def opened(name: str, timeout: float, baud: int = BAUD) -> Iterator[SerialTransport]:
-    """Hold the port `name`, for us alone, and send nothing. A read waits for `timeout` seconds."""
+    """Open the port `name` exclusively, and send nothing. A read waits for `timeout` seconds."""
     require("mpremote")
     from mpremote.transport import TransportError
     from mpremote.transport_serial import SerialTransport
@@ -68,10 +68,9 @@ def opened(name: str, timeout: float, baud: int = BAUD) -> Iterator[SerialTransp
         raise ValueError(f"cannot open the port {name}: {_why_refused(name)}") from None
     except (ValueError, OverflowError) as error:  # the speed
         raise ValueError(f"cannot open the port {name}: {error}") from None
-    port = transport.serial
     try:
         yield transport
     finally:
-        transport.serial = port  # a mount wraps it, and the wrapper has no DTR or RTS
-        with contextlib.closing(port), contextlib.suppress(OSError):  # nor has a port that has gone
+        # A port that has gone has no DTR or RTS for mpremote to clear.
+        with contextlib.closing(transport.serial), contextlib.suppress(OSError):
             transport.close()

@@ -107,26 +107,29 @@ class RawRepl:
         """Send `code`, as fast as the board can take it, and let it run."""
         self._received = b""
         self.write(_PASTE)
-        deadline = time.monotonic() + self.patience
-        room = 0
-        while code and time.monotonic() < deadline:
-            room += self._window * self._receive().count(_WINDOW_FREE)
-            if _GREETING in self._received:
-                raise self._was_reset()
-            if room:
-                piece, code = code[:room], code[room:]
-                room -= len(piece)
-                self.write(piece)
-                deadline = time.monotonic() + self.patience
-        # A board that runs out of memory while it parses sends Ctrl-D, and then waits for ours.
-        gave_up = _CTRL_D in self._received.partition(_WINDOW_FREE)[2]
-        if code and not gave_up:
-            raise self._silent()
+        while code:
+            room = self._wait_for_room() or len(code)
+            self.write(code[:room])
+            code = code[room:]
         self._received = b""
         self.write(_CTRL_D)
         if not self._wait_for(_CTRL_D, self.patience):
             raise self._silent()
         self._early_output = self._received.partition(_CTRL_D)[2]
+
+    def _wait_for_room(self) -> int | None:
+        """Return how many more bytes the board can take, or None if it is dropping the rest of the code."""
+        started = time.monotonic()
+        while time.monotonic() < started + self.patience:
+            if windows := self._receive().count(_WINDOW_FREE):
+                return windows * self._window
+            if _GREETING in self._received:
+                raise self._was_reset()
+            # A board that runs out of memory while it parses sends Ctrl-D, and frees no more windows.
+            sent_ctrl_d = _CTRL_D in self._received.rpartition(_WINDOW_FREE)[2]
+            if _WINDOW_FREE in self._received and sent_ctrl_d and time.monotonic() > started + _QUIET:
+                return None
+        raise self._silent()
 
     def read(self) -> bytes:
         """Return some of what the running code has printed. Raise if the board turns out not to run it."""

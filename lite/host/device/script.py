@@ -34,7 +34,7 @@ _TYPECODES = {
 _TRACEBACK_LINE = re.compile(r'^  File "(.*)", line (\d+)(.*)$', re.MULTILINE)
 _LACKS_PART_OF_LITE = re.compile(r"ImportError: no module named 'lite['.]")
 _NO_CAPTURE = (
-    "the board lacks this lite's feature trace: run lite install, with --features core,trace if need be"
+    "the board lacks this lite's feature capture: run lite install, with capture among any --features"
 )
 _STACK_ADVICE = (
     "the board's stack is full: make calls and imports nest less, "
@@ -80,14 +80,12 @@ def _lite_fill(index, at, text, checksum):
         raise OSError("the sample was damaged on its way")
     pack_into("%ds" % len(data), inputs[index].data, at, data)
 
+_lite_in_use = start_count
+
 def _lite_use(module, function):
     global predict
     predict = getattr(module, function, None)
     return callable(predict)
-
-def _lite_in_use():
-    gc.collect()
-    return gc.mem_alloc()
 
 def split_outputs(result, count):
     if type(result) not in (list, tuple) or not 0 < len(result) <= count:
@@ -112,13 +110,12 @@ def send_outputs(result, count):
 def _lite_call(output_count, with_captures):
     global capturing, channel
     capturing, channel = with_captures, "capture"
-    used = _lite_in_use()
+    used = start_count()
     free = gc.mem_free()
-    before = start_count()
     start = ticks_us()
     result = predict(*inputs)
     microseconds = ticks_diff(ticks_us(), start)
-    grown, is_exact = end_count(before)
+    grown, is_exact = end_count(used)
     capturing = False
     send_outputs(result, output_count)
     return microseconds, used, free, grown, is_exact

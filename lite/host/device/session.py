@@ -115,6 +115,11 @@ class GoneError(DeviceError):
     """The device no longer answers."""
 
 
+def is_out_of_memory(error: DeviceError) -> bool:
+    """Whether the device had too little heap, to compile a command or to run it."""
+    return "MemoryError" in str(error)
+
+
 def _decode(data: bytes) -> str:
     return data.decode("utf-8", "surrogateescape")
 

@@ -8,10 +8,12 @@ import _thread
 import os
 import time
 
+import ffi
 import micropython
 
 PWRON_RESET, WDT_RESET, SOFT_RESET = "power", "watchdog", "soft"
 _LONGEST_TIMEOUT = 16384  # ms
+_SIGUSR1 = 10
 _CONTROL, _ENABLE = 0x40058000, 1 << 30
 
 
@@ -48,6 +50,15 @@ class _Registers:
 mem32 = _Registers()
 
 
+def _waker():
+    """Return a function that breaks into this thread's wait for input, where a board too runs callbacks."""
+    libc = ffi.open("libc.so.6")
+    libc.func("p", "signal", "ip")(_SIGUSR1, libc.addr("getpid"))  # any function that does no harm
+    libc.func("i", "siginterrupt", "ii")(_SIGUSR1, 1)
+    thread, kill = libc.func("p", "pthread_self", "")(), libc.func("i", "pthread_kill", "pi")
+    return lambda: kill(thread, _SIGUSR1)
+
+
 class Timer:
     def __init__(self, id=-1, **options):
         if options:
@@ -55,16 +66,17 @@ class Timer:
 
     def init(self, period, callback):
         self.callback = callback
-        _thread.start_new_thread(self._run, (period, self._fire))
+        _thread.start_new_thread(self._run, (period, self._fire, _waker()))
 
     def deinit(self):
         self.callback = None
 
-    def _run(self, period, fire):
+    def _run(self, period, fire, wake):
         while self.callback:
             time.sleep_ms(period)
-            try:  # noqa: SIM105 (MicroPython has no contextlib)
+            try:
                 micropython.schedule(fire, None)
+                wake()
             except RuntimeError:  # the queue is full
                 pass
 

@@ -142,7 +142,7 @@ def test_code_that_is_busy_for_ever_runs_out_of_time(plug_in, project, monkeypat
 def test_a_reset_is_noticed_through_a_timers_prints(plug_in):
     board = plug_in(boot=TIMER)
     with connect(board.port) as link, pytest.raises(session.ResetError, match="the board reset.*watchdog"):
-        link.run("print('now')\nwhile True: pass", on_line=lambda line: line == "now" and board.reset())
+        link.run("print('now')\nwhile True: pass", on_line=lambda line: "now" in line and board.reset())
 
 
 # Ctrl-C
@@ -219,8 +219,9 @@ def test_a_watchdog_is_fed_and_then_left_to_run(plug_in, modules):
     with connect(board.port) as link:
         assert link.has_watchdog
         due = time.time() + board.watchdog_left()
-        link.run("import time\nfor _ in range(120): time.sleep_ms(10)")
-        assert time.time() + board.watchdog_left() > due + 0.3
+        while time.time() + board.watchdog_left() < due + 0.3:  # the board waits for a command meanwhile
+            time.sleep(0.05)
+        assert board.watchdog_resets == 0
     assert board.watchdog_left() < 5
 
 
@@ -256,6 +257,32 @@ def test_an_install_starts_again_after_a_watchdog_that_gave_no_sign(plug_in, fla
     assert install(board) == 0
     assert board.watchdog_resets == 1 and "watchdog   held off" in capsys.readouterr().out
     assert os.listdir(flash / "lib") == ["lite"]
+
+
+# A full heap
+
+FILLS_HEAP = """
+import gc
+kept = [None] * 64
+for index in range(64):
+    gc.collect()
+    try:
+        kept[index] = bytearray(max(gc.mem_free() // 2, 1200) - 1000)
+    except MemoryError:
+        pass
+    if gc.mem_free() < 2000:
+        break
+"""
+
+
+def test_a_program_that_has_filled_the_heap(plug_in):
+    board = plug_in(main=FILLS_HEAP)
+    with pytest.raises(
+        session.DeviceError, match="too little free heap to read main.py: run mpremote soft-reset"
+    ):
+        read_file(board.port, "main.py")
+    with connect(board.port) as link:
+        assert link.read("main.py") == FILLS_HEAP.encode()
 
 
 # Reading a file

@@ -68,7 +68,6 @@ def test_define_gives_the_names_and_leaves_nothing_else(link, monkeypatch, compi
 
 def test_a_command_that_is_too_big_for_the_heap_is_named(tmp_path):
     with pty_board.Board(tmp_path, heap="64K") as board, connect(board.port) as link:
-        link._repl.patience = 3
         with pytest.raises(session.DeviceError, match="MemoryError"):
             link.run("#" * 100_000)
         assert link.eval("1") == 1

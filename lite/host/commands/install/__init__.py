@@ -9,6 +9,7 @@ from lite.host._base.extras import require
 from lite.host._base.pipes import print_verdict
 from lite.host._base.terminal import printable
 from lite.host.build import profiles
+from lite.host.build.compiler import machine_code_note
 from lite.host.build.features import roots
 from lite.host.commands.install import _firmware, _plan
 from lite.host.commands.install._place import Place
@@ -52,6 +53,8 @@ def run(args: argparse.Namespace) -> int:
         _say("profile", plan.profile.name)
         _say("features", ", ".join(plan.features))
         _say("code", plan.code)
+        if note := machine_code_note(plan.bundle):
+            _say("note", note)
         _say("flash", plan.flash(place))
         _say("proof", replace(board, place, plan))
         replacing = ", replacing the earlier one" if place.has_lite else ""

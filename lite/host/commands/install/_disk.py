@@ -63,11 +63,16 @@ class Disk:
         On littlefs 2, `statvfs` counts every folder twice, which hides a quarter of an nRF52840's flash.
         Our own count of the used blocks can also only be too high, so the larger free space is right.
         """
-        inline = self.block_size // _INLINE
-        freed = {posixpath.relpath(path, self._folder): size if size > inline else 0 for path, size in gone}
-        free = self._free + blocks.of_tree(freed, self.block_size)
+        largest_inline = self.block_size // _INLINE
+        freed = {}
+        for path, size in gone:
+            freed[posixpath.relpath(path, self._folder)] = size if size > largest_inline else 0
+        free_by_statvfs = self._free + blocks.of_tree(freed, self.block_size)
         if self._all_sizes is None:
-            return free
-        kept = [*(self._all_sizes.items() - gone), (f"{self._folder}/.stays", 0)]
-        tree = {"root" + path.removeprefix(self._mount_point): size for path, size in kept}
-        return max(free, self._total - blocks.of_tree(tree, self.block_size))
+            return free_by_statvfs
+
+        kept = dict(self._all_sizes.items() - gone)
+        kept[f"{self._folder}/{EMPTY_FOLDER}"] = 0  # our folder stays, even if it ends up empty
+        tree = {"root" + path.removeprefix(self._mount_point): size for path, size in kept.items()}
+        free_by_count = self._total - blocks.of_tree(tree, self.block_size)
+        return max(free_by_statvfs, free_by_count)

@@ -22,6 +22,7 @@ _PROFILES = {
     "esp32: .* with ESP32-?C3": "esp32_c3",
     "esp32: .* with ESP32-?S3": "esp32_s3",
     "esp8266: .*": "esp8266",
+    "mimxrt: OpenMV IMXRT1060 with .*": "openmv_rt1062",
     "nrf.*: .* with NRF52840": "nrf52840",
     r"pyboard: PYBv1\.[01] with .*": "pyboard",
     "samd: .* with SAMD21.*": "samd21",

@@ -41,15 +41,18 @@ class Place:
         for searched_before in path[: path.index(self.lib)]:
             self._refuse_hiding(searched_before)
 
-        self.missing_folders = self._missing_folders(self.lib)  # folders to make, from the outside in
+        self.missing_folders = self._missing_folders(self.lib)  # to make, from the outside in
         self.has_lite = board.exists(self.home)
         self.leftovers = [folder for folder in (self.new, self.old) if board.exists(folder)]
+        self._measure_room()
 
-        disk = Disk(board, posixpath.dirname(self.missing_folders[0]) if self.missing_folders else self.lib)
+    def _measure_room(self) -> None:
+        """Count the blocks for a new lite: `room_beside` the earlier one, and `room` once that has gone."""
+        deepest_folder = posixpath.dirname(self.missing_folders[0]) if self.missing_folders else self.lib
+        disk = Disk(self._board, deepest_folder)
         leftover_files = [file for folder in self.leftovers for file in self._files_to_remove(disk, folder)]
         earlier_files = self._files_to_remove(disk, self.home) if self.has_lite else []
         self.block_size = disk.block_size
-        # Blocks for a new lite: beside the earlier one, and in its place.
         self.room_beside = disk.free_without(leftover_files) - len(self.missing_folders) * blocks.FOLDER
         self.room = disk.free_without(leftover_files + earlier_files) if earlier_files else self.room_beside
 
