@@ -10,6 +10,7 @@ from typing import BinaryIO
 import numpy as np
 
 from lite._base import dtypes
+from lite.host._base.inputs import open_input
 from lite.host._base.progress import Progress
 from lite.host.compare.values import Absent, Array, Runs, Value, from_array, from_captured
 from lite.host.compare.wording import listing
@@ -17,7 +18,6 @@ from lite.host.data import npz
 from lite.host.data.archives import NPY_MAGIC, is_archive, read_arrays
 from lite.host.data.board_errors import board_errors, text_lines
 from lite.host.data.printed import ALL_NAMES, Printed, Wanted, printed_in
-from lite.host.models.files import open_input
 from lite.host.wire.capture import Captured, tensors_in
 
 

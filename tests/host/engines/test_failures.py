@@ -15,6 +15,7 @@ from lite.host.commands import diff
 from lite.host.models import worker
 from lite.host.models.network import CannotRun, EngineCrashed
 from lite.host.models.tflite import load
+from lite.host.models.tflite.kernels import REFERENCE
 from lite.host.models.tflite.network import TfliteNetwork
 from lite.host.models.tflite.reader import pack
 from tests.harness.toolchain import ROOT
@@ -42,7 +43,7 @@ def test_a_crash_is_an_error_and_the_next_request_works():
     runs = random_runs(sound, 2)
     before = outputs(sound, runs)
     with pytest.raises(EngineCrashed, match=r"^LiteRT crashed while running the model \(.+\)$"):
-        outputs(broken, runs)
+        outputs(broken, runs, arithmetic=REFERENCE)
     np.testing.assert_array_equal(outputs(sound, runs), before)
 
 

@@ -12,8 +12,8 @@ from protos import external, field, graph, model, nested, node, tensor, text, va
 from lite.host._base.progress import Progress
 from lite.host.models.onnx import activations
 from lite.host.models.onnx.file import OnnxFile
+from lite.host.models.onnx.printers import FastClassic, FastPrinter
 from lite.host.models.onnx.walk import walk
-from lite.host.models.printers import FastClassic, FastPrinter
 from lite.onnx import Model, ModelError, classic, printer, summary
 from tests.bench.bench_onnx import BOARD_SCRIPT
 from tests.harness import targets

@@ -10,8 +10,8 @@ import pytest
 from protos import field, graph, model, tensor, text, varint
 
 from lite._base.dtypes import BITS
-from lite.host.models import numbers
-from lite.host.models.printers import FastClassic, FastPrinter
+from lite.host.models.onnx import numbers
+from lite.host.models.onnx.printers import FastClassic, FastPrinter
 from lite.onnx import Model, ModelError, classic, printer
 from lite.onnx._wire import Source
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from onnx import AttributeProto, helper
 from protos import field, graph, model, text
 
-from lite.host.models.printers import FastClassic, FastPrinter
+from lite.host.models.onnx.printers import FastClassic, FastPrinter
 from lite.onnx import Model, classic, printer
 from tests.harness import targets
 from tests.host.models import strategies

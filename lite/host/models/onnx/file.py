@@ -9,10 +9,10 @@ from typing import BinaryIO
 
 from lite._base.output import write_all
 from lite.host._base.progress import Progress
-from lite.host.models.cuts import Needs
 from lite.host.models.interface import Facts, Memory, text_of
-from lite.host.models.numbers import count_numbers
-from lite.host.models.printers import MAX_VALUES, FastClassic, FastPrinter, HostModelStats, to_bytes
+from lite.host.models.onnx.cuts import Needs
+from lite.host.models.onnx.numbers import count_numbers
+from lite.host.models.onnx.printers import MAX_VALUES, FastClassic, FastPrinter, HostModelStats, to_bytes
 from lite.onnx import Model, summary
 from lite.onnx._message import Message
 from lite.onnx._wire import Source
@@ -32,7 +32,7 @@ class _WatchedSource(_FastSource):
         return super().read(start, count)
 
 
-class _Held:
+class _HeldText:
     """Text that waits until it is known to be whole. Past `_SPOOL` bytes it waits in a file."""
 
     def __init__(self) -> None:
@@ -52,7 +52,7 @@ class _Held:
             write_all(out, chunk)
 
 
-class _Nowhere:
+class _NullStream:
     """A stream that takes everything."""
 
     write = len
@@ -87,14 +87,14 @@ class OnnxFile:
         dialect = FastClassic if classic else FastPrinter
         terminal = out.isatty()
         if full:
-            self._progress.stage("checking")
-            dialect(0, False, self._needs).write(self.model, _Nowhere)  # abbreviating a list checks it
+            self._progress.stage("checking")  # abbreviating a list checks it
+            dialect(max_values=0, escape=False, needs=self._needs).write(self.model, _NullStream)
             self._needs.check()
             self._progress.stage("" if terminal else "printing")
-            dialect(None, terminal).write(self.model, out)
+            dialect(max_values=None, escape=terminal).write(self.model, out)
         else:
             self._progress.stage("reading")
-            held = _Held()
+            held = _HeldText()
             try:
                 dialect(MAX_VALUES, terminal, self._needs).write(self.model, held)
                 self._needs.check()
@@ -113,7 +113,9 @@ class OnnxFile:
         return to_bytes(summary._text(self._stats))
 
     def facts(self) -> Facts:
-        model, stats, printer = self.model, self._stats, FastPrinter(None, True)
+        model = self.model
+        stats = self._stats
+        printer = FastPrinter(max_values=None, escape=True)
         operators = dict(stats.operators())
 
         def describe(value: Message) -> dict[str, object]:
@@ -125,8 +127,8 @@ class OnnxFile:
             ir_version=model.ir_version,
             producer=text_of(model.producer_name),
             opsets={text_of(domain): version for domain, version in model.opsets.items()},
-            inputs=[describe(each) for each in stats.inputs()],
-            outputs=[describe(each) for each in model.outputs],
+            inputs=[describe(value) for value in stats.inputs()],
+            outputs=[describe(value) for value in model.outputs],
             nodes=sum(operators.values()),
             operators=operators,
             parameters=sum(count for count, _ in stats.types.values()),

@@ -8,8 +8,8 @@ from typing import BinaryIO
 from lite._base.dtypes import byte_size
 from lite.host._base.progress import Progress
 from lite.host.models import tensors
+from lite.host.models.onnx.printers import MAX_VALUES, FastPrinter
 from lite.host.models.onnx.walk import walk
-from lite.host.models.printers import MAX_VALUES, FastPrinter
 from lite.onnx import Model
 from lite.onnx._message import Message
 from lite.onnx._storage import Storage

@@ -7,7 +7,7 @@ import io
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from lite.host.models import numbers
+from lite.host.models.onnx import numbers
 from lite.onnx._message import Message
 from lite.onnx._stats import ModelStats
 from lite.onnx._storage import Storage
@@ -16,7 +16,7 @@ from lite.onnx.classic import _Classic
 from lite.onnx.printer import _Printer
 
 if TYPE_CHECKING:
-    from lite.host.models.cuts import Needs
+    from lite.host.models.onnx.cuts import Needs
     from lite.onnx._words import Texts
 
 MAX_VALUES = 16  # of a tensor or a list, in the abbreviated text
@@ -27,6 +27,7 @@ _BATCH_SIZE = 1 << 22  # so large that a real model is read once
 
 
 def to_bytes(text: Texts) -> bytes:
+    """Join the pieces that a printer yields."""
     stream = io.BytesIO()
     write_text(text, stream)
     return stream.getvalue()
@@ -56,7 +57,7 @@ class FastPrinter(_Printer):
         return self._remembered(type, super().type)
 
     def _remembered(self, message: Message, text_of: Callable[[Message], Texts]) -> Texts:
-        """A model has the same few types and attributes over and over."""
+        """Cache the text of short messages, since a model repeats the same few types and attributes."""
         start, stop = message._span
         if message._path or stop - start > _SHORT:
             yield text_of(message)
@@ -70,13 +71,14 @@ class FastPrinter(_Printer):
         yield self._texts[key]
 
     def magnitude(self, value: bytes) -> bytes:
-        return (
-            numbers.classic_real(value) if self.classic else numbers.shortest_real(value, super().magnitude)
-        )
+        if self.classic:
+            return numbers.classic_real(value)
+        return numbers.shortest_real(value, super().magnitude)
 
     def units(self, tensor: Message, storage: Storage) -> Texts:
         form, source = storage.form, tensor._source
-        if self.max_values is not None or storage.units <= _FEW or form[1] % 8:
+        _, bits, _ = form
+        if self.max_values is not None or storage.units <= _FEW or bits % 8:
             yield from super().units(tensor, storage)
             return
         for start, stop in tensor._spans(storage.key):
@@ -92,19 +94,15 @@ class FastClassic(FastPrinter, _Classic):
 
 
 class HostModelStats(ModelStats):
-    """The board's statistics, which also check lists and weigh those that are weights."""
+    """The board's statistics, which also check lists."""
 
     def __init__(self, model: Message, needs: Needs) -> None:
         self._needs = needs
-        self.list_bytes = 0  # of ai.onnx.ml's trees and linear models, whose weights are not tensors
         super().__init__(model, _BATCH_SIZE)
 
     def count(self, message: Message) -> None:
         if message._kind == "node":
             self._needs.note(message)
-            if message.domain == "ai.onnx.ml":
-                for each in message.attributes:
-                    self.list_bytes += 4 * len(each.floats) + 8 * len(each.ints)
         elif message._kind == "attribute":  # counting a list checks it
             len(message.floats)
             len(message.ints)
