@@ -37,7 +37,7 @@ _SMALL = 128  # elements in a value that may be a shape
 def _standardize(node: onnx.NodeProto) -> None:
     if node.domain != "com.microsoft" or node.op_type not in _STAND_INS:
         return
-    channels_last = any(each.name == "channels_last" and each.i for each in node.attribute)
+    channels_last = any(item.name == "channels_last" and item.i for item in node.attribute)
     if channels_last or (node.op_type == "QGemm" and len(node.input) < _QGEMM_INPUTS):
         return
     node.op_type, kept = _STAND_INS[node.op_type]
@@ -58,9 +58,9 @@ class _Arithmetic:
     def __init__(self, model: onnx.ModelProto) -> None:
         self.model = model
         graph = model.graph
-        self.opsets = {each.domain: each.version for each in model.opset_import}
-        self.values = {each.name: each for each in [*graph.input, *graph.value_info, *graph.output]}
-        self.types = {name: each.type for name, each in self.values.items()}
+        self.opsets = {opset.domain: opset.version for opset in model.opset_import}
+        self.values = {value.name: value for value in [*graph.input, *graph.value_info, *graph.output]}
+        self.types = {name: value.type for name, value in self.values.items()}
         self.constants: dict[str, onnx.TensorProto] = {}
         for tensor in graph.initializer:
             self.types[tensor.name] = onnx.helper.make_tensor_type_proto(tensor.data_type, tensor.dims)
@@ -90,7 +90,7 @@ class _Arithmetic:
         self, node: onnx.NodeProto, inputs: list[str], given: dict[str, onnx.TensorProto]
     ) -> None:
         shape = _shape(self.types[node.output[0]])
-        if shape is None or math.prod(shape) > _SMALL or any(each.t.external_data for each in node.attribute):
+        if shape is None or math.prod(shape) > _SMALL or any(item.t.external_data for item in node.attribute):
             return
         if node.op_type == "Shape" and (shape := _shape(self.types[inputs[0]])) is not None:
             feeds = {inputs[0]: np.broadcast_to(0, shape)}

@@ -25,7 +25,7 @@ class _Stored(Tensor):
     """A tensor that stays in its file. One block of it is in memory."""
 
     def __init__(self, message: Message, progress: Progress) -> None:
-        self._label(message.dtype, message.shape or ())
+        self._set_type(message.dtype, message.shape or ())
         self._message = message
         self._progress = progress
         self._start = self._stop = 0
