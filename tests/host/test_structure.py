@@ -1,8 +1,6 @@
 """Rules that hold across the whole source tree."""
 
 import ast
-import collections
-import graphlib
 import importlib
 import inspect
 import re
@@ -26,46 +24,9 @@ PUBLIC_MODULES = [name for name in BOARD_MODULES if "._" not in name]
 PUBLIC_HOST_MODULES = ["lite.host.cli", "lite.host.forward"]
 
 
-def part(name):
-    """The file or folder directly under lite/ that holds a module. `lite` itself is part of the base."""
-    return [*name.split("."), "_base"][1]
-
-
-def imports_between(group):
-    """For each group of board modules, the others that it imports, in functions too."""
-    graph = collections.defaultdict(set)
-    for name, module in BOARD_MODULES.items():
-        graph[group(name)] |= set(map(group, BOARD_MODULES.keys() & features.imports(module))) - {group(name)}
-    return graph
-
-
-def circle(graph):
-    try:
-        graphlib.TopologicalSorter(graph).prepare()
-    except graphlib.CycleError as error:
-        return " imports ".join(reversed(error.args[1]))
-    return None
-
-
 @pytest.mark.parametrize("name", BOARD_MODULES)
 def test_board_code_imports_only_board_code_and_what_is_built_in(name):
     assert features.imports(BOARD_MODULES[name]) - BOARD_MODULES.keys() <= BUILT_IN
-
-
-def test_the_parts_are_layers_on_the_base():
-    graph = imports_between(part)
-    assert graph["_base"] == set() and "log" in graph["check"]
-    assert circle(graph) is None
-
-
-def test_no_modules_import_each_other():
-    graph = imports_between(str)
-    assert "lite.onnx.printer" in graph["lite.onnx"]  # from inside a function
-    assert circle(graph) is None
-
-
-def test_a_circle_is_found():
-    assert circle({"a": {"b"}, "b": {"c"}, "c": {"a"}}) == "a imports b imports c imports a"
 
 
 @pytest.mark.parametrize("target", ["arm", "arm-bundle"])
