@@ -1,6 +1,7 @@
-"""A mix of log calls, as ratios to a bare `print` with `%`; and the soak.
+"""The loggers' heap, time and stack; and the soak.
 
-Set LOGGING to a copy of micropython-lib's `logging.py` to time that too.
+Set LOGGING to a copy of micropython-lib's `logging.py`, and times are ratios to its line in the same run.
+Without it they are ratios to a bare `print` with `%`. Heap and stack need FIRMWARE.
 """
 
 import json
@@ -10,22 +11,33 @@ from pathlib import Path
 from statistics import geometric_mean
 
 from tests.bench.micro.log_mix import OTHERS, WITH_VALUES
-from tests.harness import report, targets
+from tests.harness import firmware, report, size, targets
 
 MICRO = Path(__file__).parent / "micro"
-HOLES = 500
+HOLES = 1000
 FORMATTED = slice(len(WITH_VALUES))
-ROWS = {
-    "text": "Text line (target: 2 / 4 native, else 8 / 15)",
-    "ring": "Ring record (the same)",
-    "off": "Level off (0.2)",
-    "adds": "A timestamp adds (0.7 native, else 3)",
-    "drain": "Draining a record to text (5 native, else 20)",
+
+# Each way's title, with its limits for the small logger, bytecode and native code. They are means, against
+# micropython-lib, and no call may take over twice as long.
+WAYS = {
+    "text": "A text line (0.75, 1.6, 1)",
+    "ring": "A ring record (-, 2.4, 1)",
+    "interrupt": "Inside an interrupt, for a text sink (0.25, 0.35, 0.3)",
+    "off": "Level off",
+    "adds": "A timestamp adds",
+    "drain": "Draining a record to text",
     "front": "The `logging` front",
     "format": "The front with a `format`",
     "handler": "The front with a `StreamHandler`",
-    "peer": "micropython-lib: text line",
+    "print": "A bare `print`",
     "peer off": "micropython-lib: level off",
+}
+STACKS = {
+    ("text", "ordinary"): "A text line (3,300)",
+    ("text", "locked"): "The same with the heap locked, bad formats included",
+    ("text", "interrupt"): "Inside an interrupt, for a text sink",
+    ("ring", "ordinary"): "A ring record",
+    ("ring", "interrupt"): "Inside an interrupt, for a ring",
 }
 
 
@@ -40,46 +52,62 @@ def measure(target, holes=0):
 
 def summary(times, way, base, calls=FORMATTED):
     """The geometric mean and the worst of the ratios of `times[way]` to `base`."""
-    ratios = [max(time / each, 0.01) for time, each in zip(times[way][calls], base[calls])]
+    if way not in times:
+        return ""
+    ratios = [max(time / other, 0.01) for time, other in zip(times[way][calls], base[calls])]
     return f"{geometric_mean(ratios):.2f} / {max(ratios):.2f}"
 
 
+def builds():
+    """{column: target}"""
+    native, bytecode, _, _ = targets.benched()
+    found = {"Small": bytecode.replace("-bytecode", "-small"), "Bytecode": bytecode, "Native": native}
+    return {name: target for name, target in found.items() if target in targets.TARGETS}
+
+
 def speed():
-    native, bytecode, title, _ = targets.benched()
-    builds = {"Native": native, "Bytecode": bytecode, "Source": bytecode.replace("-bytecode", "-source")}
-    builds = {name: target for name, target in builds.items() if target in targets.TARGETS}
-    runs = [measure(target) for target in builds.values()]
+    runs = [measure(target) for target in builds().values()]
+    base, base_title = ("peer", "micropython-lib's line") if "peer" in runs[0] else ("print", "a bare print")
+    rows = [[title, *(summary(run, way, run[base]) for run in runs)] for way, title in WAYS.items()]
+    everything = slice(len(WITH_VALUES + OTHERS))
+    rows.append(
+        ["A text line, the other calls too", *(summary(run, "text", run[base], everything) for run in runs)]
+    )
+    if targets.benched().counts_instructions:
+        means = (geometric_mean(run[base][FORMATTED]) for run in runs)
+        rows.append([f"Instructions in {base_title}", *(f"{1000 * mean:,.0f}" for mean in means)])
+    rows = [row for row in rows if any(row[1:])]
+    report.table([f"Times {base_title} on {targets.benched().title}: mean / worst", *builds()], rows)
+
+    holed_runs = [measure(target, HOLES) for target in builds().values()]
     rows = [
-        [text, *(summary(run, way, run["print"]) for run in runs)]
-        for way, text in ROWS.items()
-        if way in runs[0]
+        [title, *(summary(holed, way, run.get(way)) for holed, run in zip(holed_runs, runs))]
+        for way, title in (("text", "A text line (2)"), ("ring", "A ring record"))
     ]
-    report.table([f"Times a bare print on {title}: mean / worst", *builds], rows)
+    report.table([f"With {HOLES:,} holes in the heap, times the cost without: mean / worst", *builds()], rows)
 
-    broken = [measure(target, HOLES) for target in builds.values()]
+
+def heap():
+    def taken(part, arch, features="all"):
+        return f"{size.measure(size.PARTS[part], arch, features, on_firmware=True)[1]:,}"
+
+    logger, ring = "A Logger", "A Logger with a 2 kB ring"
     rows = [
-        [f"{text} with {HOLES} holes in the heap, to without"]
-        + [summary(holed, way, run[way]) for holed, run in zip(broken, runs)]
-        for way, text in (("text", "Text line"), ("ring", "Ring record"))
+        ["A Logger (7,500, 22,000, 30,000)", taken(logger, "none", "log_small")],
+        ["With a 2 kB ring (-, 36,000, 50,000)", ""],
     ]
-    if "peer" in runs[0]:
-        everything = slice(len(WITH_VALUES + OTHERS))
-        for way in "text", "front", "format", "handler":
-            ratios = [summary(run, way, run["peer"], everything) for run in runs]
-            rows.append([f"{ROWS[way].split(' (')[0]} to micropython-lib's, the other calls too", *ratios])
-    report.table(["Mean / worst", *builds], rows)
+    for row, part in zip(rows, (logger, ring)):
+        row += [taken(part, "none"), taken(part, firmware.ARCHITECTURE)]
+    report.table(["Bytes of heap", *builds()], rows)
 
 
-def limits():
-    """What only a firmware shows."""
-    builds = {"Native": "firmware", "Bytecode": "firmware-bytecode"}
-    runs = [json.loads(targets.run(target, MICRO / "log_limits.py").stdout) for target in builds.values()]
-    rows = []
-    for way, text in ("text", "Text line"), ("ring", "Ring record"):
-        rows.append([f"{text}: bytes of stack (target: 2,000)", *(f"{run[way][0]:,}" for run in runs)])
-        rows.append([f"{text} of small ints: bytes of stack", *(f"{run[way][2]:,}" for run in runs)])
-        rows.append([f"{text} inside another, to a lone one (2)", *(f"{run[way][1]:.2f}" for run in runs)])
-    report.table(["Worst", *builds], rows)
+def stack():
+    runs = [json.loads(targets.run(target, MICRO / "log_limits.py").stdout) for target in builds().values()]
+    rows = [
+        [title, *(f"{run[way][case]:,}" if way in run else "" for run in runs)]
+        for (way, case), title in STACKS.items()
+    ]
+    report.table(["Most bytes of stack", *builds()], rows)
 
 
 def soak(target, way, calls):
@@ -90,7 +118,8 @@ def soak(target, way, calls):
 def main():
     speed()
     if targets.benched().counts_instructions:
-        limits()
+        heap()
+        stack()
     target = "x86-bundle" if platform.machine() == "x86_64" else "arm-bundle"
     ways = {"lite, mixed calls": "lite", "`print` with `%`": "print"}
     rows = [[title, *(f"{n:,}" for n in soak(target, way, 1_000_000))] for title, way in ways.items()]
