@@ -5,27 +5,68 @@ is its *owner*, and only the owner delivers records. Another thread waits for it
 interrupted the owner leaves its record in the queue, and the owner delivers that before it returns. A hard
 interrupt does the same for text sinks even if there is no owner, and a scheduled callback delivers it.
 
-The work is done by functions, which are quicker to call than methods. They have few variables, because
-bytecode takes a frame of more than 11 words from the heap.
+Channels and routes are lists, like records: an index is quicker than an attribute, and has no name to take
+heap. The functions of a log call have few variables, because bytecode takes a larger frame from the heap.
 """
+
+from builtins import bytes, float, int, str, type  # a global is found many times sooner than a built-in
 
 from lite._base.clock import ticks_us
 from lite._base.compat import const
-from lite.log._copies import COPY_COUNT, freeze, new_copies
-from lite.log._interrupts import HARD_INTERRUPT, charge, is_resting, jobs, must_drop
-from lite.log._mutex import EXITS, IS_HOSTED, acquire, disable_irq, enable_irq, new_mutex, recover, release
-from lite.log._record import ALL, BLANK, COPIES, FORMAT, IS_READY, LEVEL, LOG, ROUTE, TRACEBACK
-from lite.log._traceback import Splitter
+from lite._base.missing import MISSING
+from lite.log._copies import FREE, new_pool, snapshot
+from lite.log._interrupts import OVERLOAD, charge, is_resting, jobs
+from lite.log._mutex import EXITS, IS_HOSTED, UNLOCKED, acquire, disable_irq, enable_irq, recover
+from lite.log._record import (
+    ALL,
+    BLANK,
+    COPIES,
+    FORMAT,
+    IS_READY,
+    LEVEL,
+    LOG,
+    RANK,
+    REST,
+    ROUTE,
+    TRACEBACK,
+    VALUES,
+)
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any, TypeVar
+    from typing import Any
 
     from lite.log._logger import Logger
     from lite.log._record import Record
 
-    _Result = TypeVar("_Result")
+    Channel = list[Any]
+    Route = list[Any]
+
+# A channel. Item 0 is never read, as in a mutex.
+_FIRST_LOSER = const(1)  # a route with losses to report, or None
+MUTEX = const(2)
+OWN_RECORD = const(3)  # the owner's
+_QUEUE = const(4)
+CLAIMED = const(5)  # how many records have entered the queue
+SERVED = const(6)  # and how many have left it
+_LOST_AT = const(7)  # CLAIMED at the last loss
+_POOL = const(8)  # of copies
+OWNERS = const(9)  # the last kind of caller that may be the owner
+_DELIVER = const(10)  # `deliver(record)` hands a record to its sinks
+_REPORT = const(11)  # `report(route, count)` tells a sink of its losses, and returns whether it could
+
+# A route is the way from a logger to one sink. Those through one channel are a chain, which is known by its
+# first. Item 0 is never read.
+_NEXT_LOSER = const(1)  # or the route itself, if it is not among the losers
+CHANNEL = const(2)
+LOGGER = const(3)
+SINK = const(4)
+SINK_LEVEL = const(5)
+LOWEST_LEVEL = const(6)  # of the chain, in its first route
+NEXT = const(7)  # or None
+LOST = const(8)  # records that the sink has missed, and has not been told of
+WRITER = const(9)  # for a text sink, the function that hands it a line
 
 _QUEUE_SIZE = const(16)
 _COUNT_MASK = const((1 << 29) - 1)  # counts wrap, so that they stay small ints
@@ -34,236 +75,184 @@ _ROUNDS = const(100)  # of one flush: a sink that logs would keep its caller for
 NO_RECORD = BLANK[:]  # what a caller gets whose record is dropped
 
 
-class Route:
-    """The way from a logger to one sink, for records from `level` up.
-
-    A logger's routes through one channel are a chain, and the first stands for them all.
-    """
-
-    def __init__(self, channel: "Channel", log: "Logger", sink: "Any", level: int, write: "Any") -> None:
-        self.channel = channel
-        self.log = log
-        self.sink = sink
-        self.write = write  # for a text sink, the function that hands it a line
-        self.level = self.lowest_level = level  # the latter is of the whole chain
-        self.next: "Route | None" = None
-        self.lost = 0  # records that the sink has missed, and has not been told of
-        self.next_loser: "list[Any]" = [None, self]  # `[True]`, in the channel's list. Itself if not in that
-
-    def append(self, route: "Route") -> None:
-        """Put `route` at the end of this chain."""
-        self.lowest_level = min(self.lowest_level, route.level)
-        if self.next is None:
-            self.next = route
-        else:
-            self.next.append(route)
+def new_channel(
+    owners: int, deliver: "Callable[[Record], None]", report: "Callable[[Route, int], bool]"
+) -> "Channel":
+    queue = [BLANK[:] for _ in range(_QUEUE_SIZE)] + [NO_RECORD]
+    channel = [None, None, UNLOCKED[:], BLANK[:], queue, 0, 0, 0, new_pool(), owners, deliver, report]
+    jobs.append((flush, channel))
+    return channel
 
 
-class Channel:
-    """`deliver(record)` hands a record to its sinks. `report(route, count)` tells a sink of its losses."""
-
-    def __init__(
-        self,
-        deliver: "Callable[[Record], None]",
-        report: "Callable[[Route, int], bool]",
-        serves_interrupts: bool,
-    ) -> None:
-        self.deliver = deliver
-        self.report = report
-        self.serves_interrupts = serves_interrupts  # whether a hard interrupt may be the owner
-        self.mutex = new_mutex()
-        self.record = BLANK[:]  # the owner's
-        self.splitter = Splitter()
-        self.queue = [BLANK[:] for _ in range(_QUEUE_SIZE)] + [NO_RECORD]
-        self.claimed = self.served = 0  # how many records have entered the queue, and left it
-        self.copies = new_copies()
-        self.free_copies = (1 << COPY_COUNT) - 1
-        self.losers: "list[Any]" = [None, None]  # `[True]` is the first route in a list of those with losses
-        self.lost_at = 0  # `claimed` at the last loss
-        jobs.append(lambda: flush(self))
+def new_route(channel: "Channel", log: "Logger", sink: object, level: int) -> "Route":
+    route: "Route" = [None, None, channel, log, sink, level, level, None, 0, None]
+    route[_NEXT_LOSER] = route
+    return route
 
 
-# Losses. Every count changes with interrupts disabled: `+=` is not atomic, not even `+= 0`.
+# Losses. Every count changes with interrupts disabled, since not even `+= 0` is atomic.
 
 
-def count_loss(route: Route, log: "Logger") -> None:
+def count_loss(route: "Route", log: "Logger") -> None:
     """Count a record that the sink of `route` has missed."""
     state = disable_irq()
-    route.lost += 1
+    route[LOST] += 1
     log._dropped += 1
     enable_irq(state)
 
 
-def drop(first: Route, log: "Logger", level: int) -> None:
+def drop(first: "Route", log: "Logger", level: int) -> None:
     """Count a record that reaches no sink of a chain, and have the owner report it."""
-    route: "Route | None" = first
-    while route is not None:
-        if level >= route.level:
+    route = first
+    while route:
+        if level >= route[SINK_LEVEL]:
             count_loss(route, log)
-        route = route.next
-    first.channel.lost_at = first.channel.claimed
-    if first.next_loser[True] is first:
-        _add_loser(first.channel.losers, first)
+        route = route[NEXT]
+    channel = first[CHANNEL]
+    channel[_LOST_AT] = channel[CLAIMED]
+    if first[_NEXT_LOSER] is first:
+        state = disable_irq()
+        is_new = first[_NEXT_LOSER] is first  # still
+        first[is_new] = channel[_FIRST_LOSER]
+        channel[is_new] = first
+        enable_irq(state)
 
 
-def _add_loser(losers: "list[Any]", route: Route) -> None:
-    state = disable_irq()
-    is_new = route.next_loser[True] is route
-    route.next_loser[is_new] = losers[True]
-    losers[is_new] = route
-    enable_irq(state)
-
-
-def _pop_loser(losers: "list[Any]") -> Route:
-    state = disable_irq()
-    route: Route = losers[True]
-    losers[True] = route.next_loser[True]
-    route.next_loser[True] = route
-    enable_irq(state)
-    return route
-
-
-def report_losses(route: "Route | None") -> None:
+def report_losses(route: "Route") -> None:
     """Tell each sink of a chain what it has missed."""
-    while route is not None:
-        count = route.lost
-        if count and route.channel.report(route, count):
+    while route:
+        count = route[LOST]
+        if count and route[CHANNEL][_REPORT](route, count):
             state = disable_irq()
-            route.lost -= count
+            route[LOST] -= count
             enable_irq(state)
-        route = route.next
+        route = route[NEXT]
+
+
+# The queue.
+
+
+def claim(channel: "Channel", caller: int) -> "Record":
+    """The next record of the queue, for the caller to fill, or NO_RECORD."""
+    if caller == OVERLOAD:
+        return NO_RECORD
+    state = disable_irq()
+    number = channel[CLAIMED]
+    has_room = (number - channel[SERVED]) & _COUNT_MASK < _QUEUE_SIZE
+    channel[CLAIMED] = (number + has_room) & _COUNT_MASK
+    enable_irq(state)
+    return channel[_QUEUE][number % _QUEUE_SIZE | (has_room - 1)]  # or the last, with no jump
+
+
+def freeze(route: "Route", record: "Record") -> None:
+    """Complete a record of the queue, leaving nothing in it that could change while it waits."""
+    at = FORMAT
+    while (value := record[at]) is not MISSING:
+        kind = type(value)
+        if not (kind is str or kind is int or kind is float or kind is bytes):
+            record[at] = snapshot(value, route[CHANNEL][_POOL], record)
+        at += 1
+    if record[FORMAT] is TRACEBACK and type(record[VALUES]) is str:  # only the exception's name is left
+        record[FORMAT], record[VALUES] = record[VALUES], MISSING
+    if record[RANK] is not None:
+        record[RANK] = snapshot(record[RANK], route[CHANNEL][_POOL], record)
+    if record[REST]:  # so there is a heap
+        rest = record[REST] = list(record[REST])
+        for at in range(len(rest)):
+            rest[at] = snapshot(rest[at], route[CHANNEL][_POOL], record)
+    record[ROUTE] = route
+
+
+def _retire(channel: "Channel", record: "Record", number: int) -> None:
+    """Take the first record out of the queue, and let go of its values. Doing so twice is harmless."""
+    state = disable_irq()
+    channel[_POOL][FREE] |= record[COPIES]
+    record[ALL] = BLANK
+    channel[SERVED] = (number + 1) & _COUNT_MASK
+    enable_irq(state)
 
 
 # The owner's work.
 
 
-def _deliver(channel: Channel, record: "Record") -> None:
-    if record[FORMAT] is TRACEBACK:
-        channel.splitter.split(record, channel.deliver)
-    else:
-        channel.deliver(record)
-
-
-def _retire(channel: Channel, record: "Record", number: int) -> None:
-    """Take the first record out of the queue, and let go of its values. Doing so twice is harmless."""
-    state = disable_irq()
-    channel.free_copies |= record[COPIES]
-    record[ALL] = BLANK
-    channel.served = (number + 1) & _COUNT_MASK
-    enable_irq(state)
-
-
-def _serve_first(channel: Channel, record: "Record") -> None:
-    number = channel.served
-    try:
-        if record[ROUTE] is not None:  # or else its call was cut short
-            _deliver(channel, record)
-        return _retire(channel, record, number)
-    except BaseException as error:  # no stack, or Ctrl-C
-        if record[ROUTE] is not None:
-            drop(record[ROUTE], record[LOG], record[LEVEL])
-        _retire(channel, record, number)
-        raise error
-
-
-def serve(channel: Channel) -> bool:
-    """Deliver the records that wait now, and report losses. False if a caller is still filling one."""
-    end = channel.claimed
-    while True:
-        if channel.served == end or channel.served == channel.lost_at:
-            while channel.losers[True] is not None:
-                report_losses(_pop_loser(channel.losers))
-        if channel.served == end:
-            return True
-        record = channel.queue[channel.served % _QUEUE_SIZE]
-        if not record[IS_READY]:
-            return False
-        start = ticks_us()
-        _serve_first(channel, record)
+def deliver_own(route: "Route", record: "Record", caller: int) -> None:
+    start = caller and ticks_us()
+    if route[LOST] or route[NEXT]:
+        report_losses(route)
+    record[ROUTE] = route
+    route[CHANNEL][_DELIVER](record)
+    record[ALL] = BLANK  # which lets go of the values
+    if caller:
         charge(start)
 
 
-def recover_channel(channel: Channel) -> None:
-    """After Ctrl-C under an operating system, let go of the mutex and of a record that was being filled."""
-    if IS_HOSTED:
-        recover(channel.mutex)
-        for offset in range((channel.claimed - channel.served) & _COUNT_MASK):
-            channel.queue[(channel.served + offset) % _QUEUE_SIZE][IS_READY] = True
+def serve(channel: "Channel") -> bool:
+    """Deliver the records that wait now, and report losses. False if a caller is still filling one."""
+    end = channel[CLAIMED]
+    while True:
+        number = channel[SERVED]
+        while channel[_FIRST_LOSER] and (number == end or number == channel[_LOST_AT]):
+            state = disable_irq()
+            route = channel[_FIRST_LOSER]
+            channel[_FIRST_LOSER] = route[_NEXT_LOSER]
+            route[_NEXT_LOSER] = route
+            enable_irq(state)
+            report_losses(route)
+        record = channel[_QUEUE][number % _QUEUE_SIZE]
+        if number == end or not record[IS_READY]:
+            return number == end
+        start = ticks_us()
+        try:
+            if record[ROUTE]:  # or else its call was cut short
+                channel[_DELIVER](record)
+            _retire(channel, record, number)
+        except BaseException:  # no stack, or Ctrl-C
+            if record[ROUTE]:
+                drop(record[ROUTE], record[LOG], record[LEVEL])
+            _retire(channel, record, number)
+            raise
+        charge(start)
 
 
-def run_as_owner(channel: Channel, may_wait: bool, work: "Callable[[Any], Any]", argument: object) -> "Any":
+def run_as_owner(channel: "Channel", may_wait: bool, work: "Callable[[Any], Any]", argument: object) -> "Any":
     """Return `work(argument)`, or None if there is another owner. Call `flush` afterwards."""
     is_owner = False
     try:
         try:
-            is_owner = acquire(channel.mutex, may_wait)
+            is_owner = acquire(channel[MUTEX], may_wait)
             return work(argument) if is_owner else None
         finally:
-            release(channel.mutex, is_owner)
-    except EXITS as error:
+            channel[MUTEX][is_owner] = None
+    except EXITS:
         recover_channel(channel)
-        raise error
+        raise
 
 
-def flush(channel: Channel) -> None:
+def flush(channel: "Channel") -> None:
     """Serve the queue, unless there is an owner. That one will, before it returns."""
     rounds = _ROUNDS
-    while rounds:
-        is_ready = channel.queue[channel.served % _QUEUE_SIZE][IS_READY]
-        if not is_ready and (channel.losers[True] is None or is_resting()):
-            return
-        if run_as_owner(channel, False, serve, channel) is None:
-            return
+    while channel[_QUEUE][channel[SERVED] % _QUEUE_SIZE][IS_READY] or (
+        channel[_FIRST_LOSER] and not is_resting()
+    ):
         rounds -= 1
+        if not rounds or run_as_owner(channel, False, serve, channel) is None:
+            return
 
 
-def prepare(channel: Channel, work: "Callable[[], _Result]") -> "_Result":
-    """Return `work()`, which may grow buffers or import, and so must not run in two threads at once."""
-    result = run_as_owner(channel, True, lambda _: work(), None)
+def prepare(channel: "Channel", work: "Callable[[Any], bool]", argument: object) -> None:
+    """Call `work(argument)`, which may grow buffers or import, in one thread at a time. It returns True."""
+    if not run_as_owner(channel, True, work, argument):
+        work(argument)
     flush(channel)
-    return work() if result is None else result  # type: ignore[no-any-return]
 
 
-# The way of a log call: `take_turn`, `open_record`, fill the record, `submit`.
+if IS_HOSTED:
 
+    def recover_channel(channel: "Channel") -> None:
+        """After Ctrl-C, let go of the mutex and of a record that was being filled."""
+        recover(channel[MUTEX])
+        for offset in range((channel[CLAIMED] - channel[SERVED]) & _COUNT_MASK):
+            channel[_QUEUE][(channel[SERVED] + offset) % _QUEUE_SIZE][IS_READY] = True
 
-def take_turn(channel: Channel, caller: int) -> bool:
-    """Become the owner if this caller may, and return whether it did."""
-    if caller:
-        if caller == HARD_INTERRUPT and not (channel.serves_interrupts and channel.claimed == channel.served):
-            return False
-        if must_drop(caller):
-            return False
-    return acquire(channel.mutex, caller != HARD_INTERRUPT)
-
-
-def open_record(channel: Channel, caller: int, is_owner: bool) -> "Record":
-    """The record to fill: the owner's own, a place in the queue, or NO_RECORD."""
-    if is_owner:
-        if channel.claimed == channel.served or serve(channel):
-            return channel.record
-    elif caller and must_drop(caller):
-        return NO_RECORD
-    state = disable_irq()
-    number = channel.claimed
-    has_room = (number - channel.served) & _COUNT_MASK < _QUEUE_SIZE
-    channel.claimed = (number + has_room) & _COUNT_MASK
-    enable_irq(state)
-    return channel.queue[number % _QUEUE_SIZE | (has_room - 1)]  # or the last, with no jump
-
-
-def submit(route: Route, record: "Record", caller: int) -> None:
-    """Deliver the owner's own record, or make one in the queue fit to wait."""
-    channel = route.channel
-    if record is not channel.record:
-        freeze(channel, record)
-        record[ROUTE] = route
-        return
-    start = caller and ticks_us()
-    if route.lost or route.next is not None:
-        report_losses(route)
-    record[ROUTE] = route
-    _deliver(channel, record)
-    record[ALL] = BLANK  # which lets go of the values
-    if caller:
-        charge(start)
+else:
+    recover_channel = recover  # which does nothing

@@ -7,32 +7,38 @@ Logging on behalf of interrupts runs up a debt of time, which the program pays o
 reaches its limit there is a *rest*, during which the records of interrupts are dropped and counted.
 """
 
+from builtins import max, min  # a global is found many times sooner than a built-in
+
 from lite._base.clock import ticks_ms, ticks_us
 from lite._base.compat import MICROPYTHON, const
 from lite._base.levels import TICKS_MASK
 from lite.log._mutex import IS_HOSTED, THREADS, heap_is_locked, this_thread
 
 if MICROPYTHON:
-    import micropython
+    try:
+        from micropython import schedule
+    except ImportError:  # then every caller passes for the program
+        schedule = lambda function, argument: function(argument)  # noqa: E731
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Any
 
 # Who makes a log call.
 PROGRAM = const(0)
 SOFT_INTERRUPT = const(1)  # or any scheduled callback. Most calls are not checked, and pass for the program's
 HARD_INTERRUPT = const(2)
+OVERLOAD = const(3)  # an interrupt whose record must be dropped
 
 _CHECK_EVERY = const(32)  # calls with the heap unlocked
 _DEBT_LIMIT = const(200000)  # us, and the length of a rest
 _OVERDUE = const(2000)  # ms, after which a callback is taken to have failed for lack of stack
 
-jobs: "list[Callable[[], object]]" = []  # what the scheduled callback does
+jobs: "list[tuple[Callable[[Any], object], object]]" = []  # for the callback: functions, with their argument
 
-_is_scheduled = False
-_scheduled_at = 0  # ms
-_scheduler_thread = this_thread()  # where the callback last ran
+_scheduled_at: "int | None" = None  # ms, while the callback waits
+_scheduler_thread = this_thread()  # where it last ran
 _calls_to_check = 0
 _ctrl_c_at: "int | None" = None  # ms: when the callback caught a Ctrl-C that it could not pass on
 
@@ -43,91 +49,83 @@ _drops_soft = False  # whether callbacks came and went in this rest. One long ca
 
 def charge(start: int) -> None:
     """Add the time since `start`, in us, to the debt. It grows while that is over half of all time."""
-    global _debt, _debt_at, _rest_began
-    spent = min((ticks_us() - start) & TICKS_MASK, _DEBT_LIMIT)
-    _debt = max(spent, _debt + 2 * spent - ((ticks_us() - _debt_at) & TICKS_MASK))
-    _debt_at = ticks_us()
-    if _debt >= _DEBT_LIMIT:
-        _debt = _DEBT_LIMIT
-        if _rest_began is None:
-            _rest_began = _debt_at
+    global _calls_to_check, _debt, _debt_at, _rest_began
+    now = ticks_us()
+    spent = min((now - start) & TICKS_MASK, _DEBT_LIMIT)
+    _debt = min(max(spent, _debt + 2 * spent - ((now - _debt_at) & TICKS_MASK)), _DEBT_LIMIT)
+    _debt_at = now
+    if _debt == _DEBT_LIMIT and _rest_began is None:
+        _rest_began, _calls_to_check = now, 0
 
 
 def is_resting() -> bool:
     global _drops_soft, _rest_began
     began = _rest_began
-    if began is None:
-        return False
-    if (ticks_us() - began) & TICKS_MASK < _DEBT_LIMIT:
+    if began is not None and (ticks_us() - began) & TICKS_MASK < _DEBT_LIMIT:
         return True
     _rest_began, _drops_soft = None, False
     return False
 
 
-def must_drop(caller: int) -> bool:
-    """Whether an interrupt's record must go, so that the program can run."""
-    return is_resting() and (caller == HARD_INTERRUPT or _drops_soft)
-
-
-def pass_on_ctrl_c() -> None:
-    """Have the program get a Ctrl-C that struck in a callback, where the scheduler would only print it."""
-    global _calls_to_check, _ctrl_c_at
-    try:
-        from lite.log._terminal import press_ctrl_c
-
-        return press_ctrl_c()
-    except Exception:  # there is no way, or no heap, so the program's next log call raises it
-        _ctrl_c_at, _calls_to_check = ticks_ms(), 0
-
-
 def _on_schedule(_: object) -> None:
-    global _drops_soft, _is_scheduled, _scheduler_thread
+    global _calls_to_check, _ctrl_c_at, _drops_soft, _scheduled_at, _scheduler_thread
     try:
-        _is_scheduled = False
+        _scheduled_at = None
         _scheduler_thread = this_thread()
         _drops_soft = is_resting()
-        for job in jobs:
-            job()
+        for job, argument in jobs:
+            job(argument)
         return  # here, since the jump out of a `try` is past its handler
-    except KeyboardInterrupt:
-        return pass_on_ctrl_c()
+    except KeyboardInterrupt:  # which the scheduler would only print
+        try:
+            from lite.log._terminal import press_ctrl_c
+
+            return press_ctrl_c()
+        except Exception:  # there is no way, or no heap, so the program's next log call raises it
+            _ctrl_c_at, _calls_to_check = ticks_ms(), 0
     except Exception:  # no stack: the records wait for the next log call
         return
 
 
 def wake() -> bool:
     """Have the jobs run as soon as no interrupt is running. Return whether one is."""
-    global _is_scheduled, _scheduled_at
-    if _is_scheduled and (ticks_ms() - _scheduled_at) & TICKS_MASK < _OVERDUE:
-        return True
-    try:
-        _is_scheduled, _scheduled_at = True, ticks_ms()
-        micropython.schedule(_on_schedule, None)  # the program runs it at the jump that ends this `try`
-    except Exception as error:  # the scheduler is full, or the firmware has none
-        _is_scheduled = False
-        return isinstance(error, RuntimeError)
-    return _is_scheduled
+    global _scheduled_at
+    since = _scheduled_at
+    if since is None or (ticks_ms() - since) & TICKS_MASK > _OVERDUE:
+        try:
+            _scheduled_at = ticks_ms()
+            schedule(_on_schedule, None)  # the program runs it at the jump that ends this `try`
+        except RuntimeError:  # the scheduler is full
+            _scheduled_at = None
+            return True
+    return _scheduled_at is not None
+
+
+if THREADS:
+
+    def _may_be_interrupt(is_locked: bool) -> bool:
+        """With no GIL, callbacks run in one thread only, and every other one would pass for an interrupt."""
+        if is_locked:
+            return not IS_HOSTED or not this_thread() or this_thread() == _scheduler_thread
+        return not IS_HOSTED and this_thread() == _scheduler_thread
 
 
 def find_caller() -> int:
-    """PROGRAM, SOFT_INTERRUPT or HARD_INTERRUPT."""
+    """PROGRAM, SOFT_INTERRUPT, HARD_INTERRUPT or OVERLOAD."""
     global _calls_to_check, _ctrl_c_at
     if not MICROPYTHON:
         return PROGRAM
-    if heap_is_locked():
-        if IS_HOSTED and this_thread() and this_thread() != _scheduler_thread:
-            return PROGRAM
-        if wake():
-            return HARD_INTERRUPT
-    elif _calls_to_check and _rest_began is None:
+    is_locked = heap_is_locked()
+    if not is_locked and _calls_to_check > 0:
         _calls_to_check -= 1
         return PROGRAM
-    elif not IS_HOSTED and (not THREADS or this_thread() == _scheduler_thread) and wake():
-        return SOFT_INTERRUPT
-    _calls_to_check = _CHECK_EVERY
-    if _ctrl_c_at is not None:
-        is_recent = (ticks_ms() - _ctrl_c_at) & TICKS_MASK < _OVERDUE
-        _ctrl_c_at = None
-        if is_recent:
-            raise KeyboardInterrupt
+    if (not THREADS or _may_be_interrupt(is_locked)) and wake():
+        if _rest_began is not None and is_resting() and (is_locked or _drops_soft):
+            return OVERLOAD
+        return HARD_INTERRUPT if is_locked else SOFT_INTERRUPT
+    if not is_resting():
+        _calls_to_check = _CHECK_EVERY
+    since, _ctrl_c_at = _ctrl_c_at, None
+    if since is not None and (ticks_ms() - since) & TICKS_MASK < _OVERDUE:
+        raise KeyboardInterrupt
     return PROGRAM

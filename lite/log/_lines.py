@@ -2,62 +2,93 @@
 
 from lite._base.clock import ticks_ms
 from lite._base.compat import const
-from lite._base.levels import TICKS_MASK, WARNING
-from lite.log._channel import Channel, Route, count_loss, prepare
-from lite.log._record import BLANK, LEVEL, LOG, ROUTE, TIME, VALUES, Origin
+from lite._base.levels import LEVELS, TICKS_MASK, WARNING
+from lite.log._channel import (
+    LOGGER,
+    NEXT,
+    SINK,
+    SINK_LEVEL,
+    WRITER,
+    count_loss,
+    new_channel,
+    new_route,
+    prepare,
+)
+from lite.log._interrupts import SOFT_INTERRUPT
+from lite.log._record import BLANK, FORMAT, LEVEL, LOG, ROUTE, TIME, TRACEBACK, VALUES
 from lite.log._render import render, reserve
-from lite.log._sinks import check_sink, writer_for
-from lite.log._writes import reserve_exact
+from lite.log._sinks import writer_for
+from lite.log._traceback import Splitter
+from lite.log._writes import exact
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
+    from lite.log._channel import Route
     from lite.log._logger import Logger
     from lite.log._record import Record
 
 _NOTICE_SIZE = const(64)
 
-_notice: "Record" = [Origin(_NOTICE_SIZE), WARNING, 0, None, (), "%d records dropped"] + BLANK[VALUES:]
+
+class _Lite:
+    """Stands for the logger of a notice."""
+
+    name = "lite"
+    timestamp = False
+    _size = _NOTICE_SIZE
+    _levels = LEVELS
+    _prefixes = ()
+
+
+_notice: "Record" = [_Lite, WARNING, 0, None, (), "%d records dropped"] + BLANK[VALUES:]
+_splitter = Splitter()
 
 
 def _deliver(record: "Record") -> None:
+    if record[FORMAT] is TRACEBACK:
+        return _splitter.split(record, _deliver)
     line = None
     route = record[ROUTE]
-    while route is not None:
-        if record[LEVEL] >= route.level:
+    while route:
+        if record[LEVEL] >= route[SINK_LEVEL]:
             try:
                 if line is None:
                     line = render(record)
-                is_taken = route.write(route.sink, line)
+                is_taken = route[WRITER](route[SINK], line)
             except Exception:
                 is_taken = False
             if not is_taken:
                 count_loss(route, record[LOG])
-        route = route.next
+        route = route[NEXT]
 
 
-def _report(route: Route, count: int) -> bool:
-    _notice[LOG].timestamp = route.log.timestamp
+def _report(route: "Route", count: int) -> bool:
+    _Lite.timestamp = route[LOGGER].timestamp
     _notice[TIME] = ticks_ms() & TICKS_MASK
     _notice[VALUES] = count
     try:
-        return route.write(route.sink, render(_notice))  # type: ignore[no-any-return]
+        return route[WRITER](route[SINK], render(_notice))
     except Exception:
         return False
 
 
-lines = Channel(_deliver, _report, serves_interrupts=False)
+lines = new_channel(SOFT_INTERRUPT, _deliver, _report)
 
 
 def reserve_lines(size: int) -> None:
     """Get ready for lines of `size` bytes. Call it through `prepare`."""
-    reserve_exact(len(reserve(max(size, _NOTICE_SIZE))))
+    size = len(reserve(max(size, _NOTICE_SIZE)))
+    exact.extend(bytes(size - len(exact)))  # a bytearray that shrinks keeps its capacity
 
 
-def route_to_text(log: "Logger", sink: object, level: int) -> Route:
-    def make_route() -> Route:
-        reserve_lines(log._size)
-        lines.splitter.reserve(log._size)
-        return Route(lines, log, sink, level, writer_for(sink))
+def _get_ready(route: "Route") -> bool:
+    route[WRITER] = writer_for(route[SINK])
+    reserve_lines(route[LOGGER]._size)
+    _splitter.reserve(route[LOGGER]._size)
+    return True
 
-    check_sink(sink)
-    return prepare(lines, make_route)
+
+def route_to_text(log: "Logger", sink: object, level: int) -> "Route":
+    route = new_route(lines, log, sink, level)
+    prepare(lines, _get_ready, route)
+    return route

@@ -10,10 +10,28 @@ from lite._base.config import LINE_SIZE
 from lite._base.integers import as_int
 from lite._base.levels import DEBUG, ERROR, INFO, LEVELS, TICKS_MASK, TRACE, WARNING, level_number
 from lite._base.missing import MISSING
-from lite.log._channel import NO_RECORD, Route, drop, flush, open_record, recover_channel, submit, take_turn
+from lite.log._channel import (
+    CHANNEL,
+    CLAIMED,
+    LOST,
+    LOWEST_LEVEL,
+    MUTEX,
+    NEXT,
+    NO_RECORD,
+    OWN_RECORD,
+    OWNERS,
+    SERVED,
+    claim,
+    deliver_own,
+    drop,
+    flush,
+    freeze,
+    recover_channel,
+    serve,
+)
 from lite.log._interrupts import HARD_INTERRUPT, find_caller, wake
 from lite.log._lines import route_to_text
-from lite.log._mutex import EXITS, THREADS, disable_irq, enable_irq, release
+from lite.log._mutex import EXITS, THREADS, acquire, disable_irq, enable_irq
 from lite.log._record import FORMAT, IS_READY, LEVEL, LOG, RANK, REST, TIME, TRACEBACK, VALUES
 from lite.log._render import prefixes
 
@@ -24,6 +42,8 @@ if _HAS_ENVIRONMENT:
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from typing import Any, Protocol
+
+    from lite.log._channel import Route
 
     class _Method(Protocol):
         def __call__(self, fmt: object, *values: object, rank: "int | None" = None) -> None: ...
@@ -54,16 +74,21 @@ def _level_method(level: int) -> "_Method":
             return
         # The values go into a record here: passing them on would take a second large frame from the heap.
         for route in self._routes:
-            if _at < route.lowest_level:
+            if _at < route[LOWEST_LEVEL]:
                 continue
-            channel = route.channel
+            channel = route[CHANNEL]
             record = NO_RECORD
-            is_owner = is_settled = False
+            is_owner = False
+            is_lost = True
             try:
                 try:
                     caller = find_caller()
-                    is_owner = take_turn(channel, caller)
-                    record = open_record(channel, caller, is_owner)
+                    may_wait = caller < HARD_INTERRUPT
+                    is_owner = caller <= channel[OWNERS] and acquire(channel[MUTEX], may_wait)
+                    if is_owner and (channel[CLAIMED] == channel[SERVED] or (may_wait and serve(channel))):
+                        record = channel[OWN_RECORD]
+                    else:
+                        record = claim(channel, caller)
                     if record is NO_RECORD:
                         drop(route, self, _at)
                     else:
@@ -79,12 +104,15 @@ def _level_method(level: int) -> "_Method":
                         record[VALUES + 3] = d
                         record[VALUES + 4] = e
                         record[VALUES + 5] = f
-                        submit(route, record, caller)
-                    is_settled = True
+                        if record is channel[OWN_RECORD]:
+                            deliver_own(route, record, caller)
+                        else:
+                            freeze(route, record)
+                    is_lost = False  # or else it is counted
                 finally:
                     record[IS_READY] = True
-                    release(channel.mutex, is_owner)
-                if caller != HARD_INTERRUPT:
+                    channel[MUTEX][is_owner] = None
+                if may_wait:
                     flush(channel)
                 elif THREADS:  # the callback may have come and gone on the other core
                     wake()
@@ -92,11 +120,10 @@ def _level_method(level: int) -> "_Method":
                 recover_channel(channel)
                 raise error
             except Exception:  # the stack has no room for a call, so count without one
-                if not is_settled:
-                    state = disable_irq()
-                    route.lost += 1
-                    self._dropped += 1
-                    enable_irq(state)
+                state = disable_irq()
+                route[LOST] += is_lost
+                self._dropped += is_lost
+                enable_irq(state)
 
     return method  # type: ignore[return-value]
 
@@ -173,7 +200,7 @@ class Logger:
                 _log_at(self, fmt, a, b, c, d, e, f, rank=rank, _at=level)
         except Exception:  # no stack, as in `_level_method`
             state = disable_irq()
-            self._routes[0].lost += 1
+            self._routes[0][LOST] += 1
             self._dropped += 1
             enable_irq(state)
 
@@ -207,7 +234,7 @@ class Logger:
                 self.log(level, TRACEBACK, error)
         except Exception:  # no stack, as in `_level_method`
             state = disable_irq()
-            self._routes[0].lost += 1
+            self._routes[0][LOST] += 1
             self._dropped += 1
             enable_irq(state)
 
@@ -247,9 +274,13 @@ class Logger:
         is_ring = hasattr(type(sink), "_route_from")
         route = sink._route_from(self, level) if is_ring else route_to_text(self, sink, level)
         others = () if replace else self._routes
-        for first in others:
-            if first.channel is route.channel:
-                return first.append(route)
+        for last in others:
+            if last[CHANNEL] is route[CHANNEL]:
+                last[LOWEST_LEVEL] = min(last[LOWEST_LEVEL], level)
+                while last[NEXT]:
+                    last = last[NEXT]
+                last[NEXT] = route
+                return
         self._routes = (route,) + others if is_ring else others + (route,)
 
 

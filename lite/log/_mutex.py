@@ -9,13 +9,13 @@ mutex and noting that it is taken, or between `disable_irq` and `enable_irq`. Ta
             is_held = acquire(mutex, may_wait)
             ...
         finally:
-            release(mutex, is_held)
-    except EXITS as error:
+            mutex[is_held] = None
+    except EXITS:
         recover(mutex)
-        raise error
+        raise
 
-A mutex is a list. `mutex[True]` is the thread that holds it, or None. `mutex[False]` is never read, so
-storing at an index that is a bool does the work of an `if`, with no jump.
+A mutex is a copy of the list UNLOCKED. `mutex[True]` is the thread that holds it, or None. `mutex[False]` is
+never read, so storing at an index that is a bool does the work of an `if`, with no jump.
 """
 
 from lite._base.compat import MICROPYTHON, const
@@ -35,35 +35,29 @@ EXITS = KeyboardInterrupt, SystemExit
 try:
     if NO_THREADS:
         raise ImportError
-    import _thread
+    from _thread import allocate_lock  # noqa: F401
 
-    THREADS = hasattr(_thread, "allocate_lock")
+    THREADS = True
 except ImportError:
     THREADS = False
 
 if THREADS:
-    from lite.log._threads import IS_HOSTED, acquire, disable_irq, enable_irq, new_mutex, recover, this_thread
+    from lite.log._threads import IS_HOSTED, UNLOCKED, acquire, disable_irq, enable_irq, recover, this_thread
 else:
+    UNLOCKED = [None, None]
     IS_HOSTED = False
     this_thread = int  # which gives 0
-    recover = callable  # type: ignore[assignment]  # a quick built-in, which stands for doing nothing
+    recover = callable  # a quick built-in, which stands for doing nothing
     try:
-        from machine import disable_irq, enable_irq  # type: ignore[assignment]
+        from machine import disable_irq, enable_irq
     except ImportError:  # nor are there hard interrupts then
-        disable_irq, enable_irq = globals, callable  # type: ignore[assignment]
-
-    def new_mutex() -> "Mutex":
-        return [None, None]
+        disable_irq, enable_irq = globals, callable
 
     def acquire(mutex: "Mutex", may_wait: bool) -> bool:
         """Take `mutex` if it is free. An interrupt between these lines leaves it as it found it."""
         is_free = mutex[True] is None
         mutex[is_free] = 0
         return is_free
-
-
-def release(mutex: "Mutex", is_held: bool) -> None:
-    mutex[is_held] = None
 
 
 def heap_is_locked() -> bool:
@@ -73,7 +67,7 @@ def heap_is_locked() -> bool:
     try:
         heap_lock()
         return heap_unlock() > 0
-    except KeyboardInterrupt as error:  # only the unix port can raise it between those two calls
+    except KeyboardInterrupt:  # only the unix port can raise it between those two calls
         if heap_is_locked():
             heap_unlock()
-        raise error
+        raise

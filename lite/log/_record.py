@@ -4,7 +4,6 @@ A record is a list, which is smaller and quicker than an object. These are its i
 """
 
 from lite._base.compat import const
-from lite._base.levels import LEVELS
 from lite._base.missing import MISSING
 
 _TYPE_CHECKING = const(False)
@@ -53,15 +52,3 @@ class Line:
     def __init__(self, _blank: "Any" = None) -> None:
         # Adding an attribute allocates, so all exist from the start.
         self.log = self.level = self.rank = self.data = self.size = self.start = _blank
-
-
-class Origin:
-    """Stands for the logger of a record that has none: a notice, or one that was stored in a ring."""
-
-    _prefixes: "dict[int, bytes]" = {}  # it stays empty
-
-    def __init__(self, size: int) -> None:
-        self.name: object = "lite"
-        self.timestamp = False
-        self._size = size  # of a line
-        self._levels = LEVELS

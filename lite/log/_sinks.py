@@ -33,25 +33,18 @@ def _to_native(stream: "Any", line: "Line") -> bool:
     return count == line.size or refuse(stream, count)
 
 
-def check_sink(sink: object) -> None:
-    if not (sink is None or hasattr(type(sink), "_put_line") or hasattr(sink, "write")):
-        raise TypeError("sink needs a write method")
-
-
-def python_writer() -> "Writer":
+def writer_for(sink: object) -> "Writer":
+    """The function that writes to `sink`, which is None for the console."""
     global _to_python
+    kind = type(sink)  # ask the class: a mock or a proxy claims every attribute
+    if hasattr(kind, "_put_line"):
+        return kind._put_line  # type: ignore[no-any-return]
+    if not (sink is None or hasattr(sink, "write") or hasattr(kind, "_route_from")):
+        raise TypeError("sink needs a write method")
+    if MICROPYTHON and (sink is None or reports_none(sink)):
+        return _to_native
     if not _to_python:
         from lite.log._stream import to_python
 
         _to_python = to_python
     return _to_python
-
-
-def writer_for(sink: object) -> "Writer":
-    """The function that writes to `sink`, which is None for the console."""
-    kind = type(sink)  # ask the class: a mock or a proxy claims every attribute
-    if hasattr(kind, "_put_line"):
-        return kind._put_line  # type: ignore[no-any-return]
-    if MICROPYTHON and (sink is None or reports_none(sink)):
-        return _to_native
-    return python_writer()

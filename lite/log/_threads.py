@@ -23,6 +23,7 @@ _UNKNOWN = const(0)  # as a thread
 _TURNS = const(3)  # how often it was taken. Item 2 is never read, like item 0
 _STUCK_TURN = const(4)  # a turn that a thread gave up on: nobody waits for it again
 _IS_WANTED = const(5)
+UNLOCKED: "Mutex" = [None, None, 0, 0, -1, False]
 
 # On 32-bit Linux a thread's id is a big int, which takes heap. There, ask for it only after a collision.
 _uses_ids = get_ident() < sys.maxsize >> 1
@@ -81,10 +82,6 @@ def recover(mutex: "Mutex") -> None:
             mutex[True] = None
 
 
-def new_mutex() -> "Mutex":
-    return [None, None, 0, 0, -1, False]
-
-
 def _try(mutex: "Mutex", thread: int) -> bool:
     state = disable_irq()
     is_free = mutex[True] is None
@@ -122,6 +119,6 @@ def acquire(mutex: "Mutex", may_wait: bool) -> bool:
             is_held = _try(mutex, this_thread())
             if is_held or not (may_wait and _wait(mutex, this_thread())):
                 return is_held
-    except KeyboardInterrupt as error:  # at that `if`
+    except KeyboardInterrupt:  # at that `if`
         mutex[is_held] = None
-        raise error
+        raise

@@ -4,10 +4,6 @@ torn: "list[object]" = []  # streams that took part of their last line. Four fit
 exact = bytearray()  # a line with nothing after it, for a `write` that takes no count
 
 
-def reserve_exact(size: int) -> None:
-    exact.extend(bytes(size - len(exact)))  # a bytearray that shrinks keeps its capacity
-
-
 def refuse(stream: object, count: "int | None") -> bool:
     """Note that `stream` took only `count` bytes of a line, and return False."""
     if count and stream not in torn:

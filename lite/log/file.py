@@ -16,7 +16,7 @@ from lite._base.levels import ERROR
 from lite._base.loops import copy
 from lite.log._anchor import clocks, repeat_anchors
 from lite.log._headroom import with_headroom
-from lite.log._mutex import EXITS, THREADS, acquire, heap_is_locked, new_mutex, recover, release
+from lite.log._mutex import EXITS, THREADS, UNLOCKED, acquire, heap_is_locked, recover
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
@@ -72,8 +72,8 @@ class RotatingFile:
         self._data = bytearray(batch + _RESERVE)
         self._start = self._end = 0  # `_data[_start:_end]` is not written yet
         self._due = batch  # write once `_end` reaches this
-        self._adding = new_mutex()
-        self._writing = new_mutex()
+        self._adding = UNLOCKED[:]
+        self._writing = UNLOCKED[:]
         self._base = -1  # where in the file the write in hand puts `_data[_start]`, once that is known
         self._torn = True  # whether the file may end in the middle of a line
         self._undated = False  # whether a rotation or a loss has parted the file from the clock's anchor
@@ -114,10 +114,10 @@ class RotatingFile:
                 is_held = acquire(mutex, THREADS and not heap_is_locked())
                 return method(self, first, second) if is_held else None
             finally:
-                release(mutex, is_held)
-        except EXITS as error:
+                mutex[is_held] = None
+        except EXITS:
             recover(mutex)
-            raise error
+            raise
 
     def _add(self, data: "_Bytes", size: int) -> bool:
         at = self._end

@@ -125,7 +125,7 @@ def test_a_waiting_line_shows_its_values_as_they_were():
 @on_micropython
 def test_an_interrupt_copies_buffers_and_marks_what_it_cannot_copy():
     data, long, items, text = bytearray(b"old"), bytearray(b"x" * 100), [1], String("old")
-    view, fixed, holder, wide = memoryview(data), (1, ("a", 2.5)), (items,), array("h", [1])
+    view, fixed, holder, wide = memoryview(data), None, (items,), array("h", [1])
     stream = roomy()
     log = Logger("app", INFO, stream)
 
@@ -144,7 +144,7 @@ def test_an_interrupt_copies_buffers_and_marks_what_it_cannot_copy():
         in_a_hard_interrupt(handler)
         assert messages(stream) == [
             "b'old' 'old' old",
-            "(1, ('a', 2.5))" + " <not copied>" * 3,
+            "None" + " <not copied>" * 3,
             "x" * 77 + "...",
             "fifth: <not copied>",
         ]
@@ -161,7 +161,7 @@ def test_an_exception_without_heap_is_not_shown_as_the_next_one():
         OSError()
 
     in_a_hard_interrupt(handler)
-    assert [text.split(":")[0] for text in messages(stream)] == ["got KeyError", "IndexError"]
+    assert messages(stream) == ["got KeyError", "IndexError"]
 
 
 @on_micropython

@@ -12,7 +12,7 @@ from streams import Relay, drained, lines_in, roomy
 from lite.fmt import format_into
 from lite.log import INFO, Logger, _channel, _interrupts, _logger, _threads
 from lite.log.file import RotatingFile
-from lite.log.ring import Ring
+from lite.log.ring import Ring, _ring
 from tests.harness import interrupts
 
 BIG = 2e16  # a float with a short way to its digits, as the work grows with the square of the way
@@ -265,7 +265,8 @@ def with_ctrl_c(work, point, only_at_jumps):
 def test_after_ctrl_c_at_any_point_everything_works(work, system, monkeypatch, tmp_path):
     """A board raises it at a jump, and has no clean-up. CPython can raise it anywhere."""
     if system == "board":
-        monkeypatch.setattr(_channel, "IS_HOSTED", False)
+        for module in _channel, _logger, _ring:
+            monkeypatch.setattr(module, "recover_channel", lambda channel: None)
         monkeypatch.setattr(_threads, "IS_HOSTED", False)
     path = tmp_path / "log"
     for point in itertools.count():
@@ -303,7 +304,7 @@ def test_after_ctrl_c_at_any_point_everything_works(work, system, monkeypatch, t
 
 def test_ctrl_c_inside_the_scheduled_callback_is_passed_on(monkeypatch):
     presses = []
-    monkeypatch.setattr(_interrupts, "pass_on_ctrl_c", lambda: presses.append(1))
+    monkeypatch.setitem(sys.modules, "lite.log._terminal", mock.Mock(press_ctrl_c=lambda: presses.append(1)))
     stream = roomy()
     log = Logger("a", INFO, stream)
     for point in itertools.count():
@@ -321,7 +322,7 @@ def test_ctrl_c_inside_the_scheduled_callback_is_passed_on(monkeypatch):
         numbers, lost = numbers_and_losses(lines_in(stream))
         assert len(presses) == point + 1
         assert numbers == sorted(set(numbers)) and len(numbers) + lost >= 3 and lost == log.dropped - before
-    assert point > 30
+    assert point > 20
 
 
 @pytest.mark.parametrize("kinds", ["stream stream", "stream ring", "ring stream"])

@@ -11,10 +11,10 @@ from lite._base.missing import MISSING
 from lite.host.wire.logged import Logged
 from lite.log._copies import Span
 from lite.log._parts import message_of
-from lite.log._record import FORMAT, LEVEL, RANK, VALUES_END, Origin
+from lite.log._record import FORMAT, LEVEL, RANK, VALUES_END
 from lite.log._render import render, reserve
 from lite.log.logging._levels import IN_LINES as LEVELS
-from lite.log.ring._unpack import unpack
+from lite.log.ring._unpack import Origin, unpack
 
 LEVEL_NUMBERS = {name: number for number, name in LEVELS.items()}
 

@@ -4,8 +4,10 @@ from struct import pack_into
 
 from lite._base.compat import const
 from lite._base.levels import ERROR
-from lite.log._channel import Channel, count_loss, report_losses
-from lite.log._record import LEVEL, LOG, ROUTE
+from lite.log._channel import NEXT, SINK, SINK_LEVEL, count_loss, new_channel, report_losses
+from lite.log._interrupts import HARD_INTERRUPT
+from lite.log._record import FORMAT, LEVEL, LOG, ROUTE, TRACEBACK
+from lite.log._traceback import Splitter
 from lite.log.ring._pack import pack, packed
 from lite.log.ring._store import DROPPED, MASK, NUMBER, SEQUENCE, append, make_way
 
@@ -13,7 +15,9 @@ _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from lite.log._channel import Route
     from lite.log._record import Record
-    from lite.log.ring import Ring
+    from lite.log.ring._ring import Ring
+
+splitter = Splitter()
 
 
 def _store(ring: "Ring", record: "Record") -> bool:
@@ -30,24 +34,26 @@ def _store(ring: "Ring", record: "Record") -> bool:
 
 
 def _deliver(record: "Record") -> None:
+    if record[FORMAT] is TRACEBACK:
+        return splitter.split(record, _deliver)
     route = record[ROUTE]
-    while route is not None:
-        if record[LEVEL] >= route.level:
+    while route:
+        if record[LEVEL] >= route[SINK_LEVEL]:
             try:
-                if not _store(route.sink, record):
+                if not _store(route[SINK], record):
                     count_loss(route, record[LOG])
                     report_losses(route)
             except Exception:  # no stack
                 count_loss(route, record[LOG])
-        route = route.next
+        route = route[NEXT]
 
 
 def _report(route: "Route", count: int) -> bool:
     """Leave a gap in the ring's numbers, which a drain turns into a notice."""
-    state = route.sink._state
+    state = route[SINK]._state
     state[NUMBER] = (state[NUMBER] + count) | ~MASK
     state[DROPPED] = (state[DROPPED] + count) & MASK
     return True
 
 
-rings = Channel(_deliver, _report, serves_interrupts=True)
+rings = new_channel(HARD_INTERRUPT, _deliver, _report)

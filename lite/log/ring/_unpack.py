@@ -2,6 +2,7 @@
 
 from lite._base.compat import const
 from lite._base.digits import DOUBLE, SINGLE
+from lite._base.levels import LEVELS
 from lite._base.missing import MISSING
 from lite.log._copies import Span
 from lite.log._record import BLANK, FORMAT, LEVEL, LOG, RANK, REST, TIME, VALUES_END
@@ -12,13 +13,25 @@ _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from typing import Any
 
-    from lite.log._record import Origin, Record
+    from lite.log._record import Record
 
 FIXED_FIELDS = const(4)  # the level, the name, the rank and the format
 _FIELDS = const(10)
 
 _record = BLANK[:]
-_spans = [Span(0) for _ in range(_FIELDS)]
+_spans = [Span(None) for _ in range(_FIELDS - 1)]  # the level is always an int
+
+
+class Origin:
+    """Stands for the logger of a stored record."""
+
+    _prefixes = ()
+
+    def __init__(self, size: int) -> None:
+        self.name: object = None
+        self.timestamp = False
+        self._size = size  # of a line
+        self._levels = LEVELS
 
 
 def is_well_formed(stored: bytearray, stop: int) -> bool:
@@ -55,7 +68,7 @@ def unpack(origin: "Origin", time: int, stored: bytearray, at: int, stop: int) -
             value = tag = stored[at]
             at += 1
             if tag >= TEXT:
-                value = _spans[index - _FIELDS]
+                value = _spans[index - (FORMAT - 2)]
                 value._kind = TAGGED[tag - NONE]
                 value._data = stored
                 value._start = at + 2
