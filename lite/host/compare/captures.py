@@ -26,7 +26,8 @@ def read_for_values(path: str, reference: Recording) -> Recording:
 def read_for_model(path: str, reference: ModelReference) -> Recording:
     """The capture at `path`, to be compared with a model."""
     network = reference.network
-    ends = {"input": network.inputs, "output": network.outputs}
+    scores = [spec for spec in network.outputs if spec.dtype.startswith("float")]  # and not skl2onnx's label
+    ends = {"input": network.inputs, "output": scores or network.outputs}
     inputs = {network.find(spec.name) for spec in network.inputs}
 
     def rename(printed: str) -> str | None:
