@@ -19,16 +19,20 @@ def without_figures(text):
     return MEASURED.sub(lambda line: re.sub(r"\d[-\d.,e]*", "0", line[0]), text)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/start.md", "docs/validating.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/start.md", "docs/validating.md", "examples/gestures/README.md"]
+)
 def test_commands_print_what_is_shown(page, tmp_path, monkeypatch, capsys):
     (micropython,) = toolchain.interpreter("current")
     monkeypatch.setenv("PATH", str(Path(micropython).parent), prepend=os.pathsep)
     examples = list(manual.examples(toolchain.ROOT / page, "run on a board"))
     assert examples
+    if page.startswith("examples"):
+        monkeypatch.chdir((toolchain.ROOT / page).parent)
     (tmp_path / "flash").mkdir()
     with pty_board.serve(tmp_path / "flash") as port:
         monkeypatch.setattr(ports, "_attached", lambda: {port: "a board"})
-        if page == "README.md":  # which comes to installing later
+        if not page.startswith("docs"):  # which do not begin with installing
             assert main(["install", "--features", "all"]) == 0
             capsys.readouterr()
         for example in examples:
