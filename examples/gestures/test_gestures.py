@@ -18,7 +18,7 @@ def test_the_board_computes_what_was_trained(lite_board):
 
 def test_a_fault_in_the_features_is_named(lite_board):
     result = lite_board.validate("train.py", "faulty.py", "gestures.csv")
-    assert (result.verdict, result.first) == ("failed", "deviation")
+    assert (result.verdict, result.first, result.kind) == ("failed", "deviation", "power")
 
 
 def test_the_interrupt_handler_allocates_nothing(lite_board):

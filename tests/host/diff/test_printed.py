@@ -30,6 +30,13 @@ def test_a_value_is_held_only_to_its_digits(diff):
     assert (result["verdict"], result["first"], len(result["steps"])) == ("failed", "probabilities", 20)
 
 
+def test_an_input_that_was_rounded_in_print_raises_no_false_alarm(diff):
+    pixels = np.float32(PIXELS * 0.3 + np.random.default_rng(0).uniform(0, 6, PIXELS.shape))
+    scores = onnxruntime.InferenceSession(DIGITS).run(None, {"pixels": pixels})[0]
+    assert diff(serial_log(pixels, scores, ".2f", ".6f"), DIGITS)["passed"]
+    assert not diff(serial_log(pixels, scores * 0.9, ".2f", ".6f"), DIGITS)["passed"]
+
+
 def test_printed_numbers_against_recorded_values(diff):
     assert diff(serial_log(PIXELS, SCORES), {"output": np.float64(SCORES)})["passed"]
     assert diff(serial_log(PIXELS, SCORES[::-1]), {"output": SCORES})["first"] == "output"

@@ -98,3 +98,9 @@ def test_the_heap_budget(coarse, statement, budget, status, words):
     done = coarse(f"--max-alloc={budget}", code=f"import gc\ndef predict(x):\n {statement}\n return x")
     assert done.status == status and words in done.out
     assert ("allocates nothing" in done.out) == (statement == "pass")
+
+
+def test_outputs_that_no_criterion_judges_are_named(validate):
+    reference, code = "predict = lambda x: (x[0], x[1])", "predict = lambda x: (x.data[:8], [0] * 8)"
+    done = validate("--min-agreement=1", reference=reference, code=code)
+    assert done.status == 0 and "output:1: the criteria judge only output:0" in done.out

@@ -48,6 +48,12 @@ def test_labels_that_reach_neither_end_are_told_by_the_references_answers(labell
     assert (report["classes"][0], report["accuracy"]["reference"]) == (first, 1)
 
 
+def test_numbers_may_be_sorted_as_text_as_keras_does(labelled):
+    labels = sorted(range(12), key=str)
+    report = labelled(labels, "--json", classes=list(range(12)), count=12).json
+    assert (report["classes"], report["accuracy"]["reference"]) == (labels, 1)
+
+
 def test_an_archive_is_never_scored_against_another_array(labelled):
     fold, answers = np.zeros(6, int), np.add(CLASSES, 1)
     assert labelled({"fold": fold, "targets": answers}, "--json").json["accuracy"]["board"] == 1

@@ -5,7 +5,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from lite.host.models.formats import open_network
 from tests.harness.tflite_models import Net
+from tests.harness.toolchain import ROOT
+
+VERDICTS = ROOT / "tests/cases/verdicts"
 
 _RANDOM = np.random.default_rng(0)
 WIDTHS = 16, 32, 32, 4
@@ -190,3 +194,39 @@ def test_a_model_that_keeps_state(validate, change, status, words):
 def test_rounding_down_is_found_though_each_value_is_within_a_step(int8):
     report = int8("rounded = lambda product, shift: product >> 31 + shift", "--json").json
     assert (report["passed"], report["first"], report["kind"]) == (False, "op0", "rounding")
+
+
+def test_a_model_as_a_c_array(validate):
+    network = open_network(str(VERDICTS / "mlp.tflite"))
+    x = _RANDOM.integers(-128, 128, (5, 1, 64), np.int8)
+    (key,) = network.output_keys
+    answers = [run[key].tolist() for run in network.compute([{"input": row} for row in x], [key])]
+    np.save("x.npy", x)
+    code = f"answers = {answers[::-1]}\ndef predict(x): return answers.pop()"
+    assert validate(code=code, model=str(VERDICTS / "mlp.cc"), inputs="x.npy").status == 0
+
+
+def test_signature_names_choose_samples_and_set_tolerances(validate):
+    np.savez("x.npz", imu=np.ones((2, 8)), other=np.zeros((2, 8)))
+    code = "def predict(x):\n assert x[0, 0] == 1\n return [0.0] * 6, [0.0] * 6"
+    sides = {"code": code, "model": str(VERDICTS / "two-outputs.tflite"), "inputs": "x.npz"}
+    assert validate("--atol=posture=1000", **sides).status == 1
+    assert validate("--atol=posture=1000", "--atol=activity=1000", **sides).status == 0
+
+
+def test_a_batch_on_a_tflites_open_axis(validate):
+    net = Net()
+    x = net.input("x", "float32", [1, 2], shapeSignature=[-1, 2])
+    y = net.tensor("y", "float32", [1, 1], shapeSignature=[-1, 1])
+    net.operator("FULLY_CONNECTED", [x, net.weight("w", np.float32([[1, 10]])), None], [y])
+    Path("model.tflite").write_bytes(net.build([y]))
+    np.save("x.npy", np.arange(12.0).reshape(2, 3, 2))
+    code = "def predict(x): return [x[row, 0] + 10 * x[row, 1] for row in range(3)]"
+    assert validate(code=code, model="model.tflite", inputs="x.npy").status == 0
+
+
+def test_steps_set_the_tolerance_of_an_int8_output(int8):
+    off_by_two = (
+        NO_CAPTURES + "right = predict\npredict = lambda x: [max(value - 2, -128) for value in right(x)]"
+    )
+    assert (int8(off_by_two).status, int8(off_by_two, "--steps=4").status) == (1, 0)

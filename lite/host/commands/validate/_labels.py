@@ -31,6 +31,10 @@ class Reading:
         return self.names[answer] if 0 <= answer < len(self.names) else None
 
 
+def _listed(names: Sequence[Name]) -> str:
+    return listing(list(map(str, names)))
+
+
 def as_names(labels: Labels) -> tuple[list[Name], list[Name]]:
     """Each sample's label, and all that there are in sorted order."""
     if labels.values.dtype.kind == "U":
@@ -61,28 +65,32 @@ def _counting(numbers: Sequence[int], count: int | None) -> list[Reading]:
     return found
 
 
+def _in_order(names: Sequence[Name]) -> Reading:
+    return Reading(names, note=f"the classes are taken to be in sorted order: {_listed(names)}")
+
+
 def readings(labels: Labels, own: Sequence[Name] | None, count: int | None) -> list[Reading]:
     """The ways to match `labels` with a model's classes, the usual first. Having none is an error."""
     _, known = as_names(labels)
     numbers = [label for label in known if isinstance(label, int)]
-    shown = listing(list(map(str, known)))
+    shown = _listed(known)
     if own:
         if set(known) <= set(own):
             return [own_reading(own, count)]
         if not numbers and isinstance(own[0], str):
-            strange = listing([str(label) for label in known if label not in own])
-            raise ValueError(f"the model has no class {strange}: it has {listing(list(map(str, own)))}")
+            strange = _listed([label for label in known if label not in own])
+            raise ValueError(f"the model has no class {strange}: it has {_listed(own)}")
         if count is None and not isinstance(own[0], str) and list(own) != list(range(len(own))):
-            raise ValueError(
-                f"the labels are {shown}, but the model's classes are {listing(list(map(str, own)))}"
-            )
+            raise ValueError(f"the labels are {shown}, but the model's classes are {_listed(own)}")
         count = len(own)
     if labels.width and count and labels.width != count:
         raise ValueError(f"the labels are one-hot rows of {labels.width}, but the model has {count} classes")
 
     found = _counting(numbers, count) if numbers else []
     if count in (None, len(known)):
-        found.append(Reading(known, note=f"the classes are taken to be in sorted order: {shown}"))
+        found.append(_in_order(known))
+        if numbers:  # Keras and torchvision sort the folder 10 before the folder 2
+            found.append(_in_order(sorted(known, key=str)))
     if found:
         return found
     if numbers:

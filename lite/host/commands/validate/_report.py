@@ -72,8 +72,6 @@ def _rows(summary: Summary) -> Iterator[tuple[str, str]]:
         yield "Leak", f"the script holds {heap.leak:,} B more after each call"
     if summary.comparison and not summary.comparison.keeps_state:
         yield "State", "the script resets it for each sample, so the reference does too"
-    if summary.unchecked:
-        yield "Unchecked", f"{', '.join(summary.unchecked)}: not returned by the script, or no tensor"
     yield from summary.notes
 
 
@@ -134,6 +132,8 @@ def verdict(summary: Summary) -> Iterator[str]:
     yield headline
     yield from (f"{check}." for check in summary.checks if str(check) not in headline)
     yield from _evidence(summary)
+    if summary.comparison:
+        yield from (f"Note: {note}" for note in summary.comparison.notes)
     yield from advice(summary)
     if summary.stop:
         place = f" ({summary.places[summary.stop.sample]})" if summary.places else ""

@@ -44,7 +44,7 @@ class Summary:
     comparison: Comparison | None  # None if the work was stopped first, or the classes made it needless
     replayed: list[int]  # the samples whose captured steps were compared
     advice: list[str]
-    unchecked: list[str]  # outputs that the script did not return
+    unchecked: list[str]  # outputs that the script did not return, or that no criterion judges
     stop: Stop | None
 
     @property
@@ -126,6 +126,16 @@ def summarise(run: ValidationRun, title: str) -> Summary:
     if not plan.values_count:
         differing = classes.changed if classes else []
     notes = list(plan.notes)
+    unchecked = [name for name in run.reference.outputs if results and name not in results[0]]
+    if unchecked:
+        notes.append(("Unchecked", f"{', '.join(unchecked)}: not returned by the script, or no tensor"))
+    if (
+        classes
+        and not plan.values_count
+        and (others := [name for name in results[0] if name != classes.output])
+    ):
+        notes.append(("Unchecked", f"{', '.join(others)}: the criteria judge only {classes.output}"))
+        unchecked += others
     if classes:
         notes += [("Labels", note) for note in (classes.note, classes.doubt) if note]
     return Summary(
@@ -144,6 +154,6 @@ def summarise(run: ValidationRun, title: str) -> Summary:
         comparison=validation.comparison,
         replayed=validation.replayed,
         advice=validation.advice,
-        unchecked=[name for name in run.reference.outputs if results and name not in results[0]],
+        unchecked=unchecked,
         stop=run.stop,
     )
