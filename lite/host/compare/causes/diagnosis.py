@@ -24,5 +24,9 @@ class Diagnosis:
 
     @property
     def sentence(self) -> str | None:
-        needed = self.causes if self.together else self.causes[:1]
-        return "; and ".join(cause.text for cause in needed) or None
+        texts = [cause.text for cause in self.causes]
+        if self.together:
+            return "; and ".join(texts)
+        if self.reproduced:  # each gives the same values, so none is likelier
+            return "; or ".join(texts)
+        return next(iter(texts), None)

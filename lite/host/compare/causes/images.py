@@ -70,3 +70,7 @@ def pack_rgb565(pixels: Array) -> Array:
     """The 16-bit words of pixels that have their colors on the last axis."""
     red, green, blue = np.moveaxis(np.round(pixels).astype(np.uint16), -1, 0)
     return np.asarray((red >> 3 << 11) | (green >> 2 << 5) | (blue >> 3), np.uint16)
+
+
+def unpack_rgb565(words: Array) -> Array:
+    return np.stack([words >> 11 << 3, (words >> 5 & 63) << 2, (words & 31) << 3], axis=-1)

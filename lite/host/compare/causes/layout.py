@@ -33,6 +33,7 @@ class Layout:
     view: Shape
     order: Shape
     flip: int | None = None
+    moves_channels: bool = False  # an image's, from one end of its shape to the other
 
     def apply(self, runs: Array) -> Array:
         """Misplace the elements of an array that has a first axis for the run."""
@@ -69,7 +70,7 @@ def _transposition(shape: Shape, order: Shape) -> Layout:
     text = f"transposed axes: the capture is reference.transpose{order}"
     if name := _image_layouts(shape, order):
         text = f"{name}; {text}"
-    return Layout((Cause("transposed", text, {"axes": order}),), shape, order)
+    return Layout((Cause("transposed", text, {"axes": order}),), shape, order, moves_channels=bool(name))
 
 
 def _refilling(source: Shape, order: Shape, of_an_image: bool) -> Layout:
@@ -77,7 +78,12 @@ def _refilling(source: Shape, order: Shape, of_an_image: bool) -> Layout:
     text = f"transposed axes: the capture is reference.reshape{source}.transpose{order}"
     if of_an_image:
         text += ", as when NCHW and NHWC are mixed up"
-    return Layout((Cause("transposed", text, {"axes": order, "shape": source}),), source, order)
+    return Layout(
+        (Cause("transposed", text, {"axes": order, "shape": source}),),
+        source,
+        order,
+        moves_channels=of_an_image,
+    )
 
 
 def transpositions(runs: Array) -> Iterator[Layout]:

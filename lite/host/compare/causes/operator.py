@@ -1,268 +1,294 @@
-"""Name a fault by making it: alter one operator as a port of it might, and see if the board's values come."""
+"""The mistakes that a port of an operator can make: bias, scales, zero points, padding and rounding."""
 
 from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
 
-import numpy as np
-
-from lite.host.compare import measure
 from lite.host.compare.causes.diagnosis import Cause
-from lite.host.compare.rounding import MARGIN, Rounding, quantized_result, rounding_of
-from lite.host.compare.steps import Step
-from lite.host.compare.subgraph import Apply, Subgraph
+from lite.host.compare.causes.reproduction import Mistake, Reproduction
+from lite.host.compare.causes.rerun import ModelRerun
+from lite.host.compare.subgraph import Subgraph, value_of
 from lite.host.compare.values import Value
-from lite.host.models.network import Alteration, Array, CannotRun, Operator, OperatorParams, Padding, Values
+from lite.host.models.fixed_point import WRONG_ROUNDINGS
+from lite.host.models.network import Alteration, CannotRun, Operator, OperatorParams, Padding, Values
 
-_MOST_OPERATORS = 8  # the last of a subgraph, to suspect
-_MOST_RUNS = 8  # to guess from; what is left is then tried on all
-_ENOUGH = 1000  # values to guess from
-_STRIDES = (64, 16, 4, 1)  # of the search for a zero point
-_FARTHEST = 255  # that one can be off
+_SMALL_ERRORS = (1, -1, 2, -2, 3, -3, 4, -4, 8, -8)  # of a zero point: these are all tried
+_LARGEST_SMALL_ERROR = max(_SMALL_ERRORS)
+_STRIDES = (64, 16, 4, 1)  # of the search for a larger one
+_VALUES_TO_SEARCH_ON = 32
+_MOST_RUNS_TO_SEARCH_ON = 4
+_FEW_OUTPUTS = 2  # so few move by about a constant under many faults, and some number always fits that
 
-# A mistake is offered if it leaves at most this share of the surprise, and removes at least these bits.
-_LEFT = 1 / 6
-_BITS = 16
-_BITS_PER_VALUE = 8  # at most
+
+class _Fault(NamedTuple):
+    change: Alteration
+    cause: Cause  # its text goes on from the operator's name
+    variant: str = ""  # the same for each operator that can have this fault; empty if only one can
 
 
 @dataclass(frozen=True)
 class _Suspect:
-    cause: Cause
     operator: Operator
-    apply: Apply  # in place of that operator
-    fitted: bool = False  # a number in it was searched for, so another that fits as well is likelier
+    named: Operator  # the one that a board has for it
+    params: OperatorParams
+    source: Value | None  # its first input, if that is quantized
+    result: Value | None  # the integers that it rounds to, if it does
 
 
-class _Scene:
-    """One run of a step that differs, with every value inside it."""
-
-    def __init__(self, step: Step) -> None:
-        assert step.subgraph and step.aligned and step.tolerance
-        self.subgraph, self.tolerance, self._reference = step.subgraph, step.tolerance, step.aligned[1]
-        self.values = self.subgraph.run()
-        self.got = step.aligned[0].real()
-
-    def want(self, suspect: _Suspect | None) -> Array:
-        """The step's real values, had the model made the mistake."""
-        if suspect is None:
-            return self._reference.real()
-
-        def apply(operator: Operator, values: Values) -> dict[str, Array]:
-            return (suspect.apply if operator is suspect.operator else self.subgraph.network.apply)(
-                operator, values
-            )
-
-        try:
-            values = self.subgraph.run(apply, self.values, self.subgraph.operators.index(suspect.operator))
-            return replace(self._reference, stored=values[self.subgraph.key].reshape(self.got.shape)).real()
-        except ValueError:  # the engine refuses the altered operator, or it gives another shape
-            return np.full(self.got.shape, np.nan)
-
-    def squares(self, want: Array) -> Array:
-        """The errors, in units of the tolerance and squared."""
-        allowed = self.tolerance.floor() + self.tolerance.rtol * np.abs(want)
-        errors = np.square(np.subtract(self.got, want, dtype=np.float64) / allowed)
-        return np.where(self.got == want, 0, np.nan_to_num(errors, nan=math.inf, posinf=math.inf))
-
-    def surprise(self, want: Array) -> float:
-        """In bits: one for a value that is just at the tolerance, and next to none for one well within it."""
-        return float(np.minimum(np.log2(1 + self.squares(want)), _BITS_PER_VALUE).sum())
-
-    def agrees(self, want: Array, fitted: bool) -> bool:
-        """A number that was searched for finds its way into a wide tolerance, so it gets no margin."""
-        tolerance = self.tolerance
-        if fitted and tolerance.steps:
-            tolerance = replace(tolerance, steps=max(1.0, tolerance.steps / MARGIN))
-        return measure.agree(self.got, want, tolerance.floor(), tolerance.rtol)
-
-
-def _pairs(padding: Sequence[Padding]) -> str:
+def _padding_text(padding: Sequence[Padding]) -> str:
     return " by ".join(f"{before}+{after}" for before, after in padding)
 
 
-def _other_paddings(own: Sequence[Padding]) -> list[tuple[Padding, ...]]:
-    swapped = itertools.product(*((each, Padding(each.after, each.before)) for each in own))
-    before, after = tuple(Padding(sum(each), 0) for each in own), tuple(Padding(0, sum(each)) for each in own)
-    return [each for each in dict.fromkeys((*swapped, before, after)) if each != tuple(own)]
+def _other_paddings(own: Sequence[Padding]) -> dict[tuple[Padding, ...], str]:
+    """Each, with the name of its variant."""
+    choices = [(axis, Padding(axis.after, axis.before)) for axis in own]
+    paddings = dict.fromkeys(itertools.product(*choices), "")
+    paddings[tuple(Padding(sum(axis), 0) for axis in own)] = ""
+    paddings[tuple(Padding(0, sum(axis)) for axis in own)] = ""
+    paddings[tuple(swapped for _, swapped in choices)] = "swapped padding"
+    del paddings[tuple(own)]
+    return paddings
 
 
-def _alterations(anatomy: OperatorParams) -> Iterator[tuple[Alteration, Cause]]:
-    """The mistakes that need no search. Each text goes on from the operator's name."""
-    if anatomy.has_bias:
+def _weight_faults(params: OperatorParams) -> Iterator[_Fault]:
+    if params.has_bias:
         text = "leaves out its bias: add it to each sum, before any rescaling"
-        yield Alteration(no_bias=True), Cause("missing_bias", text)
-    if len(set(scales := anatomy.weight_scales)) > 1:
-        picks = {"mean": sum(scales) / len(scales), "smallest": min(scales), "largest": max(scales)}
-        picks |= {"last": scales[-1], "first": scales[0]}
-        for scale, which in {scale: which for which, scale in picks.items()}.items():
+        yield _Fault(Alteration(no_bias=True), Cause("missing_bias", text), "no bias")
+    scales = params.weight_scales
+    if len(set(scales)) > 1:
+        picks = {
+            sum(scales) / len(scales): "mean",
+            min(scales): "smallest",
+            max(scales): "largest",
+            scales[-1]: "last",
+            scales[0]: "first",
+        }
+        for scale, which in picks.items():
             text = f"uses the {which} of its {len(scales)} weight scales for every channel: give each its own"
-            yield Alteration(weight_scale=scale), Cause("per_tensor_scale", text, {"scale": scale})
-    if anatomy.zero_point and any(map(any, anatomy.padding)):
-        text = f"pads its input with 0: pad with the input's zero point, {anatomy.zero_point}"
-        yield Alteration(pad_value=0), Cause("padding_value", text, {"used": 0, "right": anatomy.zero_point})
-    for padding in _other_paddings(anatomy.padding):
-        text = f"pads on the wrong side, {_pairs(padding)} (before+after): pad {_pairs(anatomy.padding)}"
-        facts = {"used": padding, "right": tuple(anatomy.padding)}
-        yield Alteration(padding=padding), Cause("padding_side", text, facts)
+            cause = Cause("per_tensor_scale", text, {"scale": scale})
+            yield _Fault(Alteration(weight_scale=scale), cause, "first scale" if which == "first" else "")
 
 
-_ROUNDINGS: dict[str, Callable[[Array, Array], Array]] = {
-    "down": lambda exact, zero: np.floor(exact),
-    "towards zero": lambda exact, zero: np.trunc(exact - zero) + zero,
-    "towards zero, after adding the zero point": lambda exact, zero: np.trunc(exact),
-    "up": lambda exact, zero: np.ceil(exact),
-}
+def _padding_faults(params: OperatorParams) -> Iterator[_Fault]:
+    right = tuple(params.padding)
+    if params.zero_point and any(map(any, right)):
+        text = f"pads its input with 0: pad with the input's zero point, {params.zero_point}"
+        cause = Cause("padding_value", text, {"used": 0, "right": params.zero_point})
+        yield _Fault(Alteration(pad_value=0), cause, "padding with 0")
+    for padding, variant in _other_paddings(right).items():
+        text = f"pads on the wrong side, {_padding_text(padding)} (before+after): pad {_padding_text(right)}"
+        cause = Cause("padding_side", text, {"used": padding, "right": right})
+        yield _Fault(Alteration(padding=padding), cause, variant)
 
 
-def _misrounded(rounding: Rounding, way: str) -> Array:
-    exact = np.round(rounding.exact, 3)  # so that float32 leaves no whole number just below itself
-    return _ROUNDINGS[way](exact, rounding.result.zero_point)
+def _legal(zero_point: int, tensor: Value | None) -> int | None:
+    """A zero point, if the tensor's type can hold it."""
+    low, high = tensor.limits() if tensor else (-math.inf, math.inf)
+    return zero_point if low <= zero_point <= high else None
 
 
-def _moved(rounding: Rounding, by: int, with_limits: bool) -> Array:
-    """With an output zero point that is `by` off, which the activation's limits may follow or not."""
-    stored = rounding.result.stored
-    inside = np.where(rounding.free == rounding.exact, stored, np.round(rounding.free))
-    return np.asarray(np.clip(inside + by, rounding.low + by * with_limits, rounding.high + by * with_limits))
+def _input_zero_point(suspect: _Suspect, error: int) -> _Fault | None:
+    """None if that would take a zero point that no port could have."""
+    right = suspect.params.zero_point
+    if right is None or not error:
+        return None
+    used, variant = _legal(right + error, suspect.source), ""
+    if used == 0:
+        what, variant = "ignores its input's zero point", "no zero point"
+    elif right + error == -right and abs(error) > _LARGEST_SMALL_ERROR:
+        what, variant = "adds its input's zero point, which it should subtract", "zero point added"
+    elif used is not None:
+        what = f"takes its input's zero point for {used}"
+    elif abs(error) <= _LARGEST_SMALL_ERROR:
+        what = f"has an input offset that is {abs(error)} off"
+    else:
+        return None
+    remedy = f"add {-right} to" if right < 0 else f"subtract {right} from"
+    cause = Cause("input_zero_point", f"{what}: {remedy} each input value", {"used": used, "right": right})
+    return _Fault(Alteration(zero_point=right + error), cause, variant)
 
 
-class _Suspects:
-    """The mistakes that one operator of a span could have made."""
+def _output_offset(suspect: _Suspect, error: int, moves_limits: bool) -> _Fault | None:
+    """None if that would take a zero point that no port could have."""
+    right, result = suspect.params.output_zero_point, suspect.result
+    if right is None or result is None or result.scale is None or not error:
+        return None
+    used = _legal(right + error, result)
+    if used is not None:
+        text = f"adds the output zero point {used}, which is {abs(error)} off: add {right}"
+    elif abs(error) <= _LARGEST_SMALL_ERROR:
+        text = f"adds an output offset which is {abs(error)} off: add the zero point, {right}"
+    else:
+        return None
+    facts = {"scale": 1.0, "offset": error * float(result.scale), "used": used, "right": right}
+    return _Fault(
+        Alteration(output_offset=error, offset_moves_limits=moves_limits), Cause("offset", text, facts)
+    )
 
-    def __init__(self, scenes: Sequence[_Scene], operator: Operator) -> None:
-        self._scenes, self._operator = scenes, operator
-        self._network, self._values = scenes[0].subgraph.network, scenes[0].values
-        self._named = _as_on_a_board(scenes[0].subgraph, operator)
 
-    def _suspect(self, cause: Cause, apply: Apply) -> _Suspect:
-        facts = {"operator": self._named.index, **cause.values}
-        return _Suspect(Cause(cause.kind, f"{self._named} {cause.text}", facts), self._operator, apply)
+_WithError = Callable[[_Suspect, int], "_Fault | None"]
+_ZERO_POINT_FAULTS: tuple[_WithError, ...] = (
+    _input_zero_point,
+    lambda suspect, error: _output_offset(suspect, error, moves_limits=True),
+    lambda suspect, error: _output_offset(suspect, error, moves_limits=False),
+)
 
-    def _altered(self, change: Alteration, cause: Cause) -> _Suspect:
-        return self._suspect(cause, partial(self._network.apply, change=change))
 
-    def _rerounded(self, cause: Cause, redo: Callable[[Rounding], Array]) -> _Suspect:
-        def apply(operator: Operator, values: Values) -> dict[str, Array]:
-            results = self._network.apply(operator, values)
-            values = {**values, **results}
-            rounding = rounding_of(self._network, operator, values)
-            if rounding is None and (result := quantized_result(self._network, operator, values)):
-                ends = np.asarray(-math.inf), np.asarray(math.inf)
-                rounding = Rounding(result, result.stored.astype(np.float64), *ends, slack=0)
-            assert rounding
-            return {**results, operator.outputs[0]: rounding.result.nearest(redo(rounding))}
-
-        return self._suspect(cause, apply)
-
-    def _search(self, make: Callable[[int], _Suspect], lowest: int, highest: int) -> Iterator[_Suspect]:
-        """The suspect for the number, other than 0, that comes nearest to the board's values."""
-        costs: dict[int, float] = {}
-
-        def cost(by: int) -> float:
-            if by not in costs:
-                suspect = make(by) if by else None
-                costs[by] = sum(scene.squares(scene.want(suspect)).sum() for scene in self._scenes)
-            return costs[by]
-
-        best = 0
-        for stride in _STRIDES:
-            last = None
-            while best != last:
-                last = best
-                best = min(best, max(lowest, best - stride), min(highest, best + stride), key=cost)
-        if best:
-            yield replace(make(best), fitted=True)
-
-    def _input_zero_point(self, right: int, by: int) -> _Suspect:
-        used = right + by
-        text = f"takes its input's zero point for {used}" if used else "ignores its input's zero point"
-        text += (
-            f": add {-right} to each input value"
-            if right < 0
-            else f": subtract {right} from each input value"
-        )
-        cause = Cause("input_zero_point", text, {"used": used, "right": right})
-        return self._altered(Alteration(zero_point=used), cause)
-
-    def _offset(self, result: Value, with_limits: bool, by: int) -> _Suspect:
-        assert result.scale is not None
-        right = int(result.zero_point)
-        text = f"adds the output zero point {right + by}, which is {abs(by)} off: add {right}"
-        facts = {"scale": 1.0, "offset": by * float(result.scale), "used": right + by, "right": right}
-        return self._rerounded(Cause("offset", text, facts), partial(_moved, by=by, with_limits=with_limits))
-
-    def _in_inputs(self) -> Iterator[_Suspect]:
-        anatomy = self._network.params(self._operator, self._values)
-        yield from itertools.starmap(self._altered, _alterations(anatomy))
-        if (right := anatomy.zero_point) is not None:
-            make = partial(self._input_zero_point, right)
-            yield from (make(used - right) for used in (0, -right) if right)
-            yield from self._search(make, -_FARTHEST, _FARTHEST)
-
-    def _in_output(self) -> Iterator[_Suspect]:
-        result = quantized_result(self._network, self._operator, self._values)
-        if result is None or result.scale is None or self._named.moves:
-            return
-        if not (result.scale.ndim or result.zero_point.ndim):
-            for with_limits in True, False:
-                yield from self._search(partial(self._offset, result, with_limits), -_FARTHEST, _FARTHEST)
-        if rounding_of(self._network, self._operator, self._values):
-            for way in _ROUNDINGS:
-                text = (
-                    f"rounds {way}: round to the nearest, by adding half a step before the shift or the cast"
-                )
-                yield self._rerounded(Cause("rounding", text), partial(_misrounded, way=way))
-
-    def __iter__(self) -> Iterator[_Suspect]:
-        try:
-            yield from self._in_inputs()
-            yield from self._in_output()
-        except CannotRun:
-            return
+def _plain_faults(suspect: _Suspect) -> Iterator[_Fault]:
+    """Those that need no search."""
+    params = suspect.params
+    yield from _weight_faults(params)
+    yield from _padding_faults(params)
+    if params.output_zero_point is not None:
+        for way in WRONG_ROUNDINGS:
+            text = f"rounds {way}: round to the nearest, by adding half a step before the shift or the cast"
+            yield _Fault(Alteration(rounding=way), Cause("rounding", text), way)
+    zero_points = params.zero_point, params.output_zero_point, params.output_zero_point
+    for with_error, right in zip(_ZERO_POINT_FAULTS, zero_points):
+        for error in (-right, -2 * right) if right else ():  # it is left out, or has the wrong sign
+            if abs(error) > _LARGEST_SMALL_ERROR and (fault := with_error(suspect, error)):
+                yield fault
 
 
 def _as_on_a_board(subgraph: Subgraph, operator: Operator) -> Operator:
     """A board rounds inside the operator whose result a QDQ graph rounds in a node of its own."""
-    for each in reversed(subgraph.operators):
-        if operator.converts and operator.inputs[0] in each.outputs:
-            operator = each
+    for earlier in reversed(subgraph.operators):
+        if operator.converts and operator.inputs[0] in earlier.outputs:
+            operator = earlier
     return operator
 
 
-def _suspected(subgraph: Subgraph) -> list[Operator]:
-    named = subgraph.shown[-_MOST_OPERATORS:]
-    return [each for each in subgraph.operators if each in named or _as_on_a_board(subgraph, each) in named]
+def _first_quantized(subgraph: Subgraph, keys: Sequence[str], values: Values) -> Value | None:
+    for key in keys:
+        value = value_of(subgraph.network, key, values) if key in values else None
+        if isinstance(value, Value) and value.quantized:
+            return value
+    return None
 
 
-def reproduced(steps: Sequence[Step]) -> list[Cause]:
-    """The mistakes that give the board's values in all these runs of one step, likeliest first."""
-    first = steps[0]
-    assert first.subgraph and first.errors
-    few = [_Scene(step) for step in steps[: min(_MOST_RUNS, math.ceil(_ENOUGH / first.errors.count))]]
-    if not np.ptp([scene.got.astype(np.float64) for scene in few]):  # a constant has too many ways to come
-        return []
-    suspects = [each for operator in _suspected(first.subgraph) for each in _Suspects(few, operator)]
+def _suspect(subgraph: Subgraph, operator: Operator, values: Values) -> _Suspect:
+    """In a QDQ graph, an operator's integers are those of the nodes before and after it."""
+    before, after = list(operator.inputs[:1]), list(operator.outputs[:1])
+    for other in subgraph.operators:
+        if other.converts and set(other.outputs) & set(before):
+            before += other.inputs[:1]
+        if set(other.inputs) & set(after):
+            after += other.outputs[:1]
+    return _Suspect(
+        operator,
+        _as_on_a_board(subgraph, operator),
+        subgraph.network.params(operator, values),
+        source=_first_quantized(subgraph, before, values),
+        result=_first_quantized(subgraph, after, values),
+    )
 
-    before, left = 0.0, dict.fromkeys(range(len(suspects)), 0.0)
-    for scene in itertools.chain(few, map(_Scene, steps[len(few) :])):
-        before += scene.surprise(scene.want(None))
-        for index in list(left):
-            want = scene.want(suspects[index])
-            if scene.agrees(want, suspects[index].fitted):
-                left[index] += scene.surprise(want)
-            else:
-                del left[index]
-        if not left:
-            return []
-    least = min(left.values())
-    causes: dict[tuple[str, object], Cause] = {}
-    for index in sorted(left, key=lambda index: left[index] + suspects[index].fitted):
-        if left[index] <= min(_LEFT * before, before - _BITS, 2 * least + 2):
-            cause = suspects[index].cause
-            causes.setdefault((cause.kind, cause.values["operator"]), cause)
-    return list(causes.values())
+
+class _Operators:
+    """Makes mistakes in the suspects, which are in the order of the model."""
+
+    def __init__(self, search: Reproduction, rerun: ModelRerun, suspects: Sequence[_Suspect]) -> None:
+        self._search, self._rerun, self._suspects = search, rerun, suspects
+        step = rerun.steps[search.differing[0]]
+        assert step.aligned
+        self._values_per_run = step.aligned[0].stored.size
+
+    def _mistake(self, suspect: _Suspect, fault: _Fault, fitted: bool = False) -> Mistake:
+        facts = {"operator": suspect.named.index, **fault.cause.values}
+        cause = Cause(fault.cause.kind, f"{suspect.named} {fault.cause.text}", facts)
+        predict = self._rerun.when_altered({suspect.operator.index: fault.change})
+        return Mistake((cause,), predict, fitted=fitted)
+
+    def plain(self) -> Iterator[Mistake]:
+        for suspect in reversed(self._suspects):  # the later, the less there is to run again
+            yield from (self._mistake(suspect, fault) for fault in _plain_faults(suspect))
+
+    def shared(self) -> Iterator[Mistake]:
+        """A kernel's mistake is in every operator of its kind, and a helper's in all of them."""
+        groups: dict[tuple[str, str], dict[int, tuple[_Suspect, _Fault]]] = {}
+        for suspect in self._suspects:
+            for fault in _plain_faults(suspect):
+                kinds = [suspect.named.kind, "operator"]
+                if suspect.params.has_bias:
+                    kinds.append("operator with weights")
+                for kind in kinds if fault.variant else ():
+                    groups.setdefault((fault.variant, kind), {})[suspect.operator.index] = suspect, fault
+        seen = set()
+        for (variant, kind), group in groups.items():
+            if len(group) == 1 or (variant, *group) in seen:
+                continue
+            seen.add((variant, *group))
+            (first,) = self._mistake(*next(iter(group.values()))).causes
+            facts = {**first.values, "operators": [suspect.named.index for suspect, _ in group.values()]}
+            cause = Cause(first.kind, f"{first.text}; each later {kind} makes the same mistake", facts)
+            changes = {index: fault.change for index, (_, fault) in group.items()}
+            yield Mistake((cause,), self._rerun.when_altered(changes))
+
+    def _with_zero_points(self) -> Iterator[tuple[_Suspect, _WithError]]:
+        """The zero points for which a number may be fitted, from the last backwards."""
+        has_few_outputs = self._values_per_run <= _FEW_OUTPUTS and len(self._rerun.subgraph.shown) > 1
+        weighted = 0
+        for suspect in reversed(self._suspects):
+            weighted += suspect.params.has_bias or bool(suspect.params.weight_scales)
+            if weighted > 1 or not has_few_outputs:
+                yield from ((suspect, with_error) for with_error in _ZERO_POINT_FAULTS)
+
+    def small_errors(self) -> Iterator[Mistake]:
+        for suspect, with_error in self._with_zero_points():
+            left_out = -(suspect.params.zero_point or 0)
+            is_small = with_error is _input_zero_point and abs(left_out) <= _LARGEST_SMALL_ERROR
+            errors = dict.fromkeys([*_SMALL_ERRORS, left_out]) if is_small else _SMALL_ERRORS
+            faults = filter(None, (with_error(suspect, error) for error in errors))
+            yield from (self._mistake(suspect, fault, fitted=True) for fault in faults)
+
+    def _nearest_error(self, suspect: _Suspect, with_error: _WithError) -> int:
+        """The error of a zero point that comes nearest to the board's values, by walking downhill."""
+        count = min(_MOST_RUNS_TO_SEARCH_ON, math.ceil(_VALUES_TO_SEARCH_ON / self._values_per_run))
+        indexes, arithmetic = self._search.differing[:count], self._rerun.arithmetics[0]
+
+        @cache
+        def distance(error: int) -> float:
+            fault = with_error(suspect, error)
+            if error and not fault:
+                return math.inf
+            predict = self._mistake(suspect, fault).predict if fault else self._rerun.unaltered
+            return sum(self._search.distance(index, predict(index, arithmetic)) ** 2 for index in indexes)
+
+        best = 0
+        for stride in _STRIDES:
+            while (better := min(best, best - stride, best + stride, key=distance)) != best:
+                best = better
+        return best
+
+    def large_errors(self) -> Iterator[Mistake]:
+        for suspect, with_error in self._with_zero_points():
+            if self._search.is_spent:
+                return
+            nearest = self._nearest_error(suspect, with_error)
+            for error in nearest, nearest - 1, nearest + 1:  # another arithmetic may move the nearest by one
+                if error not in _SMALL_ERRORS and (fault := with_error(suspect, error)):
+                    yield self._mistake(suspect, fault, fitted=True)
+
+
+def attempt(search: Reproduction, rerun: ModelRerun, blamed: Collection[object]) -> None:
+    """If an earlier step has `blamed` some of these operators, by their numbers, only those are tried."""
+    subgraph = rerun.subgraph
+    if search.is_over or not all(operator.alone for operator in subgraph.operators):
+        return
+    index = next(index for index, step in enumerate(rerun.steps) if step.subgraph is subgraph)
+    try:
+        values = rerun.inner_values(index, rerun.arithmetics[0])
+        suspects = [_suspect(subgraph, operator, values) for operator in subgraph.operators]
+    except CannotRun:
+        return
+    known = [suspect for suspect in suspects if suspect.named.index in blamed]
+    operators = _Operators(search, rerun, known or suspects)
+    search.attempt(itertools.chain(operators.plain(), operators.shared()))
+    search.attempt(operators.small_errors())
+    search.attempt_other_arithmetics()
+    search.attempt(operators.large_errors())
+    search.attempt_other_arithmetics()

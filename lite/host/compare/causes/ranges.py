@@ -23,6 +23,12 @@ _WIDENINGS = (  # a reading's type, and what it was divided by
 )
 _MOST_OF_PERIOD = 1 / 32  # with a wider tolerance, any value is near enough to some multiple of a period
 
+SWAPPED_RGB565 = Cause(
+    "swapped_bytes",
+    "swapped bytes: the 16-bit RGB565 words were unpacked in the wrong byte order",
+    {"bytes": 2},
+)
+
 
 def _agrees_if_stored(evidence: Evidence, stored: Array) -> bool:
     """Whether the capture agrees if these are the elements that it stores."""
@@ -161,8 +167,7 @@ def swapped_rgb565(evidence: Evidence) -> Iterator[Cause]:
         changed = want_words[got_words != want_words]
         if np.array_equal(got_words.byteswap(), want_words):
             if evidence.is_varied_enough(fitted=0, values=changed, floor=0):
-                text = "swapped bytes: the 16-bit RGB565 words were unpacked in the wrong byte order"
-                yield Cause("swapped_bytes", text, {"bytes": _READING_BYTES})
+                yield SWAPPED_RGB565
 
 
 def _clip(array: Array, limits: dict[str, float]) -> Array:

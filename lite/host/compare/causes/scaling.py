@@ -21,24 +21,39 @@ class Line(NamedTuple):
     scale: float
     offset: float
 
+    @property
+    def kind(self) -> str:
+        if self.scale == 1:
+            return "offset"
+        return "scale_and_offset" if self.offset else "scale"
+
+    @property
+    def facts(self) -> dict[str, float]:
+        """For the JSON."""
+        return {"scale": float(self.scale), "offset": float(self.offset)}
+
 
 USUAL_MISTAKES = {
-    Line(255, 0): "the capture is 0..255 where the reference is 0..1 (not divided by 255)",
-    Line(1 / 255, 0): "the capture is 0..1 where the reference is 0..255 (divided by 255 once too often)",
-    Line(0.5, 0.5): "the capture is scaled to 0..1 where the reference is -1..1",
-    Line(2, -1): "the capture is scaled to -1..1 where the reference is 0..1",
-    Line(127.5, 127.5): "the capture is 0..255 where the reference is -1..1",
-    Line(1 / 127.5, -1): "the capture is -1..1 where the reference is 0..255",
-    Line(128, 128): "the capture is 0..255 where the reference is -1..1",
-    Line(255, -128): "the capture is -128..127 where the reference is 0..1 (not dequantized)",
+    Line(255, 0): "{got} is 0..255 where {want} is 0..1 (not divided by 255)",
+    Line(1 / 255, 0): "{got} is 0..1 where {want} is 0..255 (divided by 255 once too often)",
+    Line(0.5, 0.5): "{got} is scaled to 0..1 where {want} is -1..1",
+    Line(2, -1): "{got} is scaled to -1..1 where {want} is 0..1",
+    Line(127.5, 127.5): "{got} is 0..255 where {want} is -1..1",
+    Line(1 / 127.5, -1): "{got} is -1..1 where {want} is 0..255",
+    Line(128, 128): "{got} is 0..255 where {want} is -1..1",
+    Line(255, -128): "{got} is -128..127 where {want} is 0..1 (not dequantized)",
     Line(1, 128): "128 was not subtracted (uint8 against int8)",
     Line(1, -128): "128 was subtracted once too often (int8 against uint8)",
     Line(255 / 256, 0): "divided by 256 instead of 255",
     Line(256 / 255, 0): "divided by 255 instead of 256",
     Line(32768, 0): "16-bit samples were not divided by 32768",
+    Line(1 / 32768, 0): "16-bit samples were divided by 32768 once too often",
     Line(-1, 0): "the sign is flipped",
-    Line(math.log(10), 0): "the capture has ln where the reference has log10",
-    Line(1 / math.log(10), 0): "the capture has log10 where the reference has ln",
+}
+_MEANINGS = {
+    **USUAL_MISTAKES,
+    Line(math.log(10), 0): "{got} has ln where {want} has log10",
+    Line(1 / math.log(10), 0): "{got} has log10 where {want} has ln",
 }
 _ROUND_SCALES = (255, 256, 127, 127.5, 128, 32767, 32768, 65535, 65536, 1000, 2, 16, -1)
 _ROUND_OFFSETS = (128, 127, 127.5, 256, 32768, 1, 0.5)
@@ -106,36 +121,33 @@ def _not_dequantized(evidence: Evidence) -> Iterator[Cause]:
                 yield _raw_integers_cause(1 / slope, zero_point)
 
 
-def _formula(line: Line) -> str:
+def formula(line: Line, name: str) -> str:
+    """Such as `255 * name - 128`."""
     scale, offset = line
     if scale == 1:
-        product = "reference"
+        product = name
     elif 0 < 2 * scale < 1 and math.isclose(2 / scale, round(2 / scale), rel_tol=1e-6):
-        product = f"reference / {1 / scale:.6g}"
+        product = f"{name} / {1 / scale:.6g}"
     else:
-        product = f"{scale:.6g} * reference"
+        product = f"{scale:.6g} * {name}"
     return product + _plus(offset, ".6g") if offset else product
 
 
-def line_cause(line: Line, step: float | None = None) -> Cause:
+def _line_cause(line: Line, step: float | None) -> Cause:
     """`step` is the quantization step, if there is one."""
-    if line.scale == 1:
-        kind = "offset"
-    else:
-        kind = "scale_and_offset" if line.offset else "scale"
-    text = f"a constant {kind.replace('_', ' ')}: capture = {_formula(line)}"
-    if line in USUAL_MISTAKES:
-        text += f"; {USUAL_MISTAKES[line]}"
+    text = f"a constant {line.kind.replace('_', ' ')}: capture = {formula(line, 'reference')}"
+    if line in _MEANINGS:
+        text += "; " + _MEANINGS[line].format(got="the capture", want="the reference")
     elif line.scale == 1 and step:
         text += f"; that is {line.offset / step:.0f} quantization steps, so check the zero point"
-    return Cause(kind, text, {"scale": float(line.scale), "offset": float(line.offset)})
+    return Cause(line.kind, text, line.facts)
 
 
 def _nearest_usual_line(evidence: Evidence) -> Line:
     got, want, step = evidence.got_sample, evidence.want_sample, evidence.common_step()
     offsets: Sequence[float] = _ROUND_OFFSETS if step is None else (128 * step, *_ROUND_OFFSETS)
     lines = [
-        *USUAL_MISTAKES,
+        *_MEANINGS,
         *(Line(scale**power, 0.0) for scale in _ROUND_SCALES for power in (1, -1)),
         *(Line(1.0, sign * offset) for offset in offsets for sign in (1, -1)),
     ]
@@ -159,7 +171,7 @@ def affine(evidence: Evidence) -> Iterator[Cause]:
 
     def if_it_holds(line: Line, fitted: int) -> Iterator[Cause]:
         if squared_error(line) <= most_error and _holds(evidence, line, fitted):
-            yield line_cause(line, evidence.common_step())
+            yield _line_cause(line, evidence.common_step())
 
     yield from if_it_holds(_nearest_usual_line(evidence), fitted=0)
     yield from _not_dequantized(evidence)

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from lite.host.compare.causes import operator, undoing
+from lite.host.compare.causes import buffers, chance, operator, undoing
+from lite.host.compare.causes import input as input_faults
 from lite.host.compare.causes.diagnosis import Diagnosis
+from lite.host.compare.causes.reproduction import Reproduction
+from lite.host.compare.causes.rerun import ModelRerun, Rerun
 from lite.host.compare.references.interface import Reference
 from lite.host.compare.result import Comparison
 from lite.host.compare.steps import Step
-from lite.host.compare.values import Runs
+from lite.host.compare.values import Runs, step_order
 
 
 @dataclass(frozen=True)
@@ -21,14 +24,91 @@ class Context:
     captures: Runs  # with the inputs
     reference: Reference  # `evaluate` runs it again on other inputs
 
+    def input_names(self) -> dict[str, str]:
+        """For each input of the reference, the name that the board captured it under."""
+        meaning = self.reference.meaning
+        captured = {meaning(name): name for name in reversed(step_order(self.captures.values()))}
+        return {spec.name: captured.get(meaning(spec.name), spec.name) for spec in self.reference.inputs}
+
+    def measured(self, name: str) -> list[Step]:
+        """The runs of one name in which values were compared, in order."""
+        steps = [step for step in self.comparison.by_name[name] if step.errors and step.errors.count]
+        return sorted(steps, key=lambda step: step.run)
+
+    def rerun(self, steps: Sequence[Step]) -> Rerun:
+        if all(step.subgraph for step in steps):
+            return ModelRerun(steps, self.reference, self.captures, self.comparison.keeps_state)
+        return Rerun(steps, self.reference, self.captures)
+
+
+def _overwritten_input(step: Step, context: Context) -> Diagnosis | None:
+    """An operator that sums cannot give back its input, as one that a board has merely left out does."""
+    if not (step.subgraph and any(operator.sums for operator in step.subgraph.operators)):
+        return None
+    inputs = [name for key, name in context.input_names().items() if key in step.subgraph.sources]
+    for name in context.comparison.by_name:
+        computed = [step for step in context.measured(name) if step.subgraph]
+        for input_name in inputs if computed else ():
+            if diagnosis := buffers.overwritten_input(computed, context.captures, input_name):
+                return diagnosis
+    return None
+
+
+def _late(rerun: Rerun, differing_runs: set[int]) -> Iterator[Diagnosis | None]:
+    """The first runs have no earlier one to take their values from, so they do not count."""
+    for lag in buffers.LAGS:
+        if runs := {run for run in differing_runs if run - lag >= rerun.steps[0].run}:
+            search = Reproduction(rerun, runs)
+            search.attempt([buffers.late(rerun, lag)])
+            yield search.diagnosis()
+
+
+def _swapped_outputs(rerun: Rerun, differing_runs: set[int], context: Context) -> Diagnosis | None:
+    meaning, name = context.reference.meaning, rerun.steps[0].name
+    if context.reference.outputs:
+        outputs = set(map(meaning, context.reference.outputs))
+        names = [other for other in context.comparison.by_name if meaning(other) in outputs]
+    else:  # recorded values do not say which are outputs, so it takes two that both differ
+        names = list({step.name: None for step in context.comparison.steps if step.status == "differs"})
+    if name not in names:
+        return None
+    search = Reproduction(rerun, differing_runs)
+    for other in names:
+        if meaning(other) != meaning(name) and (steps := context.measured(other)):
+            search.attempt(buffers.swapped_outputs(rerun, context.rerun(steps)))
+    return search.diagnosis()
+
+
+def _in_buffers(rerun: Rerun, differing_runs: set[int], context: Context) -> Iterator[Diagnosis | None]:
+    yield _overwritten_input(rerun.steps[0], context)
+    yield buffers.stuck(rerun, differing_runs)
+    yield from _late(rerun, differing_runs)
+    yield _swapped_outputs(rerun, differing_runs, context)
+
+
+def _blamed_operators(comparison: Comparison) -> set[object]:
+    causes = [cause for difference in comparison.differences for cause in difference.diagnosis.causes]
+    return {cause.values.get("operator") for cause in causes if "operators" not in cause.values}
+
 
 def diagnose(steps: Sequence[Step], context: Context) -> Diagnosis:
-    """Explain the runs in which one name differs."""
-    first = steps[0]
-    if first.subgraph and first.errors and first.errors.count:
-        alike = [
-            step for step in steps if step.subgraph and step.subgraph.operators == first.subgraph.operators
-        ]
-        if causes := operator.reproduced([step for step in alike if step.errors]):
-            return Diagnosis(causes, len(alike), reproduced=True)
-    return undoing.explain(steps)
+    """Explain the runs in which one name differs, or else those in which it is undecided."""
+    name = steps[0].name
+    measured = context.measured(name)
+    differing_runs = {step.run for step in measured if step.status != "ok"}
+    in_values = undoing.explain(steps)
+    is_input = name in context.input_names().values()
+    if is_input or not differing_runs or not chance.is_nearly_all(len(differing_runs), len(steps)):
+        return in_values
+
+    rerun = context.rerun(measured)
+    if found := next(filter(None, _in_buffers(rerun, differing_runs, context)), None):
+        return found
+    search = Reproduction(rerun, differing_runs)
+    # Preprocessing passes a fault of its input on unchanged, and is the likelier place for it.
+    mixes_values = isinstance(rerun, ModelRerun) and any(op.sums for op in rerun.subgraph.operators)
+    if mixes_values or not in_values.causes:
+        input_faults.attempt(search, context.input_names())
+    if isinstance(rerun, ModelRerun):
+        operator.attempt(search, rerun, _blamed_operators(context.comparison))
+    return search.diagnosis() or in_values
