@@ -30,8 +30,8 @@ SHORTEST = const(-1)  # as a precision: the fewest digits that read back as the 
 
 # A style is the code of a conversion's small letter, plus flags.
 LETTER = const(0x7F)
-NARROW = const(1 << 7)  # the float is a single whose last two bits are not stored, as on the ESP8266
 ALTERNATE = const(1 << 15)  # printf's `#`, at the bit that the formatter has for it
+NARROW = const(1 << 16)  # the float is a single whose last two bits are not stored, as on the ESP8266
 
 # Bytes of `data` that hold all the digits of any such float.
 _SINGLE_ROOM = const(176)

@@ -129,8 +129,8 @@ def _begin(out: Printer, record: "list[Any]") -> None:
     out.size = out.room = log._size  # a byte more than fits before the newline: no room left means a cut
     if log.timestamp:
         _put_time(out, record[TIME])
-    if rank is None and level in log._prefixes:
-        put(out, log._prefixes[level], 0, WHOLE)
+    if rank is None and (prefix := log._prefixes.get(level)):
+        put(out, prefix, 0, WHOLE)
     else:
         _put_prefix(out, log, level, rank)
         _fetch_escaped(out, line.data, 0)
@@ -159,7 +159,10 @@ def render(record: "list[Any]") -> Line:
     """Make `line` the text of `record`."""
     out = _printer
     _begin(out, record)
-    put_message(out, record)
+    if record[VALUES] is MISSING or record[REST]:
+        put_message(out, record)
+    else:  # as `put_message` does, but with a frame less on the stack
+        printf(out, record[FORMAT], record, VALUES)
     end = _fetch_escaped(out, line.data, line.start)
     if not out.room:
         end = cut(line.data, 0, end)

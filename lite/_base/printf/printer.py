@@ -197,21 +197,22 @@ class Printer(IOBase, Digits):
     def write(self, data: "Any") -> None:  # type: ignore[override]
         """Walk the format that `write_part` lends."""
         at = 0
-        while at < len(data):
+        size = len(data)
+        while at < size:
             end = data.find(b"%", at)
             if end < 0:
                 return put(self, data, at, WHOLE)
             if end > at:
                 put(self, data, at, end - at)
-            at = read_spec(self, data, end + 1)
+            at = read_spec(self, data, end + 1, size)
             if not at:
                 self.complain(BAD_FORMAT)
                 put(self, "%", 0, 1)
                 at = end + 1
             elif self.style & LETTER == PERCENT:
                 put(self, "%", 0, 1)
-            elif (value := self.values[self.index]) is MISSING:
+            elif self.values[self.index] is MISSING:
                 self.complain("missing value")
             else:
                 self.index += 1
-                _put_field(self, value)
+                _put_field(self, self.values[self.index - 1])

@@ -1,12 +1,13 @@
 """Read a conversion, `%[flags][width][.precision][length]letter`, into a printer."""
 
-from builtins import int, len, type  # a global is found many times sooner than a built-in
+# emit: viper
 
 from lite._base.ascii import (
     BLANK,
     DOT,
     LOWER_A,
     LOWER_C,
+    LOWER_CASE,
     LOWER_E,
     LOWER_G,
     LOWER_R,
@@ -16,7 +17,7 @@ from lite._base.ascii import (
     PERCENT,
     ZERO,
 )
-from lite._base.compat import const
+from lite._base.compat import const, ptr8
 from lite._base.digit_loops import DECIMAL
 from lite._base.missing import MISSING
 
@@ -27,15 +28,15 @@ if _TYPE_CHECKING:
     from lite._base.printf.printer import Printer
 
 # The flags of a style, beside those of `lite._base.digits`.
-CAPITALS = const(1 << 8)
-REAL = const(1 << 9)  # the letter is `e`, `f` or `g`
-TEXT = const(1 << 10)  # the letter is `r` or `s`
-CHARACTER = const(1 << 11)  # the letter is `c`
+TEXT = const(1 << 7)  # the letter is `r` or `s`
+REAL = const(1 << 8)  # the letter is `e`, `f` or `g`
+CHARACTER = const(1 << 9)  # the letter is `c`
+CAPITALS = const(1 << 10)
+FORMAT = const(1 << 11)  # the value is itself a format
 STR = const(1 << 13)  # the value is a str
 BYTES = const(1 << 14)  # the value is a bytes-like
-FORMAT = const(1 << 16)  # the value is itself a format
 
-# The format's flags lie between the blank and `0`. Each has the bit at its distance from the blank.
+# The format's own flags lie between the blank and `0`. Each has the bit at its distance from the blank.
 SPACE = const(1 << 12)
 PLUS = const(SPACE << 11)
 LEFT = const(SPACE << 13)
@@ -48,15 +49,15 @@ WRONG_TYPE = const("wrong type")
 NO_PRECISION = const(-1)
 _MAX_FIELD = const(9999)  # the largest width or precision
 
-# Under each character is its role after a `%`: `F` is a flag, `9` a digit and `L` a length modifier.
-# A small letter is the conversion that the character stands for.
+# Under each character is what it stands for after a `%`. `=` is a length modifier, and `?` is an error.
 #                 !"#$%&'()*+,-./0123456789:;<=>?@ABCDEFGHIJKLMNOPQRSTUVWXYZ[\]^_`abcdefghijklmnopqrstuvwxyz
-_ROLES = const(b"F  F %    *F F. F999999999           efg    L           x         bcdefgLdL L  o LrsLd  x L")
-_FLAG = const(70)  # F
-_LENGTH = const(76)  # L
+_ROLES = const(b" ??#?%????*+?-.?0123456789???????????EFG????=???????????X?????????bcdefg=d=?=??o?=rs=d??x?=")
 _STAR = const(42)
+_LENGTH = const(61)
+_ERROR = const(63)  # the roles above it are letters
 
 
+# @micropython.bytecode
 def take(out: "Printer") -> "Any":
     """The next value, or MISSING."""
     value = out.values[out.index]
@@ -65,57 +66,53 @@ def take(out: "Printer") -> "Any":
     return value
 
 
-def _read_star(out: "Printer") -> bool:
-    """Take the width or the precision from the values. Return whether it is an int."""
+# @micropython.bytecode
+def _take_field(out: "Printer") -> int:
+    """The value for a `*`, or one just out of range if it is further out or is no int."""
     value = take(out)
-    if type(value) is not int:
-        return False
-    if out.precision >= 0:
-        out.precision = value if value >= 0 else NO_PRECISION
-    elif value >= 0:
-        out.width = value
-    elif value >= -_MAX_FIELD:
-        out.width = -value
-        out.style |= LEFT
-    else:
-        return False
-    return True
+    return max(-_MAX_FIELD - 1, min(value, _MAX_FIELD + 1)) if type(value) is int else _MAX_FIELD + 1
 
 
-def _read_modifier(out: "Printer", byte: int, role: int) -> bool:
-    """Apply a character that comes before the letter. Return whether it is valid there."""
-    has_dot = out.precision >= 0
-    if role == _FLAG and not has_dot and not out.width:
-        out.style |= SPACE << (byte - BLANK)
-    elif role == DOT and not has_dot:
-        out.precision = 0
-    elif ZERO <= byte <= NINE:
-        if has_dot:
-            out.precision = out.precision * DECIMAL + byte - ZERO
-        else:
-            out.width = out.width * DECIMAL + byte - ZERO
-    elif role != _LENGTH and not (role == _STAR and _read_star(out)):
-        return False
-    return out.width <= _MAX_FIELD and out.precision <= _MAX_FIELD
+def _style_of(letter: int) -> int:
+    """The part of a style that a conversion's letter sets."""
+    style = letter if letter >= LOWER_A else letter | LOWER_CASE | CAPITALS
+    letter |= LOWER_CASE
+    if letter == LOWER_S or letter == LOWER_R:
+        return style | TEXT
+    if letter >= LOWER_E and letter <= LOWER_G:
+        return style | REAL
+    return style | CHARACTER if letter == LOWER_C else style
 
 
-def read_spec(out: "Printer", data: bytes, at: int) -> int:
-    """Read the conversion that follows a `%`, from `data[at]` on. Return where it ends, or 0 if it is bad."""
-    out.style = out.width = 0
-    out.precision = NO_PRECISION
-    while at < len(data):
-        byte = data[at]
+def read_spec(out: "Printer", data: ptr8, at: int, end: int) -> int:
+    """Read the conversion at `data[at:end]`, which follows a `%`. Return where it ends, or 0 if it is bad."""
+    style = width = 0
+    precision = NO_PRECISION
+    while at < end:
+        role = data[at]
+        role = ptr8(_ROLES)[role - BLANK] if role >= BLANK and role <= LOWER_Z else _ERROR
         at += 1
-        role = _ROLES[byte - BLANK] if BLANK <= byte <= LOWER_Z else BLANK
-        if role >= LOWER_A or role == PERCENT:
-            if LOWER_R <= role <= LOWER_S:
-                role |= TEXT
-            elif LOWER_E <= role <= LOWER_G:
-                role |= REAL
-            elif role == LOWER_C:
-                role |= CHARACTER
-            out.style |= role if byte >= LOWER_A else role | CAPITALS
+        if role > _ERROR or role == PERCENT:
+            out.style = style | int(_style_of(role))
+            out.width = width
+            out.precision = precision
             return at
-        if not _read_modifier(out, byte, role):
+        if role == _STAR:
+            if precision >= 0:  # a negative one is as good as none
+                precision = int(_take_field(out))
+            elif (width := int(_take_field(out))) < 0:
+                style |= LEFT
+                width = 0 - width
+        elif precision >= 0 and role >= ZERO and role <= NINE:
+            precision = precision * DECIMAL + role - ZERO
+        elif role <= NINE and (role > ZERO or (role == ZERO and width > 0)):
+            width = width * DECIMAL + role - ZERO
+        elif role == DOT and precision < 0:
+            precision = 0
+        elif role <= ZERO and precision < 0 and not width:
+            style = (SPACE << (role - BLANK)) | style
+        elif role != _LENGTH:
+            break
+        if width > _MAX_FIELD or precision > _MAX_FIELD:
             break
     return 0
