@@ -37,12 +37,10 @@ class _Cursor(IOBase):
         self.pos = self.end = 0
 
     # @micropython.native
-    def write(self, data: "Any", start: "int | None" = None, count: int = 0) -> int:
-        """The printer asks for a part of `data`, and the firmware then calls back with just that part."""
-        if start is not None:
-            return write_part(self, data, start, count)  # type: ignore[no-any-return]
+    def write(self, data: "Any") -> int:
         count = len(data)
-        copy(self.buffer, self.pos, data, 0, min(count, self.end - self.pos))
+        room = self.end - self.pos
+        copy(self.buffer, self.pos, data, 0, count if count < room else room)
         self.pos += count
         return count
 

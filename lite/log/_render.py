@@ -56,27 +56,21 @@ if not NATIVE:
     _screen = _Screen()
 
 
-def _fetch(out: Printer, data: bytearray) -> int:
-    """Copy what was written to `data`, and return its size."""
-    size = out.size - out.room
-    out.stream.seek(0)
-    out.stream.readinto(data, size)
-    return size
-
-
-def _fetch_escaped(out: Printer, data: bytearray, start: int) -> int:
-    """Like `_fetch`, after escaping what was written from `start` on."""
-    end = _fetch(out, data)
-    if not NATIVE and write_part(_screen, data, start, end - start):
-        return end
-    start = skip_plain(data, start, end, UNPRINTABLE)
-    if start == end:
-        return end
-    out.room = out.size - out.stream.seek(start)
-    out.limit = WHOLE
-    out.end = end
-    put_escaped(out, data, start, UNPRINTABLE)
-    return _fetch(out, data)
+def _fetch(out: Printer, data: bytearray, start: int) -> int:
+    """Escape what was written from `start` on. Copy all that was written to `data`, and return its size."""
+    while True:  # twice, if there is anything to escape
+        end = out.size - out.room
+        out.stream.seek(0)
+        out.stream.readinto(data, end)
+        if not NATIVE and write_part(_screen, data, start, end - start):
+            return end
+        start = skip_plain(data, start, end, UNPRINTABLE)
+        if start == end:
+            return end
+        out.room = out.size - out.stream.seek(start)
+        out.limit = WHOLE
+        out.end = end
+        put_escaped(out, data, start, UNPRINTABLE)
 
 
 def _put_time(out: Printer, ms: int) -> None:
@@ -112,7 +106,7 @@ def prefixes(log: "Logger") -> "dict[int, bytearray]":
         out.stream.seek(0)
         out.size = out.room = _PREFIX_ROOM
         _put_prefix(out, log, level, None)
-        size = _fetch_escaped(out, data, 0)
+        size = _fetch(out, data, 0)
         if out.room:
             made[level] = data[:size]
     return made
@@ -133,7 +127,7 @@ def _begin(out: Printer, record: "list[Any]") -> None:
         put(out, prefix, 0, WHOLE)
     else:
         _put_prefix(out, log, level, rank)
-        _fetch_escaped(out, line.data, 0)
+        _fetch(out, line.data, 0)
     line.start = out.size - out.room
 
 
@@ -163,7 +157,7 @@ def render(record: "list[Any]") -> Line:
         put_message(out, record)
     else:  # as `put_message` does, but with a frame less on the stack
         printf(out, record[FORMAT], record, VALUES)
-    end = _fetch_escaped(out, line.data, line.start)
+    end = _fetch(out, line.data, line.start)
     if not out.room:
         end = cut(line.data, 0, end)
     line.data[end] = NEWLINE

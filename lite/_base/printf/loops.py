@@ -7,6 +7,7 @@ Viper checks no bounds, so the callers do.
 
 from lite._base.ascii import BACKSLASH, BLANK, CONTINUATION, DELETE
 from lite._base.compat import const, ptr8
+from lite._base.printf.streams import write_part
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
@@ -35,7 +36,7 @@ def put(out: "Printer", text: "Any", start: int, count: int) -> None:
     room = int(out.room)
     if count > room:
         count = room
-    count = int(out.stream.write(text, start, count))
+    count = int(write_part(out.stream, text, start, count))
     out.room = room - count
 
 
