@@ -31,9 +31,9 @@ def write_digits(data: ptr8, end: int, value: int, base: int) -> int:
 
 def multiply(number: "Digits", shift: int, value: int, base: int) -> None:
     """Multiply the digits by 2**shift and add `value`. They grow at the front."""
-    data = ptr8(number.data)
-    first = int(number.first)
-    at = int(number.end)
+    data = ptr8(number._data)
+    first = int(number._first)
+    at = int(number._end)
     while at > first or value:
         at -= 1
         if at >= first:
@@ -43,7 +43,7 @@ def multiply(number: "Digits", shift: int, value: int, base: int) -> None:
         digit = value % base
         data[at] = digit + (ZERO if digit < DECIMAL else _LETTER_ZERO)
         value //= base
-    number.first = at
+    number._first = at
 
 
 def divide(number: "Digits", at: int, blank: int, shift: int, value: int) -> int:
@@ -51,8 +51,8 @@ def divide(number: "Digits", at: int, blank: int, shift: int, value: int) -> int
 
     The digits from `blank` on count as zeros. Return the last remainder.
     """
-    data = ptr8(number.data)
-    end = int(number.end)
+    data = ptr8(number._data)
+    end = int(number._end)
     while at < end:
         value *= DECIMAL
         if at < blank:

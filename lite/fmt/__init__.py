@@ -13,7 +13,6 @@ from lite._base.missing import MISSING
 from lite._base.printf.loops import NOTHING, WHOLE
 from lite._base.printf.printer import Printer, printf
 from lite._base.printf.spec import BAD_FORMAT
-from lite._base.printf.streams import write_part
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
@@ -61,12 +60,12 @@ def _checked_end(buffer: "Any", start: int, end: "int | None") -> int:
 def _print(cursor: _Cursor, fmt: object, rest: "tuple[object, ...]") -> int:
     """Write the cursor's values and `rest`, and return where the whole text ends."""
     out = cursor.printer
-    out.room = WHOLE
+    out._room = WHOLE
     printf(out, fmt, cursor.values[:_VALUES] + list(rest) + [MISSING] if rest else cursor.values, 0)
-    if type(out.problem) is str:
-        raise (ValueError if out.problem == BAD_FORMAT else TypeError)("%s in %r" % (out.problem, fmt))
-    if out.problem:
-        raise out.problem  # type: ignore[misc]
+    if type(out._problem) is str:
+        raise (ValueError if out._problem == BAD_FORMAT else TypeError)("%s in %r" % (out._problem, fmt))
+    if out._problem:
+        raise out._problem  # type: ignore[misc]
     return cursor.pos
 
 
@@ -82,7 +81,7 @@ def _forget(cursor: _Cursor) -> None:
     """Let go of the caller's objects."""
     values = cursor.values
     values[0] = values[1] = values[2] = values[3] = values[4] = values[5] = MISSING
-    cursor.buffer = cursor.printer.values = cursor.printer.problem = None
+    cursor.buffer = cursor.printer._values = cursor.printer._problem = None
 
 
 def format_into(

@@ -59,23 +59,23 @@ if not NATIVE:
 def _fetch(out: Printer, data: bytearray, start: int) -> int:
     """Escape what was written from `start` on. Copy all that was written to `data`, and return its size."""
     while True:  # twice, if there is anything to escape
-        end = out.size - out.room
-        out.stream.seek(0)
-        out.stream.readinto(data, end)
+        end = out._size - out._room
+        out._stream.seek(0)
+        out._stream.readinto(data, end)
         if not NATIVE and write_part(_screen, data, start, end - start):
             return end
         start = skip_plain(data, start, end, UNPRINTABLE)
         if start == end:
             return end
-        out.room = out.size - out.stream.seek(start)
-        out.limit = WHOLE
-        out.end = end
+        out._room = out._size - out._stream.seek(start)
+        out._limit = WHOLE
+        out._end = end
         put_escaped(out, data, start, UNPRINTABLE)
 
 
 def _put_time(out: Printer, ms: int) -> None:
     # The 1 that is added keeps the zeros before the milliseconds, and then makes way for the point.
-    data = out.data
+    data = out._data
     point = write_digits(data, _TIME_END, _MS_PER_SECOND + ms % _MS_PER_SECOND, DECIMAL)
     start = write_digits(data, point, ms // _MS_PER_SECOND, DECIMAL)
     data[point] = DOT
@@ -103,11 +103,11 @@ def prefixes(log: "Logger") -> "dict[int, bytearray]":
     data = bytearray(_PREFIX_ROOM)
     made = {}
     for level in LEVELS:
-        out.stream.seek(0)
-        out.size = out.room = _PREFIX_ROOM
+        out._stream.seek(0)
+        out._size = out._room = _PREFIX_ROOM
         _put_prefix(out, log, level, None)
         size = _fetch(out, data, 0)
-        if out.room:
+        if out._room:
             made[level] = data[:size]
     return made
 
@@ -118,9 +118,9 @@ def _begin(out: Printer, record: "list[Any]") -> None:
     line.level = level = record[LEVEL]
     line.rank = rank = record[RANK]
     line.data = _buffer
-    out.stream = _stream
+    out._stream = _stream
     _stream.seek(0)
-    out.size = out.room = log._size  # a byte more than fits before the newline: no room left means a cut
+    out._size = out._room = log._size  # a byte more than fits before the newline: no room left means a cut
     if log.timestamp:
         _put_time(out, record[TIME])
     if rank is None and (prefix := log._prefixes.get(level)):
@@ -128,7 +128,7 @@ def _begin(out: Printer, record: "list[Any]") -> None:
     else:
         _put_prefix(out, log, level, rank)
         _fetch(out, line.data, 0)
-    line.start = out.size - out.room
+    line.start = out._size - out._room
 
 
 def cut(data: bytearray, start: int, size: int) -> int:
@@ -158,9 +158,9 @@ def render(record: "list[Any]") -> Line:
     else:  # as `put_message` does, but with a frame less on the stack
         printf(out, record[FORMAT], record, VALUES)
     end = _fetch(out, line.data, line.start)
-    if not out.room:
+    if not out._room:
         end = cut(line.data, 0, end)
     line.data[end] = NEWLINE
     line.size = end + 1
-    out.values = out.problem = None  # let go of the caller's objects
+    out._values = out._problem = None  # let go of the caller's objects
     return line

@@ -246,7 +246,7 @@ class _Printer(Declarations):
         digits = self._digits
         load_float(digits, value, 0, len(value))
         write_float(digits, ord(conversion), precision)
-        return bytes(digits.data[digits.first : digits.end])
+        return bytes(digits._data[digits._first : digits._end])
 
     # Comments, for what the syntax cannot express
 

@@ -118,16 +118,14 @@ def _rescale(text: ptr8, first: int, power: int) -> bool:
 
 
 def _put_digits(text: ptr8, pos: int, digits: object) -> int:
-    """Copy a float's text to `text[pos:]`, and return where it ends."""
-    data = ptr8(digits.data)
-    zeros_at = int(digits.zeros_at)
-    for at in range(int(digits.first), int(digits.end)):
+    """Copy a float's text to `text[pos:]`, and return where it ends.
+
+    A tensor has at most 40 decimals, so none are left over as `_zeros`.
+    """
+    data = ptr8(digits._data)
+    for at in range(int(digits._first), int(digits._end)):
         text[pos] = data[at]
         pos += 1
-        if at + 1 == zeros_at:
-            for _ in range(int(digits.zeros)):
-                text[pos] = ZERO
-                pos += 1
     return pos
 
 

@@ -1,9 +1,10 @@
 """Print tensors and scalars exactly as libtorch does, quirks included."""
 
 from lite._base.compat import const
+from lite._base.digits import SHORTEST
 from lite._base.output import write_all
 from lite.tensor import _tensor
-from lite.tensor._cells import SHORTEST, cells, number, survey
+from lite.tensor._cells import cells, number, survey
 from lite.tensor._expect import count_of, integer
 from lite.tensor._ieee import DOUBLE, SINGLE, divide, load, nearest, ratio
 

@@ -32,6 +32,7 @@ CASES = [
     ),
     ("%f|%F|%+g|%f|%.1f|%s", (INF, -INF, INF, INF - INF, -0.0, -0.0), "inf|-INF|+inf|nan|-0.0|-0.0"),
     ("%.0f|%.3e", (2.0**100, 2.0**-149), "1267650600228229401496703205376|1.401e-45"),
+    ("%.190f|%#.180G", (0.5, 2.0**-20), "0.5" + "0" * 189 + "|9.5367431640625" + "0" * 166 + "E-07"),
     ("%d|%d|%.1f|%d", (2.75, -0.5, 3, True), "2|0|3.0|1"),
     ("%s|%s|%s|%r|%s|%s", (None, True, 0.1, 1e16, 2**40, 3.0), "None|True|0.1|1e+16|1099511627776|3.0"),
     ("%s|%s|%s|%s", (b"ab", bytearray(b"cd"), memoryview(b"ef"), String("é")), "ab|cd|ef|é"),
@@ -141,6 +142,7 @@ def test_without_the_mark_the_result_is_the_whole_length():
         ("%c", ("aa",), TypeError, "wrong type"),
         ("%c", ("",), TypeError, "wrong type"),
         ("%c", (b"ab",), TypeError, "wrong type"),
+        ("%c", (b"a\x80",), TypeError, "wrong type"),
         ("%c", (65.0,), TypeError, "wrong type"),
         ("%d", ([],), TypeError, ""),  # in the firmware's own words
         ("%f", ([],), TypeError, ""),  # in the firmware's own words

@@ -1,5 +1,6 @@
 """The formatter against CPython's `%`. CPython runs the very kernels that boards do."""
 
+import io
 import math
 import struct
 
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 from lite._base.digits import NARROW, SHORTEST, SINGLE, Digits, load_float, write_float
 from lite.fmt import format_into
+from lite.log import Logger
 
 
 def text(fmt, *values):
@@ -71,7 +73,7 @@ def single_text(bits, style, precision):
     number = Digits()
     load_float(number, struct.pack("<I", bits), 0, SINGLE)
     write_float(number, style, precision)
-    return number.data[number.first : number.end].decode() + "0" * number.zeros
+    return number._data[number._first : number._end].decode() + "0" * number._zeros
 
 
 @many
@@ -127,3 +129,15 @@ def test_cutting(first, words, second, number, start, room):
         whole = whole[: max(0, room - 3)].decode(errors="ignore").encode() + b"..."[:room]
     assert buffer[start:end] == whole
     assert buffer[:start] + buffer[start + room :] == b"\xff" * (start + 4)
+
+
+@many
+@given(specs("s"), st.text("a é€\n\t\0\x7f"), st.integers(8, 60))
+def test_a_log_line_is_escaped_before_it_is_padded_and_cut(spec, words, size):
+    stream = io.BytesIO()
+    Logger("a", sink=stream, size=size).error(spec + "\n", words)
+    escaped = "".join(char if char.isprintable() else repr(char)[1:-1] for char in words)
+    line = ("[a][ERROR] " + spec % escaped + "\\n").encode()
+    if len(line) >= size:
+        line = line[: size - 4].decode(errors="ignore").encode() + b"..."
+    assert stream.getvalue() == line + b"\n"

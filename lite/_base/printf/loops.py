@@ -33,16 +33,16 @@ _SURROGATES = const(0xD800)
 
 def put(out: "Printer", text: "Any", start: int, count: int) -> None:
     """Write up to `count` bytes of a str or a buffer from `start` on, or as many as there is room for."""
-    room = int(out.room)
+    room = int(out._room)
     if count > room:
         count = room
-    count = int(write_part(out.stream, text, start, count))
-    out.room = room - count
+    count = int(write_part(out._stream, text, start, count))
+    out._room = room - count
 
 
 def count_characters(out: "Printer", data: ptr8, start: int, end: int) -> int:
-    """Take the characters of `data[start:end]` off `out.limit`. Return the bytes of those within it."""
-    limit = int(out.limit)
+    """Take the characters of `data[start:end]` off `out._limit`. Return the bytes of those within it."""
+    limit = int(out._limit)
     at = start
     while at < end and limit:
         lead = data[at]
@@ -51,7 +51,7 @@ def count_characters(out: "Printer", data: ptr8, start: int, end: int) -> int:
         while (lead & _LEAD) == _LEAD and at < end and data[at] >> 6 == CONTINUATION:
             lead <<= 1
             at += 1
-    out.limit = limit
+    out._limit = limit
     return at - start
 
 

@@ -65,36 +65,36 @@ def _put_code_point(out: "Printer", value: int) -> None:
     at = _CHARACTER_SIZE - 1
     largest = DELETE  # that the first byte can hold
     while value > largest:
-        out.data[at] = (value & 0x3F) | (CONTINUATION << 6)
+        out._data[at] = (value & 0x3F) | (CONTINUATION << 6)
         value >>= 6
         at -= 1
         largest = (8 << at) - 1
-    out.data[at] = (~(2 * largest + 1) & 0xFF) | value
-    put_text(out, out.data, at, _CHARACTER_SIZE - at)
+    out._data[at] = (~(2 * largest + 1) & 0xFF) | value
+    put_text(out, out._data, at, _CHARACTER_SIZE - at)
 
 
 def _put_object(out: "Printer", value: "Any") -> None:
     """Write a value that must be converted first, which may raise."""
-    if out.style & REAL:
+    if out._style & REAL:
         put_real(out, value)
-    elif not out.style & TEXT:
+    elif not out._style & TEXT:
         put_integer(out, int(value))
-    elif out.style & LETTER == LOWER_R:
+    elif out._style & LETTER == LOWER_R:
         put_text(out, repr(value), 0, WHOLE)
-    elif not MICROPYTHON or out.style & FORMAT:
+    elif not MICROPYTHON or out._style & FORMAT:
         put_text(out, str(value), 0, WHOLE)
     else:  # unlike `str`, `print` needs no heap for a short text of the built-in types
-        stream = out.scratch
+        stream = out._scratch
         stream.seek(0)
         print(value, end="", file=stream)
         size = stream.tell()
         if size <= _OBJECT_SIZE:
             stream.seek(0)
-            stream.readinto(out.data)
-            put_text(out, out.data, 0, size)
+            stream.readinto(out._data)
+            put_text(out, out._data, 0, size)
         else:
             put_text(out, stream.getvalue(), 0, size)
-            out.scratch = Stream(_OBJECT_SIZE)  # the old one has grown
+            out._scratch = Stream(_OBJECT_SIZE)  # the old one has grown
 
 
 def _put_other(out: "Printer", value: "Any") -> None:
@@ -102,32 +102,32 @@ def _put_other(out: "Printer", value: "Any") -> None:
     kind = kind_of(value)
     is_int = kind is int or kind is bool
     if kind is str or kind is bytes:
-        out.style |= STR if kind is str else BYTES
+        out._style |= STR if kind is str else BYTES
         if hasattr(type(value), "_is_span"):
             put_text(out, value._data, value._start, value._size - value._start)
         else:
             put_text(out, value, 0, WHOLE)
     elif kind is float:
         put_real(out, value)
-    elif out.style & TEXT and (kind is bool or value is None):
+    elif out._style & TEXT and (kind is bool or value is None):
         put_text(out, "None" if value is None else "True" if value else "False", 0, WHOLE)
-    elif out.style & CHARACTER and is_int and 0 <= value <= LAST_CODE_POINT:
+    elif out._style & CHARACTER and is_int and 0 <= value <= LAST_CODE_POINT:
         _put_code_point(out, value)
-    elif out.style & CHARACTER or value is None:
-        out.complain(WRONG_TYPE, value)
-    elif is_int and not out.style & REAL:
+    elif out._style & CHARACTER or value is None:
+        out._complain(WRONG_TYPE, value)
+    elif is_int and not out._style & REAL:
         put_integer(out, int(value))
     else:
-        out.attempt(_put_object, value)
+        out._attempt(_put_object, value)
 
 
 def _put_field(out: "Printer", value: "Any") -> None:
     """Write `value` as the printer's style, width and precision say."""
     kind = type(value)
-    if kind is int and not out.style & (REAL | CHARACTER):
+    if kind is int and not out._style & (REAL | CHARACTER):
         put_integer(out, value)
     elif kind is str or kind is bytes:
-        out.style |= STR if kind is str else BYTES
+        out._style |= STR if kind is str else BYTES
         put_text(out, value, 0, WHOLE)
     elif kind is float:
         put_real(out, value)
@@ -137,49 +137,52 @@ def _put_field(out: "Printer", value: "Any") -> None:
 
 def put_value(out: "Printer", value: object, style: int = LOWER_S | TEXT) -> None:
     """Write `value` as `%s` does."""
-    out.style = style
-    out.width = 0
-    out.precision = NO_PRECISION
+    out._style = style
+    out._width = 0
+    out._precision = NO_PRECISION
     _put_field(out, value)
 
 
 def printf(out: "Printer", text: object, values: "list[Any]", index: int) -> None:
     """Write `text % values[index:]`. The values end at a MISSING."""
-    out.values = values
-    out.index = index
+    out._values = values
+    out._index = index
     if type(text) is str:
         write_part(out, text, 0, WHOLE)
     else:
         put_value(out, text, LOWER_S | TEXT | FORMAT)
-    while values[out.index] is not MISSING:
-        out.complain("extra value", take(out))
+    while values[out._index] is not MISSING:
+        out._complain("extra value", take(out))
 
 
 class Printer(IOBase, Digits):
-    """Writes up to `room` more bytes to `stream`. `escapes` is for text that has a width or a precision.
+    """Writes up to `_room` more bytes to `stream`. `escapes` applies to text that has a width or a precision.
 
-    Nothing raises for a bad format, as raising needs the heap. The text says what was wrong, and `problem`
+    Nothing raises for a bad format, as raising needs the heap. The text says what was wrong, and `_problem`
     keeps that phrase, or the exception that a value raised.
+
+    The attributes are for this package and for the printer's owner. They start with `_` so that a bundle
+    shortens them.
     """
 
     def __init__(self, stream: "Any", escapes: int) -> None:
         Digits.__init__(self, FLOAT_SIZE)
-        self.stream = stream
-        self.escapes = escapes
-        self.size = self.room = 0  # `size - room` bytes are written
-        self.problem: "str | Exception | None" = None
-        self.values: "Any" = None  # those from `index` on are still to be written
-        self.index = 0
-        self.style = self.width = self.precision = 0  # of the field
-        self.limit = 0  # characters that the field may still take
-        self.field = TextField(self)
-        self.symbols = bytearray(ESCAPE_SIZE)
-        self.scratch = Stream(_OBJECT_SIZE)
+        self._stream = stream
+        self._escapes = escapes
+        self._size = self._room = 0  # `_size - _room` bytes are written
+        self._problem: "str | Exception | None" = None
+        self._values: "Any" = None  # those from `_index` on are still to be written
+        self._index = 0
+        self._style = self._width = self._precision = 0  # of the field
+        self._limit = 0  # characters that the field may still take
+        self._field = TextField(self)
+        self._symbols = bytearray(ESCAPE_SIZE)
+        self._scratch = Stream(_OBJECT_SIZE)
 
-    def complain(self, problem: "str | Exception", value: object = MISSING) -> None:
+    def _complain(self, problem: "str | Exception", value: object = MISSING) -> None:
         """Write `<problem: value>`, and keep the first problem."""
-        if self.problem is None:
-            self.problem = problem
+        if self._problem is None:
+            self._problem = problem
         put(self, "<", 0, 1)
         put(self, problem if type(problem) is str else "failed", 0, WHOLE)
         if value is not MISSING:
@@ -187,14 +190,14 @@ class Printer(IOBase, Digits):
             put_value(self, value)
         put(self, ">", 0, 1)
 
-    def attempt(self, write: "Callable[[Printer, Any], None]", value: object) -> None:
+    def _attempt(self, write: "Callable[[Printer, Any], None]", value: object) -> None:
         """Call `write(self, value)`, and complain if it raises. Any `except` makes a frame large."""
         try:
             write(self, value)
         except Exception as error:
-            self.complain(error, type(error).__name__)
+            self._complain(error, type(error).__name__)
 
-    def write(self, data: "Any") -> None:  # type: ignore[override]
+    def write(self, data: "Any") -> None:
         """Walk the format that `write_part` lends."""
         at = 0
         size = len(data)
@@ -206,13 +209,13 @@ class Printer(IOBase, Digits):
                 put(self, data, at, end - at)
             at = read_spec(self, data, end + 1, size)
             if not at:
-                self.complain(BAD_FORMAT)
+                self._complain(BAD_FORMAT)
                 put(self, "%", 0, 1)
                 at = end + 1
-            elif self.style & LETTER == PERCENT:
+            elif self._style & LETTER == PERCENT:
                 put(self, "%", 0, 1)
-            elif self.values[self.index] is MISSING:
-                self.complain("missing value")
+            elif self._values[self._index] is MISSING:
+                self._complain("missing value")
             else:
-                self.index += 1
-                _put_field(self, self.values[self.index - 1])
+                self._index += 1
+                _put_field(self, self._values[self._index - 1])

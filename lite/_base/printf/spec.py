@@ -60,9 +60,9 @@ _ERROR = const(63)  # the roles above it are letters
 # @micropython.bytecode
 def take(out: "Printer") -> "Any":
     """The next value, or MISSING."""
-    value = out.values[out.index]
+    value = out._values[out._index]
     if value is not MISSING:
-        out.index += 1
+        out._index += 1
     return value
 
 
@@ -93,9 +93,9 @@ def read_spec(out: "Printer", data: ptr8, at: int, end: int) -> int:
         role = ptr8(_ROLES)[role - BLANK] if role >= BLANK and role <= LOWER_Z else _ERROR
         at += 1
         if role > _ERROR or role == PERCENT:
-            out.style = style | int(_style_of(role))
-            out.width = width
-            out.precision = precision
+            out._style = style | int(_style_of(role))
+            out._width = width
+            out._precision = precision
             return at
         if role == _STAR:
             if precision >= 0:  # a negative one is as good as none

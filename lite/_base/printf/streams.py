@@ -19,17 +19,24 @@ if MICROPYTHON:
     Stream: "Any" = io.BytesIO
     write_part: "Any" = Stream.__dict__["write"]  # one C function, which all native streams share
 else:
+    import sys
 
-    class _Stream(io.BytesIO):
+    def _part(text: "Any", start: int, count: int) -> bytes:
+        data = text.encode("utf-8", "backslashreplace") if isinstance(text, str) else bytes(text)
+        return data[start : start + count]
+
+    class _Stream(io.BytesIO):  # type: ignore[misc]
         def __init__(self, _capacity: int) -> None:
             super().__init__()
 
-        def readinto(self, data: "Any", count: "int | None" = None) -> int:  # type: ignore[override]
+        def write(self, text: "Any", start: int = 0, count: int = sys.maxsize) -> "Any":
+            return super().write(_part(text, start, count))
+
+        def readinto(self, data: "Any", count: int = sys.maxsize) -> "Any":
             return super().readinto(memoryview(data)[:count])
 
     def _write_part(stream: "Any", text: "Any", start: int, count: int) -> "Any":
-        data = text.encode("utf-8", "backslashreplace") if isinstance(text, str) else bytes(text)
-        part = data[start : start + count]
+        part = _part(text, start, count)
         return stream.write(part) if part else 0
 
     Stream = _Stream

@@ -48,10 +48,10 @@ def put_repeated(out: "Printer", text: str, count: int) -> None:
 
 def _put_symbol(out: "Printer", byte: int) -> None:
     """Write one ASCII character, if the field may take it."""
-    if out.limit:
-        out.limit -= 1
-        out.symbols[0] = byte
-        put(out, out.symbols, 0, 1)
+    if out._limit:
+        out._limit -= 1
+        out._symbols[0] = byte
+        put(out, out._symbols, 0, 1)
 
 
 def _write_escape(data: bytearray, byte: int) -> int:
@@ -70,37 +70,37 @@ def _write_escape(data: bytearray, byte: int) -> int:
 
 
 def put_escaped(out: "Printer", data: "Any", start: int, escapes: int) -> None:
-    """Write `data[start:out.end]` with escapes, up to `out.limit` characters."""
-    while start < out.end and out.limit:
-        at = skip_plain(data, start, out.end, escapes) if escapes else out.end
+    """Write `data[start:out._end]` with escapes, up to `out._limit` characters."""
+    while start < out._end and out._limit:
+        at = skip_plain(data, start, out._end, escapes) if escapes else out._end
         if at > start:
             count = count_characters(out, data, start, at)
             put(out, data, start, count)
-        if at < out.end:
-            count = _write_escape(out.symbols, data[at])
-            count = count_characters(out, out.symbols, 0, count)
-            put(out, out.symbols, 0, count)
+        if at < out._end:
+            count = _write_escape(out._symbols, data[at])
+            count = count_characters(out, out._symbols, 0, count)
+            put(out, out._symbols, 0, count)
         start = at + 1
 
 
 def _put_characters(out: "Printer", data: "Any") -> int:
     """Write a field's text without its padding, and return how many characters that was."""
-    out.limit = out.precision
-    out.end = len(data)
-    if out.style & LETTER == LOWER_R and out.style & (STR | BYTES):
+    out._limit = out._precision
+    out._end = len(data)
+    if out._style & LETTER == LOWER_R and out._style & (STR | BYTES):
         quote = DOUBLE_QUOTE if b"'" in data and b'"' not in data else QUOTE  # as `repr` chooses it
-        if out.style & BYTES:
+        if out._style & BYTES:
             _put_symbol(out, LOWER_B)
         _put_symbol(out, quote)
-        put_escaped(out, data, 0, (NON_ASCII if out.style & BYTES else UNPRINTABLE) | quote)
+        put_escaped(out, data, 0, (NON_ASCII if out._style & BYTES else UNPRINTABLE) | quote)
         _put_symbol(out, quote)
     else:
-        put_escaped(out, data, 0, out.escapes)
-    return out.precision - out.limit
+        put_escaped(out, data, 0, out._escapes)
+    return out._precision - out._limit
 
 
 def _is_character(out: "Printer", data: "Any") -> bool:
-    out.limit = 1
+    out._limit = 1
     return 0 < count_characters(out, data, 0, len(data)) == len(data)
 
 
@@ -108,30 +108,30 @@ class TextField(IOBase):
     """A stream that writes the bytes that it is lent as the field that the printer `out` is at."""
 
     def __init__(self, out: "Printer") -> None:
-        self.out = out
+        self._out = out
 
-    def write(self, data: "Any") -> None:  # type: ignore[override]
-        out = self.out
-        if not (out.style & TEXT or (out.style & CHARACTER and _is_character(out, data))):
-            return out.complain(WRONG_TYPE, data)
-        if out.precision < 0 or out.style & CHARACTER:
-            out.precision = WHOLE
+    def write(self, data: "Any") -> None:
+        out = self._out
+        if not (out._style & TEXT or (out._style & CHARACTER and _is_character(out, data))):
+            return out._complain(WRONG_TYPE, data)
+        if out._precision < 0 or out._style & CHARACTER:
+            out._precision = WHOLE
 
-        if out.width and not out.style & LEFT:
-            room = out.room
-            out.room = 0  # so that this only counts
+        if out._width and not out._style & LEFT:
+            room = out._room
+            out._room = 0  # so that this only counts
             count = _put_characters(out, data)
-            out.room = room
-            put_repeated(out, BLANKS, out.width - count)
+            out._room = room
+            put_repeated(out, BLANKS, out._width - count)
             _put_characters(out, data)
         else:
             count = _put_characters(out, data)
-            put_repeated(out, BLANKS, out.width - count)
+            put_repeated(out, BLANKS, out._width - count)
 
 
 def put_text(out: "Printer", text: "Any", start: int, count: int) -> None:
     """Like `put`, but as the field asks."""
-    if out.style & (LETTER | FORMAT) == LOWER_S and not out.width and out.precision < 0:
+    if out._style & (LETTER | FORMAT) == LOWER_S and not out._width and out._precision < 0:
         put(out, text, start, count)
-    elif write_part(out if out.style & FORMAT else out.field, text, start, count) == 0:
-        out.field.write(b"")  # the firmware lends no empty text
+    elif write_part(out if out._style & FORMAT else out._field, text, start, count) == 0:
+        out._field.write(b"")  # the firmware lends no empty text

@@ -99,13 +99,15 @@ def _put_printed(at: int, end: int, put: "Any", what: object) -> int:
     """Add the text that `put(printer, what)` prints, cut if it does not fit."""
     _stream.seek(0)
     _stream.write(packed, 0, at + LEAD)
-    _printer.size = _printer.room = end + 1 - at - LEAD  # a byte more than fits, so that no room means a cut
+    _printer._size = _printer._room = (
+        end + 1 - at - LEAD
+    )  # a byte more than fits: no room means a cut
     put(_printer, what)
-    _printer.values = _printer.problem = None  # let go of the caller's objects
+    _printer._values = _printer._problem = None  # let go of the caller's objects
     end = _stream.tell()
     _stream.seek(0)
     _stream.readinto(packed, end)
-    if not _printer.room:
+    if not _printer._room:
         end = cut(packed, at + LEAD, end)
     pack_into("<BH", packed, at, TEXT, end - at - LEAD)
     return end
