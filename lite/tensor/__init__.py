@@ -21,6 +21,17 @@ if _TYPE_CHECKING:
 
 _RUN = const(64)  # parts that are read at a time
 
+_item: "Any" = None  # these two are set by `_load_access`
+_nested: "Any" = None
+
+
+def _load_access() -> None:
+    """Load indexing, once: even an import of what is loaded takes half as long as reading an element."""
+    global _item, _nested
+    from lite.tensor._access import item, nested
+
+    _item, _nested = item, nested
+
 
 def _tensor(data: object, dtype: "str | None" = None) -> "Tensor":
     """`data` as a Tensor, of `dtype` unless it is one already."""
@@ -197,9 +208,9 @@ class Tensor:
 
     def __getitem__(self, index: "int | tuple[int, ...]") -> "Value":
         """The stored value at `index`; with fewer indexes than axes, a Tensor that views that part."""
-        from lite.tensor._access import item
-
-        return item(self, index, Tensor)
+        if _item is None:
+            _load_access()
+        return _item(self, index, Tensor)
 
     def __len__(self) -> int:
         """The length of the first axis; 1 if there is none."""
@@ -219,15 +230,15 @@ class Tensor:
 
     def tolist(self) -> "Value":
         """The stored values as nested lists."""
-        from lite.tensor._access import nested
-
-        return nested(self, (), real=False)
+        if _nested is None:
+            _load_access()
+        return _nested(self, (), real=False)
 
     def real(self, *index: int) -> "Value":
         """The dequantized value at `index`; with fewer indexes than axes, nested lists of them."""
-        from lite.tensor._access import nested
-
-        return nested(self, index, real=True)
+        if _nested is None:
+            _load_access()
+        return _nested(self, index, real=True)
 
     def _title(self) -> str:
         """The type and the shape, as in `float32[2,3]`."""
