@@ -57,16 +57,12 @@ def _checked_end(buffer: "Any", start: int, end: "int | None") -> int:
     return end
 
 
-def _print(cursor: _Cursor, fmt: object, rest: "tuple[object, ...]") -> int:
-    """Write the cursor's values and `rest`, and return where the whole text ends."""
-    out = cursor.printer
-    out._room = WHOLE
-    printf(out, fmt, cursor.values[:_VALUES] + list(rest) + [MISSING] if rest else cursor.values, 0)
-    if type(out._problem) is str:
-        raise (ValueError if out._problem == BAD_FORMAT else TypeError)("%s in %r" % (out._problem, fmt))
-    if out._problem:
-        raise out._problem  # type: ignore[misc]
-    return cursor.pos
+def _error(problem: "str | Exception", fmt: object) -> Exception:
+    """What to raise for a printer's problem."""
+    if isinstance(problem, Exception):
+        return problem
+    kind = ValueError if problem == BAD_FORMAT else TypeError
+    return kind("%s in %r" % (problem, fmt))
 
 
 def _cut(buffer: "Any", start: int, end: int) -> int:
@@ -115,13 +111,19 @@ def format_into(
                 values = cursor.values
                 values[0], values[1], values[2] = a, b, c
                 values[3], values[4], values[5] = d, e, f
-                try:
-                    pos = _print(cursor, fmt, rest)
-                finally:
-                    _forget(cursor)
+                if rest:
+                    values = values[:_VALUES] + list(rest) + [MISSING]
+                out = cursor.printer
+                out._room = WHOLE
+                out._problem = None
+                printf(out, fmt, values, 0)
+                pos, problem = cursor.pos, out._problem
+                _forget(cursor)
                 break
         finally:
             RELEASE_IF[held](cursor.lock)
         if cursor is _pool[-1]:
             _pool.append(_Cursor())
+    if problem is not None:
+        raise _error(problem, fmt)
     return _cut(buffer, start, end) if mark and pos > end else pos

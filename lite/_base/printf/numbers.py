@@ -116,8 +116,11 @@ def _write_long(out: "Printer", value: int, base: int) -> None:
 
 def _put_huge(out: "Printer", value: int) -> None:
     """Write an int of more than 64 bits, which needs the heap."""
-    spec = "{:%c}" % (LOWER_D if out._style & TEXT else out._style & LETTER)
-    data = bytearray(_PREFIX_SIZE) + spec.format(abs(value)).encode()
+    try:
+        spec = "{:%c}" % (LOWER_D if out._style & TEXT else out._style & LETTER)
+        data = bytearray(_PREFIX_SIZE) + spec.format(abs(value)).encode()
+    except Exception as error:
+        return out._complain(error)
     out._first = _PREFIX_SIZE
     out._end = len(data)
     _put_number(out, data)
@@ -135,7 +138,7 @@ def put_integer(out: "Printer", value: int) -> None:
     elif -(1 << 63) <= value < 1 << 64:
         _write_long(out, value, base)
     else:
-        return out._attempt(_put_huge, value)
+        return _put_huge(out, value)
     _put_number(out, out._data)
 
 

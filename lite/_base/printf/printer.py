@@ -38,7 +38,6 @@ from lite._base.printf.text import ESCAPE_SIZE, TextField, put_text
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
-    from collections.abc import Callable
     from typing import Any
 
 _OBJECT_SIZE = const(72)  # bytes of an object's text that need no heap
@@ -75,30 +74,33 @@ def _put_code_point(out: "Printer", value: int) -> None:
 
 def _put_object(out: "Printer", value: "Any") -> None:
     """Write a value that must be converted first, which may raise."""
-    if out._style & REAL:
-        put_real(out, value)
-    elif not out._style & TEXT:
-        put_integer(out, int(value))
-    elif out._style & LETTER == LOWER_R:
-        put_text(out, repr(value), 0, WHOLE)
-    elif not MICROPYTHON or out._style & FORMAT:
-        put_text(out, str(value), 0, WHOLE)
-    else:  # unlike `str`, `print` needs no heap for a short text of the built-in types
-        stream = out._scratch
-        stream.seek(0)
-        print(value, end="", file=stream)
-        size = stream.tell()
-        if size <= _OBJECT_SIZE:
+    try:
+        if out._style & REAL:
+            put_real(out, value)
+        elif not out._style & TEXT:
+            put_integer(out, int(value))
+        elif out._style & LETTER == LOWER_R:
+            put_text(out, repr(value), 0, WHOLE)
+        elif not MICROPYTHON or out._style & FORMAT:
+            put_text(out, str(value), 0, WHOLE)
+        else:  # unlike `str`, `print` needs no heap for a short text of the built-in types
+            stream = out._scratch
             stream.seek(0)
-            stream.readinto(out._data)
-            put_text(out, out._data, 0, size)
-        else:
-            put_text(out, stream.getvalue(), 0, size)
-            out._scratch = Stream(_OBJECT_SIZE)  # the old one has grown
+            print(value, end="", file=stream)
+            size = stream.tell()
+            if size <= _OBJECT_SIZE:
+                stream.seek(0)
+                stream.readinto(out._data)
+                put_text(out, out._data, 0, size)
+            else:
+                put_text(out, stream.getvalue(), 0, size)
+                out._scratch = Stream(_OBJECT_SIZE)  # the old one has grown
+    except Exception as error:
+        out._complain(error)
 
 
-def _put_other(out: "Printer", value: "Any") -> None:
-    """Write the rarer values, which `_put_field` leaves."""
+def _put_rare(out: "Printer", value: "Any") -> bool:
+    """Write a buffer, a span, None, a bool or an int as a character. Return False for any other value."""
     kind = kind_of(value)
     is_int = kind is int or kind is bool
     if kind is str or kind is bytes:
@@ -118,7 +120,8 @@ def _put_other(out: "Printer", value: "Any") -> None:
     elif is_int and not out._style & REAL:
         put_integer(out, int(value))
     else:
-        out._attempt(_put_object, value)
+        return False
+    return True
 
 
 def _put_field(out: "Printer", value: "Any") -> None:
@@ -131,8 +134,8 @@ def _put_field(out: "Printer", value: "Any") -> None:
         put_text(out, value, 0, WHOLE)
     elif kind is float:
         put_real(out, value)
-    else:
-        _put_other(out, value)
+    elif not _put_rare(out, value):
+        _put_object(out, value)
 
 
 def put_value(out: "Printer", value: object, style: int = LOWER_S | TEXT) -> None:
@@ -180,22 +183,17 @@ class Printer(IOBase, Digits):
         self._scratch = Stream(_OBJECT_SIZE)
 
     def _complain(self, problem: "str | Exception", value: object = MISSING) -> None:
-        """Write `<problem: value>`, and keep the first problem."""
+        """Write `<problem: value>`, or `<failed: Type>` for an exception. Keep the first problem."""
         if self._problem is None:
             self._problem = problem
+        if type(problem) is not str:
+            problem, value = "failed", type(problem).__name__
         put(self, "<", 0, 1)
-        put(self, problem if type(problem) is str else "failed", 0, WHOLE)
+        put(self, problem, 0, WHOLE)
         if value is not MISSING:
             put(self, ": ", 0, 2)
             put_value(self, value)
         put(self, ">", 0, 1)
-
-    def _attempt(self, write: "Callable[[Printer, Any], None]", value: object) -> None:
-        """Call `write(self, value)`, and complain if it raises. Any `except` makes a frame large."""
-        try:
-            write(self, value)
-        except Exception as error:
-            self._complain(error, type(error).__name__)
 
     def write(self, data: "Any") -> None:
         """Walk the format that `write_part` lends."""

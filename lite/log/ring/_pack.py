@@ -99,9 +99,7 @@ def _put_printed(at: int, end: int, put: "Any", what: object) -> int:
     """Add the text that `put(printer, what)` prints, cut if it does not fit."""
     _stream.seek(0)
     _stream.write(packed, 0, at + LEAD)
-    _printer._size = _printer._room = (
-        end + 1 - at - LEAD
-    )  # a byte more than fits: no room means a cut
+    _printer._size = _printer._room = end + 1 - at - LEAD  # a byte more than fits: no room means a cut
     put(_printer, what)
     _printer._values = _printer._problem = None  # let go of the caller's objects
     end = _stream.tell()
