@@ -142,6 +142,8 @@ class Judge:
         found = [(run.step, errors) for run in self._runs if (errors := one_sided.misrounded(run))]
         evidence = one_sided.evidence([errors for _, errors in found])
         if evidence < one_sided.DOUBTFUL:
+            for step, _ in found:
+                step.unexplained = self._must_match
             return
         for step, errors in found:
             assert step.errors

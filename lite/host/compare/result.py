@@ -78,6 +78,13 @@ class Comparison:
             found.setdefault(step.name, []).append(step)
         return {name: runs for name, runs in found.items() if runs}
 
+    def fail(self, steps: list[Step], diagnosis: Diagnosis) -> None:
+        """Record that one name differs in these runs."""
+        for step in steps:
+            step.status, step.note = "differs", step.note or "some values are a step off"
+        self.differences.append(Difference(steps, diagnosis))
+        self.arithmetic = self.match = None
+
     def runs_with(self, *statuses: str) -> list[int]:
         """The runs in which some step has one of these statuses."""
         return sorted({step.run for step in self.steps if step.status in statuses})

@@ -33,6 +33,7 @@ class Step:
     # With a model:
     subgraph: Subgraph | None = None  # what computed the reference
     rounding_tolerance: Tolerance | None = None  # what rounding between int8 operators could explain
+    unexplained: bool = False  # it is within a step, but rounding in its last operator does not explain that
     drift: Errors | None = None  # against the model run on its input alone
     top_changed: bool | None = None  # whether a vector's largest value is elsewhere than in that run
 

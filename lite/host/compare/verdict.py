@@ -8,7 +8,7 @@ from lite.host.compare.causes.search import Context, diagnose
 from lite.host.compare.options import Options
 from lite.host.compare.recording import Recording
 from lite.host.compare.references.interface import Reference
-from lite.host.compare.result import Comparison, Difference
+from lite.host.compare.result import Comparison
 from lite.host.compare.values import Runs, step_order
 from lite.host.compare.wording import listing
 
@@ -16,22 +16,22 @@ _MOST_DIFFERENCES = 8
 
 
 def explain(comparison: Comparison, captures: Runs, reference: Reference) -> None:
-    """Fill in `differences`. A step that was undecided differs after all if a cause reproduces it.
+    """Fill in `differences`. A step that is undecided or inexact differs after all if a cause reproduces it.
 
     The earliest step comes first, in whichever run: what shows later in another run has its root there.
     """
+    if comparison.differences:  # the reference knew the cause
+        return
     context = Context(comparison, captures, reference)
     most = _MOST_DIFFERENCES if comparison.against_model else 1
     for runs in comparison.by_name.values():
         differing = [step for step in runs if step.status == "differs"]
-        suspects = differing or [step for step in runs if step.status == "undecided"]
+        suspects = differing or [step for step in runs if step.status == "undecided" or step.unexplained]
         if not suspects:
             continue
         diagnosis = diagnose(suspects, context)
         if differing or diagnosis.causes:
-            for step in suspects:
-                step.status = "differs"
-            comparison.differences.append(Difference(suspects, diagnosis))
+            comparison.fail(suspects, diagnosis)
         if len(comparison.differences) == most or diagnosis.origin:
             break
 

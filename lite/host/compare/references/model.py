@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Mapping
 
 from lite.host.compare import fitting
+from lite.host.compare.causes.diagnosis import Cause, Diagnosis
 from lite.host.compare.measure import measure
 from lite.host.compare.options import KEEP, Options
 from lite.host.compare.references.interface import Reference
@@ -22,6 +23,15 @@ _IF_RESET = "if the model's state is reset before each run"
 
 def _badness(comparison: Comparison) -> tuple[int, int]:
     return len(comparison.runs_with("differs")), len(comparison.runs_with("undecided"))
+
+
+def _blame_lost_state(comparison: Comparison) -> None:
+    """Fail the first step that is off, where resetting the state is known to give the board's values."""
+    for runs in comparison.by_name.values():
+        if off := [step for step in runs if step.status in ("differs", "undecided")]:
+            cause = Cause("lost_state", "the board resets the model's state before each run: keep it")
+            comparison.fail(off, Diagnosis([cause], len(off), reproduced=True))
+            return
 
 
 class ModelReference(Reference):
@@ -62,9 +72,7 @@ class ModelReference(Reference):
         reset = self._check(captures, options, keep_state=False)
         if options.state == KEEP:
             if not any(_badness(reset)):
-                as_asked.notes.append(f"the board loses the model's state: it agrees {_IF_RESET}")
-                for step in as_asked.steps:
-                    step.status = "differs" if step.status == "undecided" else step.status
+                _blame_lost_state(as_asked)
             return as_asked
         if _badness(reset) >= _badness(as_asked):
             return as_asked
