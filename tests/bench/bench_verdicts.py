@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from tests.harness.report import table
-from tests.host.diff.sweep import ENDS, EVERY, FORMS, OUTCOMES, THIRD, Case, MicroCase
+from tests.host.diff.sweep import ENDS, EVERY, FORMS, OUTCOMES, THIRD, Case, MicroCase, MixedCase
 
 _FIRST_SEED = 20_000
 _INT8, _TFLITE = FORMS[:2], FORMS[::2]
@@ -18,6 +18,8 @@ SWEEPS = [
     ("deep", 60, Case, _INT8, (THIRD, ENDS), _DEEP),
     ("small, faults in the input", 60, Case, FORMS, (ENDS,), _IN_INPUT),
     ("deep, faults in the input", 30, Case, _INT8, (ENDS,), _DEEP | _IN_INPUT),
+    ("small, right, of no known arithmetic", 60, MixedCase, _INT8, (THIRD, ENDS), {}),
+    ("deep, right, of no known arithmetic", 30, MixedCase, _INT8, (ENDS,), _DEEP),
     ("small, on TFLite Micro", 90, MicroCase, _TFLITE, (EVERY, ENDS), {}),
     ("deep, on TFLite Micro", 30, MicroCase, FORMS[:1], (ENDS,), _DEEP),
     ("deep, on TFLite Micro, faults in the input", 30, MicroCase, FORMS[:1], (ENDS,), _DEEP | _IN_INPUT),

@@ -115,7 +115,7 @@ def _like(spec: TensorSpec, capture: Value, dtype: np.dtype[Any]) -> Value:
 
 
 def _floats_are_stored(captures: Sequence[Value], likes: Sequence[Value]) -> bool:
-    """Whether floats hold a quantized input's integers: all are whole, and some are no real values of it."""
+    """Whether floats hold a quantized input's integers: all are whole, and some are past its real range."""
     if not all(_fits(capture.stored, like) for capture, like in zip(captures, likes)):
         return False
     for capture, like in zip(captures, likes):

@@ -85,11 +85,12 @@ def agree(got: Array, want: Array, atol: ArrayLike, rtol: float) -> bool:
 
 def measure(got: Array, want: Array, atol: ArrayLike, rtol: float, step: Array | None) -> Errors:
     """Count what is past the tolerance, and take the figures. `step` is the quantization step, if any."""
-    errors = Errors(got.size, 0, np.zeros(0, np.intp), 0, 0)
+    errors = Errors(got.size, bad=0, where=np.zeros(0, np.intp), nonfinite=0, shared_nonfinite=0)
     # Sums of squares are taken in these units, where they can neither overflow nor vanish.
     got_unit, want_unit = peak(got) or 1.0, peak(want) or 1.0
     unit = max(got_unit, want_unit)
-    sums, largest = np.zeros(5), np.zeros(3)
+    sums = np.zeros(5)  # of the errors, their squares, got * want, got squared and want squared
+    largest = np.zeros(3)  # error: absolute, relative and in steps
     position = finite_count = 0
     for a, b, allowed, steps in _blocks(got, want, atol, 1.0 if step is None else step):
         distance = _distance(a, b)
@@ -107,7 +108,7 @@ def measure(got: Array, want: Array, atol: ArrayLike, rtol: float, step: Array |
         a, b = a.astype(np.float64), b.astype(np.float64)
         relative = np.divide(distance, np.abs(b), out=np.zeros_like(b), where=b != 0)
         in_steps = distance if step is None else distance / np.abs(steps)
-        largest = np.fmax(largest, [each.max(initial=0) for each in (distance, relative, in_steps)])
+        largest = np.fmax(largest, [figures.max(initial=0) for figures in (distance, relative, in_steps)])
         signs = np.sign(a - b)
         a, b, distance = a / got_unit, b / want_unit, distance / unit
         pairs = (distance, signs), (distance, distance), (a, b), (a, a), (b, b)

@@ -15,7 +15,8 @@ Apply = Callable[[Operator, Values], dict[str, Array]]
 
 def value_of(network: Network, key: str, values: Values) -> Value | Absent:
     """A tensor that has been computed, or a constant, with its type and quantization."""
-    array, spec = network.read(key, values), network.spec(key, values)
+    array = network.read(key, values)
+    spec = network.spec(key, values)
     if not isinstance(array, (np.ndarray, np.generic)):
         return Absent("unchecked", f"it is not a tensor but {spec.dtype}")
     return from_spec(np.asarray(array), spec)

@@ -37,8 +37,8 @@ _FLOATS = {
 MASK = -1e4  # this and less are taken for a mask, as attention layers use
 _STEPS_FROM_FLOAT = 4.0
 _STEPS_FROM_QUANTIZED = 2.0
-_MOST_OF_PEAK = 0.25  # that more steps than one may come to
-_DEQUANTIZING = 1e-6  # rounds too, by this share
+_MOST_OF_PEAK = 0.25  # a tolerance of several steps is at most this share of the largest value
+_DEQUANTIZING = 1e-6  # the relative error of dequantizing in float32
 _BYTE, _HALF_WORD = 8, 16  # bits
 _LEAN = 0.05  # in steps: the mean error that a right operator may have, however many values it has
 
@@ -66,7 +66,7 @@ class Tolerance:
         return np.asarray(np.maximum(self.atol, self.steps * self.step * (1 + _DEQUANTIZING)) + self.printed)
 
     def widened(self, error: float, mean: float, want: Array) -> Tolerance:
-        """With room for rounding from elsewhere. It scatters, so it adds less to the mean than to a value."""
+        """With room for a value to be `error` off, and for the errors' mean to be `mean` further off."""
         own = self.mean
         if own == math.inf:
             own = float(self.floor().max()) + self.rtol * peak(want)
@@ -76,7 +76,7 @@ class Tolerance:
 
 
 def unmasked(reference: Value, want: Array) -> Array | bool:
-    """Which of the real values `want` are no mask."""
+    """Which of the real values `want` count, because they are not an attention mask."""
     if reference.integer or "complex" in reference.dtype or want.min(initial=0) > MASK:
         return True
     return want > MASK
@@ -111,8 +111,10 @@ def _for_quantized(floats: Tolerance, sides: list[Value], largest: float) -> Tol
     scales = [np.abs(side.scale) for side in sides if side.scale is not None]
     step = np.asarray(np.maximum(scales[0], scales[-1]))
     bits = min(dtypes.BITS[dtypes.code_of(side.dtype)] for side in sides)
-    atol, steps = floats.atol, _STEPS_FROM_QUANTIZED if sides[1:] else _STEPS_FROM_FLOAT
-    if bits > _HALF_WORD and not sides[1:]:  # a sum of 8-bit products is no better than they are
+    against_floats = len(sides) == 1
+    atol = floats.atol
+    steps = _STEPS_FROM_FLOAT if against_floats else _STEPS_FROM_QUANTIZED
+    if bits > _HALF_WORD and against_floats:  # a sum of 8-bit products is no better than they are
         atol = max(atol, steps * largest / np.iinfo(np.int8).max)
     if bits < _BYTE:  # several steps would be most of the range
         steps = 1.0
@@ -123,14 +125,15 @@ def _for_quantized(floats: Tolerance, sides: list[Value], largest: float) -> Tol
 
 def _within_a_step(tolerance: Tolerance, sides: list[Value], settings: Settings) -> Tolerance:
     scales = [np.abs(side.scale) for side in sides if side.scale is not None]
-    typed = float(np.abs(scales[0] / scales[-1] - 1).max())  # a board's scale may have fewer digits
-    rtol = tolerance.rtol + typed * (settings.rtol is None)
+    rtol = tolerance.rtol
+    if settings.rtol is None:  # a board's scale may have been typed with fewer digits
+        rtol += float(np.abs(scales[0] / scales[-1] - 1).max())
     mean = float(scales[-1].max()) * (_LEAN + 2 / math.sqrt(sides[0].stored.size))
     return replace(tolerance, atol=0.0, rtol=rtol, steps=1.0, mean=mean)
 
 
 def choose(capture: Value, reference: Value, settings: Settings, same_integers: bool = False) -> Tolerance:
-    """The tolerance of one step. With `same_integers`, the board did the very sums that the reference did."""
+    """The tolerance of one step. With `same_integers`, both sides round to the same quantized values."""
     want = reference.real()
     if (kept := unmasked(reference, want)) is not True:
         want = want[kept]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
@@ -47,6 +47,10 @@ def _is_more_than_float_noise(step: Step) -> bool:
     return bool(step.aligned and _error(step) > _FLOAT_NOISE * peak(step.aligned[1].real()))
 
 
+def _rests_on_a_match(comparison: Comparison) -> bool:
+    return any(step.subgraph and step.subgraph.rounds_inside for step in comparison.steps)
+
+
 def _same(first: Run, second: Run) -> bool:
     def contents(run: Run) -> list[bytes]:
         return [value.stored.tobytes() for value in run.values() if isinstance(value, Value)]
@@ -74,6 +78,7 @@ class Validation:
         self.advice: list[str] = []  # what kept lite from a surer verdict
         self._sent: Runs = {}
         self._returned: Runs = {}
+        self._wrong_inputs: list[Step] = []  # where the script captured another input than it was sent
         self._ends: Comparison | None = None
         self._captures: Runs = {}  # what `comparison` was made from
 
@@ -128,26 +133,39 @@ class Validation:
         suspects = self._suspects()
         if not suspects:
             return
-        replays = zip(suspects, replayer(suspects))
+        order = list(dict.fromkeys([*suspects, *self._sent]))
+        replays = zip(order, replayer(order))
+        needed = len(suspects)
         runs: Runs = {}
-        input_steps: list[Step] = []
-        repeated = True
-        while repeated:
-            before = len(runs)
-            for sample, replay in islice(replays, before or _AT_FIRST):
-                outputs = fitting.as_outputs(replay.results, self.expected)
-                if repeated and not _same(outputs, self._returned[sample]):
-                    self.advice.append(_NOT_REPEATED)
-                    repeated = False
-                run = self._merged(sample, replay.captures, outputs)
-                captured_inputs = self._input_steps(sample, replay.captures)
-                if not captured_inputs and len(run) == len(self._captures[sample]):
-                    self.advice.append(_NO_CAPTURES)
-                    return
-                runs[sample] = run
-                input_steps += captured_inputs
-            if len(runs) == before or not self._check_replays(runs, input_steps, repeated):
+        while len(runs) < needed:
+            count = min(len(runs) or _AT_FIRST, needed - len(runs))
+            if not self._take(islice(replays, count), runs):
                 return
+            replayed = self._check_replays(runs)
+            if replayed is None or not replayed.passed:
+                return
+            if self._ends and not self._ends.passed and _rests_on_a_match(replayed):
+                needed = len(order)  # one arithmetic must match all samples
+
+    def _take(self, replays: Iterable[tuple[int, Replay]], runs: Runs) -> bool:
+        """Add these samples to `runs`. Return whether there were any, and they captured something."""
+        before = len(runs)
+        for sample, replay in replays:
+            outputs = fitting.as_outputs(replay.results, self.expected)
+            if not _same(outputs, self._returned[sample]):
+                self._advise(_NOT_REPEATED)
+            run = self._merged(sample, replay.captures, outputs)
+            input_steps = self._input_steps(sample, replay.captures)
+            if not input_steps and len(run) == len(self._sent[sample]) + len(outputs):
+                self._advise(_NO_CAPTURES)
+                return False
+            runs[sample] = run
+            self._wrong_inputs += [step for step in input_steps if step.status == "differs"]
+        return len(runs) > before
+
+    def _advise(self, sentence: str) -> None:
+        if sentence not in self.advice:
+            self.advice.append(sentence)
 
     def explain(self) -> None:
         """Look for the causes."""
@@ -157,7 +175,7 @@ class Validation:
 
     def _suspects(self) -> list[int]:
         """The samples to run again, worst first. A small fault can hide in the outputs' tolerance."""
-        if self._ends is None:
+        if self._ends is None or self._ends.differences:  # there is nothing to explain, or the cause is known
             return []
         outputs = [step for step in self._ends.steps if step.status != "input"]
         outputs.sort(key=_error, reverse=True)
@@ -191,24 +209,30 @@ class Validation:
                 steps.append(step)
         return steps
 
-    def _check_replays(self, runs: Runs, input_steps: list[Step], repeated: bool) -> bool:
-        """Put the steps of these runs in place of their outputs alone. Return whether they all pass."""
-        assert self._ends
+    def _check_replays(self, runs: Runs) -> Comparison | None:
+        """Put the steps of these runs in place of their outputs alone. None if they cannot replace those."""
+        ends = self._ends
+        assert ends
+        if self._wrong_inputs:  # what follows them says nothing of the operators
+            self.comparison = replace(
+                ends, steps=self._wrong_inputs + ends.steps, arithmetic=None, match=None
+            )
+            return None
         with np.errstate(all="ignore"):  # all runs anew: a one-sided error may show only in many
             replayed = self.reference.check(runs, self._options)
-        if unknown := replayed.only_in_capture:
-            advice = f"The reference has no value named {listing(unknown)}: see lite show."
-            self.advice = list(dict.fromkeys([*self.advice, advice]))
-        wrong_inputs = [step for step in input_steps if step.status == "differs"]
-        self.replayed = list(runs)
-        if wrong_inputs:  # what follows them says nothing of the operators
-            self.comparison = replace(self._ends, steps=wrong_inputs + self._ends.steps)
-            return False
-        # A few runs prove less than all, so only steps in between can overrule the outputs.
-        if len(replayed.by_name) == len(self._ends.by_name) or not (repeated or replayed.verdict == FAILED):
-            self.replayed = []
-            return False
-        others = [step for step in self._ends.steps if step.run not in runs]
-        self.comparison = replace(replayed, steps=replayed.steps + others)
+        if replayed.only_in_capture:
+            self._advise(
+                f"The reference has no value named {listing(replayed.only_in_capture)}: see lite show."
+            )
+        if len(replayed.by_name) == len(ends.by_name):  # nothing between the ends was captured
+            self._advise(_NO_CAPTURES)
+            return None
+        if _NOT_REPEATED in self.advice and replayed.verdict != FAILED:
+            return None
+        others = [step for step in ends.steps if step.run not in runs]
+        self.comparison = replace(replayed, steps=replayed.steps + others, doubt=ends.doubt or replayed.doubt)
+        if replayed.passed:  # what the board matches is for all samples to say
+            self.comparison.arithmetic, self.comparison.match = ends.arithmetic, ends.match
         self._captures = {**self._captures, **runs}
-        return replayed.passed
+        self.replayed = list(runs)
+        return replayed

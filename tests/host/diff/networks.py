@@ -42,6 +42,7 @@ class Layer:
     scales: np.ndarray = None
     inputs: list = field(default_factory=list)
     output: Mapping = None
+    rounding: str = ""  # in place of the network's
 
 
 class Fault(NamedTuple):
@@ -183,7 +184,7 @@ class Network:
 
     def _in_integers(self, layer, values, fault):
         x, (scale, zero), output = np.int64(values[-1]), layer.inputs[0], layer.output
-        rounding = "down" if fault.kind == "rounding" else self.rounding
+        rounding = "down" if fault.kind == "rounding" else layer.rounding or self.rounding
         if layer.kind in PRODUCTS:
             used = (0, zero + fault.amount)[fault.amount % 2] if fault.kind == "input_zero_point" else zero
             sums = _sums(layer, x - used, fault.kind, -zero if fault.kind == "padding_value" else 0)

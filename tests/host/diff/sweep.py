@@ -146,6 +146,15 @@ class Case:
         )
 
 
+class MixedCase(Case):
+    """A right board of no known arithmetic: each layer rounds in its own way. It may be left undecided."""
+
+    def __init__(self, form, seed, *arguments, **options):
+        super().__init__(form, 3 * seed, *arguments, **options)
+        for layer in self.network.layers:
+            layer.rounding = str(self.network.random.choice(["once", "twice"]))
+
+
 class MicroCase(Case):
     """The board is TensorFlow Lite Micro itself. An operator's fault is planted in its copy of the model."""
 
