@@ -22,7 +22,7 @@ from lite.host.compare.wording import listing
 
 _AT_FIRST = 3  # samples that are run again; one can be 110 kB of captures
 _FLOAT_NOISE = 1e-4  # of an output's peak; more is worth a closer look, even within the tolerance
-_NO_CAPTURES = "To check each step, capture it in the script: lite.trace.capture(name, x)."
+_NO_CAPTURES = "To check each step, capture it in the script: lite.capture.capture(name, x)."
 _NOT_REPEATED = "A sample gave another result when run again: does the script keep something?"
 
 
@@ -66,11 +66,8 @@ class Validation:
 
     def __init__(self, reference: Reference, options: Options, first_inputs: Run) -> None:
         self.reference, self._options = reference, options
-        evaluated = reference.evaluate({0: first_inputs})[0]
         # The reference's outputs for the first sample, which show what a board may return.
-        self.expected = {
-            name: value for name in reference.outputs if isinstance(value := evaluated.get(name), Value)
-        }
+        self.expected = self._evaluate(first_inputs)
         if not self.expected:
             raise ValueError("none of the model's outputs is a tensor of numbers")
         self.comparison: Comparison | None = None
@@ -84,11 +81,23 @@ class Validation:
 
     def add(self, inputs: Run, results: Sequence[Value]) -> None:
         """Take the next sample, and what the board returned. A ValueError says if that is no output."""
-        outputs = fitting.as_outputs(results, self.expected)
+        outputs = self._as_outputs(results, inputs)
         if self._returned and outputs.keys() != self._returned[0].keys():
             raise ValueError("the script returned other outputs than for the first sample")
         sample = len(self._sent)
         self._sent[sample], self._returned[sample] = inputs, outputs
+
+    def _evaluate(self, inputs: Run) -> dict[str, Value]:
+        values = self.reference.evaluate({0: inputs})[0]
+        return {
+            name: value for name in self.reference.outputs if isinstance(value := values.get(name), Value)
+        }
+
+    def _as_outputs(self, results: Sequence[Value], inputs: Run) -> Run:
+        try:
+            return fitting.as_outputs(results, self.expected)
+        except ValueError:  # an output's size may follow the sample's, as a spectrogram's does
+            return fitting.as_outputs(results, self._evaluate(inputs))
 
     def outputs(self) -> list[dict[str, tuple[Value, Value]]]:
         """For each sample and output, the board's value and the reference's, in one shape."""
@@ -151,7 +160,7 @@ class Validation:
         """Add these samples to `runs`. Return whether there were any, and they captured something."""
         before = len(runs)
         for sample, replay in replays:
-            outputs = fitting.as_outputs(replay.results, self.expected)
+            outputs = self._as_outputs(replay.results, self._sent[sample])
             if not _same(outputs, self._returned[sample]):
                 self._advise(_NOT_REPEATED)
             run = self._merged(sample, replay.captures, outputs)
@@ -171,7 +180,7 @@ class Validation:
         """Look for the causes."""
         if self.comparison:
             with np.errstate(all="ignore"):
-                explain(self.comparison, self._captures, self.reference)
+                explain(self.comparison, self._captures, self.reference, most=1)
 
     def _suspects(self) -> list[int]:
         """The samples to run again, worst first. A small fault can hide in the outputs' tolerance."""
@@ -221,9 +230,8 @@ class Validation:
         with np.errstate(all="ignore"):  # all runs anew: a one-sided error may show only in many
             replayed = self.reference.check(runs, self._options)
         if replayed.only_in_capture:
-            self._advise(
-                f"The reference has no value named {listing(replayed.only_in_capture)}: see lite show."
-            )
+            hint = ": see lite show" if replayed.against_model else ""
+            self._advise(f"The reference has no value named {listing(replayed.only_in_capture)}{hint}.")
         if len(replayed.by_name) == len(ends.by_name):  # nothing between the ends was captured
             self._advise(_NO_CAPTURES)
             return None

@@ -15,15 +15,15 @@ from lite.host.compare.wording import listing
 _MOST_DIFFERENCES = 8
 
 
-def explain(comparison: Comparison, captures: Runs, reference: Reference) -> None:
-    """Fill in `differences`. A step that is undecided or inexact differs after all if a cause reproduces it.
+def explain(comparison: Comparison, captures: Runs, reference: Reference, most: int) -> None:
+    """Find the first `most` differences, and their causes.
 
+    A step that is undecided or inexact differs after all if a cause reproduces it.
     The earliest step comes first, in whichever run: what shows later in another run has its root there.
     """
     if comparison.differences:  # the reference knew the cause
         return
     context = Context(comparison, captures, reference)
-    most = _MOST_DIFFERENCES if comparison.against_model else 1
     for runs in comparison.by_name.values():
         differing = [step for step in runs if step.status == "differs"]
         suspects = differing or [step for step in runs if step.status == "undecided" or step.unexplained]
@@ -51,7 +51,8 @@ def compare(capture: Recording, reference: Reference, options: Options) -> Compa
             comparison = reference.check(runs, options)
         except ValueError as error:  # a crash may be why there is nothing to compare
             raise ValueError("; ".join([str(error), *errors[:1]])) from None
-        explain(comparison, runs, reference)
+        # Without a model, every later step shows the first fault again.
+        explain(comparison, runs, reference, most=_MOST_DIFFERENCES if comparison.against_model else 1)
     comparison.losses[:0] = losses
     comparison.gaps[:0] = errors
     if options.strict and comparison.only_in_reference:

@@ -99,7 +99,7 @@ def test_a_tracers_captures_are_switched_too(validate):
 def test_a_script_with_no_captures_is_told_to_add_them(validate):
     done = validate("--function=run", code="from faulty import net\ndef run(x): return net(x.reshape(8, 8))")
     assert done.status == 1
-    assert "First difference: probabilities" in done.out and "lite.trace.capture" in done.out
+    assert "First difference: probabilities" in done.out and "lite.capture.capture" in done.out
 
 
 def test_prints_are_shown_and_never_taken_for_results(validate, where):
