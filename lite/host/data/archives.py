@@ -6,7 +6,7 @@ import os
 import tokenize
 import zipfile
 import zlib
-from typing import Any, BinaryIO
+from typing import IO, Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -86,15 +86,17 @@ def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Array:
     except _DAMAGE as error:
         raise ValueError(f"it is cut short or damaged: {error}") from None
     with stream:
-        return _read_array(stream)
+        return _read_array(stream, f"its array {member.filename[: -len('.npy')]}")
 
 
-def _read_array(stream: Any) -> Array:
+def _read_array(stream: IO[bytes], subject: str = "it") -> Array:
     try:
         return np.lib.format.read_array(stream, allow_pickle=False)
     except MemoryError:
-        raise ValueError("it holds an array that does not fit in memory") from None
+        raise ValueError(f"{subject} does not fit in memory") from None
     except _DAMAGE as error:
         if "allow_pickle" in str(error):
-            raise ValueError("it holds Python objects: save numbers, or names with .astype(str)") from None
+            raise ValueError(
+                f"{subject} holds Python objects: save numbers, or names with .astype(str)"
+            ) from None
         raise ValueError(f"it is cut short or damaged: {error}") from None

@@ -78,6 +78,14 @@ def test_what_cannot_be_judged_is_refused(coarse, validate):
         coarse("--min-agreement=99")
 
 
+def test_a_regression_that_starts_below_one_is_no_probability(validate):
+    np.save("x.npy", [[0.7], [30], [40]])
+    done = validate(
+        "--min-agreement=1", reference="predict = abs", code="predict = lambda x: 9.0", inputs="x.npy"
+    )
+    assert done.status == 2 and "could not be measured" in done.out
+
+
 def test_the_latency_budget_is_for_the_slowest_call(coarse):
     code = "import time\ndef predict(x):\n time.sleep_ms(30 if x[0] < 0.52 < 2 * x[0] else 0)\n return x"
     done = coarse("--max-latency=20", code=code)

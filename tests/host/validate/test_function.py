@@ -43,6 +43,20 @@ def test_the_first_wrong_stage_and_its_cause_are_named(validate):
     assert (report["verdict"], report["first"], report["kind"]) == ("failed", "centered", "offset")
 
 
+def test_what_the_reference_logs_goes_to_stderr(validate):
+    reference = """
+        import logging, sys
+        log = logging.Logger("train")
+        log.addHandler(logging.StreamHandler(sys.stdout))
+        def predict(x):
+            log.warning("seen")
+            return x
+    """
+    np.save("x.npy", np.float16([[1.5], [2]]))
+    done = validate("--json", reference=reference, code="predict = lambda x: list(x.data)", inputs="x.npy")
+    assert (done.json["passed"], done.err) == (True, "seen\n" * 2)
+
+
 def test_a_function_can_be_named_and_can_import_its_neighbours_afresh(validate):
     Path("pc").mkdir()
     Path("pc/model.py").write_text("from scales import GAIN\ndef run(x): return x[0] * GAIN")

@@ -107,7 +107,11 @@ def test_skl2onnxs_default_export_has_its_own_classes(validate, names):
     rows = [f"{a},{b},{c},{label}" for (a, b, c), label in zip(x, y)]
     save("\n".join(["a,b,c,label", *rows[:2]]), "set.csv")  # which lack a class
     report = validate("--json", model="m.onnx", code=code, inputs="set.csv").json
-    assert (report["passed"], report["classes"], report["notes"]) == (True, sorted(names), [])
+    assert (report["passed"], report["classes"], report["unchecked"]) == (
+        True,
+        sorted(names),
+        ["output_label"],
+    )
     assert report["accuracy"] == {"board": 1, "reference": 1}
     save("a,b,c,label\n1,2,3,jump", "set.csv")
     assert validate(model="m.onnx", code=code, inputs="set.csv").is_refusal("jump")

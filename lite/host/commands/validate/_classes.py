@@ -29,6 +29,10 @@ class ClassOutput:
     count: int | None  # of classes; None if it gives the number
     width: int  # values in one answer
 
+    def fitting(self, own: Sequence[Name] | None) -> Sequence[Name] | None:
+        """A model's own classes, if they can be this output's. A detector's are not."""
+        return own if own and self.count in (None, len(own)) else None
+
     def answers(self, rows: Array) -> list[int | None]:
         """For each row, the index of its class or the number that it holds. NaN is no answer."""
         if self.width > 1:
@@ -128,12 +132,15 @@ class Classifier:
             return None
         board_rows = np.concatenate([board.real().reshape(self.batch, -1) for board, _ in pairs])
         reference_rows = np.concatenate([reference.real().reshape(self.batch, -1) for _, reference in pairs])
+        is_lone_probability = output.count is not None and output.width == 1
+        if is_lone_probability and (reference_rows.min() < 0 or reference_rows.max() > 1):
+            return None  # only the first sample's looked like one
         if not (self.is_certain or _are_scores(output.name, reference_rows)):
             return None
         return self._named(output, output.answers(board_rows), output.answers(reference_rows))
 
     def _named(self, output: ClassOutput, board: list[int | None], reference: list[int | None]) -> Classes:
-        own = self.own if self.own and output.count in (None, len(self.own)) else None
+        own = output.fitting(self.own)
         reading = _labels.own_reading(own, output.count)
         labels: list[Name] = []
         known: list[Name] = []
@@ -142,7 +149,8 @@ class Classifier:
             labels, known = _labels.as_names(self.labels)
             del labels[len(reference) :]
             reading = _labels.choose(_labels.readings(self.labels, own, output.count), reference, labels)
-            if reading.names is not own or own is None:
+            is_models_order = own is not None and set(known) <= set(own)
+            if not is_models_order:
                 doubt = _labels.doubt(reading, reference, labels)
 
         board_names, reference_names = list(map(reading.name, board)), list(map(reading.name, reference))

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from lite.host.models.network import Array
 
 _ROUNDING = 1e-9  # so that a drop from 0.93 to 0.92 is no more than 0.01
-_NO_CLASSES = "the script returned no output that tells a class"
+_NO_CLASSES = "no output that the script returned tells a class"
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from lite.host._base.progress import Progress
@@ -42,6 +42,16 @@ class Plan:
     notes: list[tuple[str, str]]  # rows for the report
 
 
+@dataclass
+class _TestSet:
+    """A reference, and samples that fit it."""
+
+    reference: Reference
+    network: Network | None  # if the reference is a model
+    dataset: Dataset
+    samples: _samples.Samples
+
+
 def inputs_of(reference: Reference, sample: _samples.Sample) -> Run:
     return {spec.name: from_spec(array, spec) for spec, array in zip(reference.inputs, sample)}
 
@@ -57,12 +67,26 @@ def _named(source: object) -> Iterator[None]:
         raise
 
 
-def _evaluated(
-    predict: function.Function, samples: _samples.Samples, options: Options
-) -> tuple[Reference, set[str]]:
-    """The function as a reference that has run every sample, and the names of its values."""
-    reference = function.FunctionReference(predict, samples.values[0], has_state=options.state == KEEP)
-    names: set[str] = set()
+def _check_tolerances(options: Options, is_known: Callable[[str], object]) -> None:
+    if unknown := [name for name in options.names() if not is_known(name)]:
+        raise ValueError(f"a tolerance is set for {listing(unknown)}, but the reference has no such value")
+
+
+def _with_model(args: argparse.Namespace) -> _TestSet:
+    network = open_network(args.reference)
+    _check_tolerances(options_of(args), network.find)
+    dataset = read_dataset(args.inputs)
+    with _named(args.inputs):
+        samples = _samples.for_model(dataset, network)
+    return _TestSet(ModelReference(network), network, dataset, samples)
+
+
+def _with_function(args: argparse.Namespace, dataset: Dataset, predict: function.Function) -> _TestSet:
+    """The function runs on every sample now, so that an exception in it costs no time on the board."""
+    with _named(args.inputs):
+        samples = _samples.for_function(dataset, function.parameter_names(predict))
+    reference = function.FunctionReference(predict, samples.values[0], has_state=args.state == KEEP)
+    names = {spec.name for spec in reference.inputs}
     progress = Progress("validate")
     progress.stage("running the reference")
     try:
@@ -71,7 +95,8 @@ def _evaluated(
             names.update(reference.evaluate({index: inputs_of(reference, sample)})[index])
     finally:
         progress.stage("")
-    return reference, names
+    _check_tolerances(options_of(args), lambda name: name in names)
+    return _TestSet(reference, None, dataset, samples)
 
 
 def _for_outputs(options: Options, reference: Reference) -> Options:
@@ -97,29 +122,25 @@ def _batch(sample: _samples.Sample, network: Network | None) -> int:
 
 
 def _classifier(
-    args: argparse.Namespace,
-    dataset: Dataset,
-    samples: _samples.Samples,
-    network: Network | None,
-    validation: Validation,
+    args: argparse.Namespace, test_set: _TestSet, validation: Validation
 ) -> tuple[Classifier, str | None]:
     """What will tell the classes; and why the labels that came with the samples are of no use, if so."""
-    criteria = criteria_of(args)
-    batch = _batch(samples.values[0], network)
+    criteria, network = criteria_of(args), test_set.network
+    batch = _batch(test_set.samples.values[0], network)
+    answers = len(test_set.samples.values) * batch
     output = class_output(validation.expected, batch)
-    own = network.classes if network else None
+    own = output.fitting(network.classes) if network and output else None
     if output is None and (criteria.are_on_classes or args.labels is not None):
         raise ValueError(f"labels, agreement and accuracy are for a classifier, and {_NO_CLASSIFIER}")
 
-    labels, unused = dataset.labels, None
-    if args.labels is not None:
-        labels = read_labels(args.labels, len(samples.values) * batch)
+    labels = test_set.dataset.labels if args.labels is None else read_labels(args.labels, answers)
     if labels is None and criteria.max_accuracy_drop is not None:
         raise ValueError("--max-accuracy-drop needs labels: give --labels")
+    unused = None
     if labels is not None:
         try:
             with _named(args.inputs if args.labels is None else args.labels):
-                if output is None or len(labels.values) != len(samples.values) * batch:
+                if output is None or len(labels.values) != answers:
                     raise ValueError("the reference does not give one class for each sample")
                 _labels.readings(labels, own, output.count)
         except ValueError as error:
@@ -132,43 +153,33 @@ def _classifier(
     return Classifier(batch, own, is_certain, labels), unused
 
 
+def _plan(args: argparse.Namespace, test_set: _TestSet) -> Plan:
+    options, criteria = options_of(args), criteria_of(args)
+    reference, dataset, samples = test_set.reference, test_set.dataset, test_set.samples
+    validation = Validation(
+        reference, _for_outputs(options, reference), inputs_of(reference, samples.values[0])
+    )
+    classifier, unused = _classifier(args, test_set, validation)
+    notes = [("Input", conversion) for conversion in samples.conversions]
+    if dataset.left_out:
+        notes.append(("Left out", listing(dataset.left_out)))
+    if unused:
+        notes.append(("Labels", f"not used. {unused}"))
+    has_tolerances = bool(options.atol or options.rtol or options.steps)
+    values_count = has_tolerances or not criteria.are_on_classes
+    return Plan(
+        reference, samples.values, dataset.places, validation, classifier, criteria, values_count, notes
+    )
+
+
 @contextlib.contextmanager
 def prepare(args: argparse.Namespace) -> Iterator[Plan]:
     """The plan for these arguments. A test may give a function and arrays in place of their files."""
-    options, criteria = options_of(args), criteria_of(args)
-    with contextlib.ExitStack() as stack:
-        network = None
-        reference: Reference
-        source = None if callable(args.reference) else python_reference(args.reference)
-        if source or callable(args.reference):
-            dataset = read_dataset(args.inputs)
-            predict = stack.enter_context(function.imported(*source)) if source else args.reference
-            with _named(args.inputs):
-                samples = _samples.for_function(dataset, function.parameter_names(predict))
-            reference, names = _evaluated(predict, samples, options)
-            unknown = [name for name in options.names() if name not in names]
-        else:
-            network = open_network(args.reference)
-            dataset = read_dataset(args.inputs)
-            with _named(args.inputs):
-                samples = _samples.for_model(dataset, network)
-            reference = ModelReference(network)
-            unknown = [name for name in options.names() if network.find(name) is None]
-        if unknown:
-            raise ValueError(
-                f"a tolerance is set for {listing(unknown)}, but the reference has no such value"
-            )
-
-        first_inputs = inputs_of(reference, samples.values[0])
-        validation = Validation(reference, _for_outputs(options, reference), first_inputs)
-        classifier, unused = _classifier(args, dataset, samples, network, validation)
-        notes = [("Input", conversion) for conversion in samples.conversions]
-        if dataset.left_out:
-            notes.append(("Left out", listing(dataset.left_out)))
-        if unused:
-            notes.append(("Labels", f"not used. {unused}"))
-        has_tolerances = bool(options.atol or options.rtol or options.steps)
-        values_count = has_tolerances or not criteria.are_on_classes
-        yield Plan(
-            reference, samples.values, dataset.places, validation, classifier, criteria, values_count, notes
-        )
+    if callable(args.reference):
+        yield _plan(args, _with_function(args, read_dataset(args.inputs), args.reference))
+    elif source := python_reference(args.reference):
+        dataset = read_dataset(args.inputs)  # first, since training code may take long to import
+        with function.imported(*source) as predict:
+            yield _plan(args, _with_function(args, dataset, predict))
+    else:
+        yield _plan(args, _with_model(args))

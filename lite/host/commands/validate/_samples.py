@@ -206,6 +206,8 @@ def _as_argument(stack: Stack, kind: str) -> list[Array]:
         elif np.array_equal(table.astype(np.int32), table):
             stack = table.astype(np.int32)
     samples = [np.asarray(sample, sample.dtype.newbyteorder("=")) for sample in stack]
+    if samples[0].dtype == np.float16:  # which a board's array lacks
+        samples = [sample.astype(np.float32) for sample in samples]
     if samples[0].dtype.name not in _SENDABLE:
         raise ValueError(f"the samples are {samples[0].dtype}, which cannot be sent to a board")
     return samples

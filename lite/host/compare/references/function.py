@@ -33,6 +33,10 @@ _LIBRARIES = tuple(
 )
 _INSTALLED = re.compile(r"[\\/](site|dist)-packages[\\/]")
 
+# The user's stdout. It is the same in every call, since a logger that was made at import keeps it.
+_PRINTED = io.BytesIO()
+_CONSOLE = io.TextIOWrapper(_PRINTED, "utf-8", "backslashreplace", write_through=True)
+
 
 def _is_users(file: str) -> bool:
     is_library = file.startswith(_LIBRARIES) or _INSTALLED.search(file)
@@ -53,19 +57,18 @@ def _raised(error: BaseException, when: str) -> ValueError:
 
 def _run_users_code(code: Callable[[], object], when: str) -> tuple[object, Run]:
     """What `code` returns and what it captures. All else that it prints goes to stderr."""
-    printed = io.BytesIO()
-    console = io.TextIOWrapper(printed, "utf-8", "backslashreplace", write_through=True)
     try:
-        with contextlib.redirect_stdout(console):
+        with contextlib.redirect_stdout(_CONSOLE):
             result = code()
     except (Exception, SystemExit) as error:
         raise _raised(error, when) from error
     finally:
-        tensors = tensors_in(io.BytesIO(printed.getvalue()))
+        tensors = tensors_in(io.BytesIO(_PRINTED.getvalue()))
+        _PRINTED.seek(0)
+        _PRINTED.truncate()
         for line in tensors.others:
             if isinstance(line, Text):
                 print_verdict(printable(line.text), sys.stderr)
-        console.detach()  # a logger that the code has made may keep it
 
     stages: Run = {}
     times: Counter[str] = Counter()
@@ -152,8 +155,9 @@ def _as_on_a_board(value: Value | Absent) -> Value | Absent:
     return value
 
 
-def _unused(name: str, stages: Run, instead: str) -> str:
-    return f"{name} ({instead})" if name in stages else name
+def _apart_from(stages: Run, name: str, remark: str) -> str:
+    """`name`, with a remark after it if a stage has that name too."""
+    return f"{name} ({remark})" if name in stages else name
 
 
 class FunctionReference(Reference):
@@ -167,10 +171,10 @@ class FunctionReference(Reference):
         inputs = ["input"] if len(first) == 1 else parameter_names(function)
         outputs = ["output"] if len(results) == 1 else [f"output:{index}" for index in range(len(results))]
         self.inputs = [
-            TensorSpec(_unused(name, stages, "as sent"), array.dtype.name, None)
+            TensorSpec(_apart_from(stages, name, "as sent"), array.dtype.name, None)
             for name, array in zip(inputs, first)
         ]
-        self.outputs = [_unused(name, stages, "as returned") for name in outputs]
+        self.outputs = [_apart_from(stages, name, "as returned") for name in outputs]
 
     def _call(self, number: int, sample: Sequence[Array]) -> tuple[Run, list[Value | Absent]]:
         """The stages and the results of one sample."""
