@@ -123,8 +123,8 @@ def _begin(out: Printer, record: "list[Any]") -> None:
     out._size = out._room = log._size  # a byte more than fits before the newline: no room left means a cut
     if log.timestamp:
         _put_time(out, record[TIME])
-    if rank is None and (prefix := log._prefixes.get(level)):
-        put(out, prefix, 0, WHOLE)
+    if rank is None and level in log._prefixes:
+        put(out, log._prefixes[level], 0, WHOLE)
     else:
         _put_prefix(out, log, level, rank)
         _fetch(out, line.data, 0)
