@@ -20,7 +20,7 @@ _SAMPLE = [Captured(run=0, name="x", dtype="float32", shape=(8, 8), data=bytes(2
 
 # lite is loaded as from flash. From ROMFS itself, its bytecode would run in place and take no heap.
 _MOUNT = """
-import gc, io, os, sys, vfs
+import io, os, sys, vfs
 class File(io.IOBase):
     def __init__(self, file):
         self.readinto = file.readinto
@@ -77,6 +77,7 @@ def _validate(port, path, most):
 def _validate_with_largest_arena(port, path, alone):
     """Bisect, since the largest arena that the script can allocate may leave no room to run a sample."""
     works, fails = alone - 2 * _MOST_TAKEN, alone
+    printed = _validate(port, path, works)
     while fails - works > _PRECISION:
         middle = (works + fails) // 2
         try:

@@ -3,6 +3,8 @@
 `gc.mem_alloc()` before and after gives the count only if the collector did not run in between, and no
 firmware says whether it did. So a few scraps of garbage are left in the lowest free blocks beforehand.
 After a collection, either something has overwritten them, or the next allocation lands among them.
+
+The count leaves out memory that the firmware takes and gives back within the code, such as a large frame.
 """
 
 from __future__ import annotations

@@ -207,9 +207,9 @@ class Link(Device):
                 self._recover()
             if self.has_watchdog:
                 watchdog.release(self)
-            self._repl.leave()
         finally:
             self._unmount()
+            self._repl.leave()
 
 
 @contextlib.contextmanager
