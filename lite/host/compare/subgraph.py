@@ -1,16 +1,13 @@
-"""The operators between one captured value and the next, which can be run again in other ways."""
+"""The operators between one captured value and the next."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from lite.host.compare.values import Absent, Value, from_spec
 from lite.host.models.network import Arithmetic, Array, Network, Operator, Values
-
-Apply = Callable[[Operator, Values], dict[str, Array]]
 
 
 def value_of(network: Network, key: str, values: Values) -> Value | Absent:
@@ -83,17 +80,6 @@ class Subgraph:
 
     def _quantizes(self, operator: Operator) -> bool:
         return operator.kind == "DynamicQuantizeLinear" or any(map(self._has_scale, operator.outputs))
-
-    def run(
-        self, apply: Apply | None = None, values: Values | None = None, start: int = 0
-    ) -> dict[str, Array]:
-        """Every value on the way. `values` replaces the sources, and has what the first `start` gave."""
-        found = dict(self.sources if values is None else values)
-        for operator in self.operators[start:]:
-            # A state, and an output that was captured, stay as they were given.
-            results = (apply or self.network.apply)(operator, found)
-            found.update({key: result for key, result in results.items() if key not in self.sources})
-        return found
 
     def __str__(self) -> str:
         first, *others = self.shown
