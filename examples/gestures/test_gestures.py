@@ -1,4 +1,4 @@
-"""Run with `pytest --lite-port PORT`, or with `pytest --lite-interpreter micropython`."""
+"""Run with `pytest --lite-port=PORT`, or with `pytest --lite-interpreter=micropython`."""
 
 from pathlib import Path
 

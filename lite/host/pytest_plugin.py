@@ -31,7 +31,7 @@ def lite_board(pytestconfig: pytest.Config) -> Iterator[Board]:
     """A board or a local MicroPython, with `validate`, `run` and `allocated`."""
     port, interpreter = pytestconfig.getoption("lite_port"), pytestconfig.getoption("lite_interpreter")
     if port is None and interpreter is None:
-        pytest.skip("it needs a board: give --lite-port PORT or --lite-interpreter PATH")
+        pytest.skip("it needs a board: give --lite-port=PORT or --lite-interpreter=PATH")
     if interpreter is not None:  # a test may have changed the working folder
         from_start = os.path.join(pytestconfig.invocation_params.dir, interpreter)
         interpreter = from_start if os.path.isfile(from_start) else interpreter

@@ -86,10 +86,13 @@ def _is_heading(table: Table) -> bool:
     numbers = [cell for cell in first if is_number(cell)]
     if not numbers or any(cell.lower() in LABEL_NAMES[:-1] for cell in first):  # `y` may be a label itself
         return True
-    # pandas numbers the columns that have no names. A sample could count up too, if it is of integers.
+    # pandas numbers the columns that have no names. A sample of integers could count up too.
     counts_up = len(numbers) > 1 and numbers == [str(number) for number in range(len(numbers))]
-    has_fractions = any("." in cell for row in table.rows[1:2] for cell in row)
-    return counts_up and (first[0] == "" or has_fractions)
+    if not counts_up:
+        return False
+    later_cells = {cell for row in table.rows[1:] for cell in row}
+    has_a_name = any(not is_number(cell) and cell not in later_cells for cell in first)  # a label comes again
+    return has_a_name or any("." in cell for cell in later_cells)
 
 
 def label_column(heading: list[str]) -> int | None:

@@ -64,6 +64,11 @@ def test_a_table_without_labels(text):
     assert (found.stacks[""].tolist(), found.labels) == (VALUES, None)
 
 
+def test_a_row_that_counts_up_is_a_heading_only_if_it_can_be_no_sample():
+    assert read_dataset(save("0,1,activity\n5,6,walk\n7,8,walk\n")).stacks[""].tolist() == [[5, 6], [7, 8]]
+    assert read_dataset(save("0,1,walk\n5,6,walk\n")).stacks[""].tolist() == [[0, 1], [5, 6]]
+
+
 def test_a_table_tells_its_lines_and_what_was_left_out():
     found = read_dataset(save("id,a,note,label\n7,12.0,fine,1\n\n8,13,good,2\n"))
     assert (found.places, found.left_out) == (["line 2", "line 4"], ["column id", "column note"])

@@ -119,6 +119,8 @@ def test_sounds_of_unequal_length(validate):
         ["loud", "quiet"],
         [[1, 0], [0, 1]],
     )
+    code = "def predict(x): return [value / 2 for value in x.data]"
+    assert validate(reference="def predict(x): return x / 2", code=code, inputs="set").status == 0
 
 
 @pytest.mark.parametrize(
