@@ -25,7 +25,7 @@ def text_lines(others: Iterable[Text | Frame]) -> list[Text]:
             text = item.text.replace("\xa0", " ")  # as a web page or a chat gives it back
             lines.append(Text(item.line, text[after_terminal_time(text) :]))
         else:  # a record has its text only once its format has come
-            records += [(item.line, each) for each in reader.feed(item) if isinstance(each, Record)]
+            records += [(item.line, event) for event in reader.feed(item) if isinstance(event, Record)]
     lines += [Text(line, text) for line, record in records for text in record.text.splitlines()]
     return sorted(lines, key=lambda text: text.line)
 
@@ -46,6 +46,6 @@ def board_errors(lines: Sequence[Text]) -> Iterator[Text]:
     """A sentence for each traceback and each step that a tracer skipped, with the line where it stands."""
     for index, (line, text) in enumerate(lines):
         if _TRACEBACK in text:
-            yield Text(line, _exception(lines[each] for each in range(index + 1, len(lines))))
+            yield Text(line, _exception(lines[later] for later in range(index + 1, len(lines))))
         elif found := _SKIPPED.search(text):
             yield Text(line, f"the tracer skipped {found[1]}: {found[2]}")

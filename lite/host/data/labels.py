@@ -41,7 +41,7 @@ def from_text(names: Sequence[str], lines: Sequence[int]) -> Labels:
 
 
 def from_folders(names: Sequence[str], counts: Sequence[int]) -> Labels:
-    """The labels of the samples in folders of these `names`, which hold so many each."""
+    """The labels of a folder's samples, from the `names` of its subfolders and their `counts` of files."""
     known = _typed(names)
     return Labels(np.repeat(known, counts), np.unique(known))
 

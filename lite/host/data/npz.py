@@ -71,7 +71,8 @@ def in_numpy_type(tensor: Captured) -> tuple[str, bytes | bytearray]:
         patterns = _one_per_byte(data, BITS[code])[:count]
         meanings = [read_element(code, bytes([pattern]), 0) for pattern in range(256)]
         for place in range(size):
-            wide[place::size] = patterns.translate(bytes((each >> (8 * place)) & 255 for each in meanings))
+            byte_of_pattern = bytes((meaning >> (8 * place)) & 255 for meaning in meanings)
+            wide[place::size] = patterns.translate(byte_of_pattern)
     return descr_of(code_of(WIDENED[kind])), wide
 
 

@@ -43,6 +43,18 @@ def test_the_first_wrong_stage_and_its_cause_are_named(validate):
     assert (report["verdict"], report["first"], report["kind"]) == ("failed", "centered", "offset")
 
 
+def test_a_fault_in_the_input_is_found_as_for_a_model(validate):
+    np.save("x.npy", np.random.default_rng(0).integers(0, 256, (12, 4, 4, 3), np.uint8))
+    reference = "def predict(x): return (x @ [0.3, 0.6, 0.1]).sum(axis=1)"
+    code = """
+        def predict(x):
+            gray = lambda at: 0.1 * x.data[at] + 0.6 * x.data[at + 1] + 0.3 * x.data[at + 2]
+            return [sum(gray(row + at) for at in range(0, 12, 3)) for row in range(0, 48, 12)]
+    """
+    report = validate("--json", reference=reference, code=code, inputs="x.npy").json
+    assert (report["first"], report["kind"]) == ("input", "reversed")
+
+
 def test_what_the_reference_logs_goes_to_stderr(validate):
     reference = """
         import logging, sys

@@ -56,17 +56,17 @@ def _errors(axes: Axes, summary: Summary) -> None:
         low, high = 0, drawable.max(initial=0) * 1.2 or 1
         axes.set_ylim(low, high)
     shown = np.clip(errors, low, high)  # zero lies on the lower edge, and inf on the upper
-    differing = {*summary.differing} - {*summary.near_ties}
-    agreeing = summary.agreeing if summary.values_count else {*range(summary.samples)}
-    agreeing = agreeing - differing - {*summary.near_ties}
-    undecided = {*range(summary.samples)} - agreeing - differing - {*summary.near_ties}
-    for label, chosen, style, color in (
-        ("agrees", sorted(agreeing), ".", _BLUE),
-        ("near tie", summary.near_ties, "D", _GREY),
-        ("undecided", sorted(undecided), "+", _GREY),
-        ("differs", sorted(differing), "x", _ORANGE),
+    near_ties = set(summary.near_ties)
+    differing = set(summary.differing) - near_ties
+    others = set(range(summary.samples)) - differing - near_ties
+    agreeing = others & summary.agreeing if summary.values_count else others
+    for label, samples, style, color in (
+        ("agrees", agreeing, ".", _BLUE),
+        ("near tie", near_ties, "D", _GREY),
+        ("undecided", others - agreeing, "+", _GREY),
+        ("differs", differing, "x", _ORANGE),
     ):
-        if len(chosen):
+        if chosen := sorted(samples):
             axes.plot(chosen, shown[chosen], style, color=color, markersize=4, label=label, clip_on=False)
     axes.set(title="Error of the output", ylabel="largest absolute error")
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)

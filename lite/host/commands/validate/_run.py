@@ -93,7 +93,7 @@ class ValidationRun:
 
     @cached_property
     def outputs(self) -> list[Outputs]:
-        """Of each sample that was done. The criteria and the report go by the same."""
+        """The outputs of each sample that was done. They are kept, so that criteria and report agree."""
         return list(self.validation.outputs()[: len(self.costs)]) if self.costs else []
 
     def _passes_by_class(self) -> bool:
@@ -115,9 +115,8 @@ class ValidationRun:
             yield
         except (ValueError, KeyboardInterrupt) as error:
             cause = explain(error) if isinstance(error, DeviceError) else str(error) or "Ctrl-C was pressed"
-            self.stop = self.stop or Stop(
-                self._at, when + cause, by_user=isinstance(error, KeyboardInterrupt)
-            )
+            if self.stop is None:
+                self.stop = Stop(self._at, when + cause, by_user=isinstance(error, KeyboardInterrupt))
             self._can_go_on &= isinstance(error, RaisedError)
         finally:
             self._progress.stage("")

@@ -161,7 +161,7 @@ def _apart_from(stages: Run, name: str, remark: str) -> str:
 
 
 class FunctionReference(Reference):
-    """`first` is the first sample. The function is called once for each, in order, so it may keep a state."""
+    """`first` is the first sample. Results are kept, so a function with a state sees no sample twice."""
 
     def __init__(self, function: Function, first: Sequence[Array], has_state: bool = False) -> None:
         self._function = function
@@ -178,7 +178,7 @@ class FunctionReference(Reference):
 
     def _call(self, number: int, sample: Sequence[Array]) -> tuple[Run, list[Value | Absent]]:
         """The stages and the results of one sample."""
-        key = number, hash(tuple(array.tobytes() for array in sample))
+        key = number, hash(tuple((array.shape, array.dtype, array.tobytes()) for array in sample))
         if key not in self._calls:
             when = f"on sample {number}"
             copies = [array.copy() for array in sample]
