@@ -5,7 +5,6 @@ LINE_SIZE = 128  # bytes in a log line
 CHUNK_SIZE = 512  # bytes in the buffer of a printer or reader
 
 NATIVE = False  # whether the kernels are machine code
-FULL = True  # False in the small logger: no floats, and rarer things use the heap
 
 # For tests alone: a board's conditions, on an interpreter that has double floats and threads.
 SINGLE_FLOATS = False

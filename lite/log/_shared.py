@@ -3,7 +3,13 @@
 from lite._base.levels import level_number
 from lite.log._logger import Logger
 
-_loggers: "dict[str | None, _Shared]" = {}
+try:
+    from _thread import allocate_lock
+except ImportError:
+    from io import BytesIO as allocate_lock  # any context manager will do
+
+_loggers: "dict[str | None, _Shared]" = {}  # replaced and never changed, so that threads may read it
+_adding = allocate_lock()
 
 
 class _Shared(Logger):
@@ -14,7 +20,7 @@ class _Shared(Logger):
     def level(self, level: "int | str") -> None:
         self._level = level_number(level)
         self._own_level = True
-        _follow()
+        self._lead()
 
     def _set_sinks(self, sinks: "list[tuple[object, int]]") -> None:
         self._own_sinks = False  # so the first replaces them all
@@ -28,26 +34,33 @@ class _Shared(Logger):
         if replace:
             self._added: "list[tuple[object, int]]" = []  # each sink with its level, for the `logging` front
         self._added.append((sink, level))
-        _follow()
+        self._lead()
 
+    def _lead(self) -> None:
+        """If this is the root, pass its level and sinks on to the loggers that have none of their own."""
+        if _loggers and self is _root:
+            for log in _loggers.values():
+                log._follow()
 
-def _follow() -> None:
-    for name in _loggers:
-        log = _loggers[name]
-        if not log._own_level:
-            log._level = _root._level
-        if not log._own_sinks:
-            log._routes = _root._routes
+    def _follow(self) -> None:
+        if not self._own_level:
+            self._level = _root._level
+        if not self._own_sinks:
+            self._routes = _root._routes
 
 
 def get(name: "str | None" = None) -> _Shared:
+    global _loggers
     if not name or name == _root.name:
         return _root
     if name not in _loggers:
         log = _Shared(name, _root._level, timestamp=_root.timestamp)
         log._own_level = log._own_sinks = False
-        _loggers.setdefault(name, log)
-        _follow()
+        log._follow()
+        with _adding:  # with no jump, at which a soft interrupt could wait for it
+            loggers = _loggers.copy()
+            loggers.setdefault(name, log)
+            _loggers = loggers
     return _loggers[name]
 
 

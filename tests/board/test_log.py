@@ -3,7 +3,7 @@ import random
 
 import pytest
 from streams import Relay, drained, lines_in, roomy
-from support import SMALL_LOG, choice, no_heap, randint
+from support import SMALL_LOG, WAITING, choice, no_heap, randint
 
 from lite.log import DEBUG, ERROR, INFO, TRACE, WARNING, Logger, get_logger
 
@@ -42,7 +42,7 @@ def test_levels_and_rank_with_no_heap():
     assert lines_in(stream) == [
         "[app][TRACE] a",
         "[app][DEBUG] b 1",
-        "[app][INFO] step 7 took %s ms" % either("1.50", "<float>"),
+        "[app][INFO] step 7 took 1.50 ms",
         "[app][WARNING] 100%",
         "[app][ERROR][1] lost sync",
         "[app][25][0] odd",
@@ -66,10 +66,7 @@ def test_negative_numbers_keep_their_sign():
     with no_heap:
         log.info("t=%.2f", cold)
         log.info("%d %x %s", -7, -255, long)
-    assert [line[12:] for line in lines_in(stream)] == [
-        either("t=-2.50", "t=<float>"),
-        "-7 -ff -1099511627776",
-    ]
+    assert [line[12:] for line in lines_in(stream)] == ["t=-2.50", "-7 -ff -1099511627776"]
 
 
 def test_the_level_filters_and_set_level_announces():
@@ -140,7 +137,7 @@ def test_a_long_line_is_cut_with_a_mark():
     assert [line[12:] for line in lines_in(stream)] == [
         "12345678901",
         "12345678...",
-        either("1234567...", "1234567\\..."),
+        "1234567...",
         "10000001...",
     ]
 
@@ -188,12 +185,12 @@ def test_a_bad_format_says_what_was_wrong():
     log.info("%s then %d", Broken(), 2)
     log.info(Broken())
     assert [line[12:] for line in lines_in(stream)] == [
-        "1 and <missing value>",
-        "1<extra value: two>",
-        "<wrong type: x> then 2",
-        "<bad conversion>%y<extra value: 1>",
-        "<failed: OSError> then 2",
-        "<failed: OSError>",
+        either("1 and <missing value>", "%d and %d<failed>"),
+        either("1<extra value: two>", "%d<failed>"),
+        either("<wrong type: x> then 2", "%d then %d<failed>"),
+        either("<bad conversion>%y<extra value: 1>", "%y<failed>"),
+        either("<failed: OSError> then 2", "%s then %d<failed>"),
+        either("<failed: OSError>", "<failed>"),
     ]
     assert log.dropped == 0
 
@@ -306,9 +303,10 @@ def test_lines_logged_during_a_write_follow_it_and_the_excess_is_counted():
     relay = Relay(interrupt)
     log = Logger("app", INFO, relay)
     log.info("outer")
-    inner = ["[app][INFO] inner %d" % i for i in range(16)]
-    assert lines_in(relay.stream) == ["[app][INFO] outer"] + inner + ["[lite][WARNING] 2 records dropped"]
-    assert log.dropped == 2
+    inner = ["[app][INFO] inner %d" % i for i in range(WAITING)]
+    notice = "[lite][WARNING] %d records dropped" % (18 - WAITING)
+    assert lines_in(relay.stream) == ["[app][INFO] outer"] + inner + [notice]
+    assert log.dropped == 18 - WAITING
 
 
 def test_a_sink_that_logs_at_every_write_does_not_hang():
@@ -430,7 +428,6 @@ def test_exception_of_something_else_is_still_logged():
     assert (lines_in(stream), log.dropped) == (["[app][ERROR] 404"], 0)
 
 
-@whole_logger
 def test_a_refused_sink_leaves_the_old_ones():
     log, stream = logger()
     with pytest.raises(TypeError, match="write"):
@@ -462,7 +459,6 @@ def test_exception_takes_a_message_with_the_error():
     assert lines_in(stream) == ["[app][ERROR] read failed: 7", "[app][ERROR] KeyError: 7"]
 
 
-@whole_logger
 def test_exception_takes_a_message_and_its_values():
     log, stream = logger()
     try:
@@ -492,7 +488,6 @@ class Cramped:
         return count
 
 
-@whole_logger
 def test_after_a_short_write_the_next_line_does_not_join_the_fragment():
     sink = Cramped(7)
     log = Logger("app", INFO, sink)
@@ -537,7 +532,6 @@ def test_wherever_the_stack_runs_out_the_record_is_counted_and_the_logger_works_
         assert len([line for line in lines if line.startswith("[app]")]) + lost == count[0]
 
 
-@whole_logger
 def test_exception_keeps_its_level_and_its_odd_errors():
     class Empty(Exception):
         def __len__(self):
@@ -552,7 +546,6 @@ def test_exception_keeps_its_level_and_its_odd_errors():
     assert len(lines) == 3 and lines[2].startswith("[app][WARNING] ") and lines[2].endswith("Empty: x")
 
 
-@whole_logger
 def test_names_of_levels_work_in_every_call():
     log, stream = logger(INFO)
     log.log("warning", "x")
@@ -563,7 +556,6 @@ def test_names_of_levels_work_in_every_call():
     )
 
 
-@whole_logger
 def test_a_format_that_cannot_be_printed_is_marked():
     class Broken:
         def __str__(self):
@@ -571,4 +563,4 @@ def test_a_format_that_cannot_be_printed_is_marked():
 
     log, stream = logger()
     log.info(Broken(), 1)
-    assert lines_in(stream) == ["[app][INFO] <failed: OSError><extra value: 1>"]
+    assert lines_in(stream) == ["[app][INFO] " + either("<failed: OSError><extra value: 1>", "<failed>")]

@@ -5,12 +5,16 @@ from array import array
 
 import pytest
 from streams import Relay, drained, lines_in, roomy
-from support import MICROPYTHON, need, no_heap
+from support import MICROPYTHON, SMALL_LOG, WAITING, need, no_heap
 
 from lite.log import ERROR, INFO, Logger
-from lite.log.ring import Ring
-from lite.string import String
 
+if not SMALL_LOG:
+    from lite.log.ring import Ring
+    from lite.string import String
+
+ON_SMALL_LOG = True
+heap_free_logger = pytest.mark.skipif(SMALL_LOG, reason="the small logger lacks this")
 on_micropython = pytest.mark.skipif(not MICROPYTHON, reason="CPython has no scheduler")
 
 
@@ -56,18 +60,18 @@ def numbers(count):
 
 
 @on_micropython
-def test_an_interrupt_writes_nothing_and_sixteen_of_its_lines_follow():
+def test_an_interrupt_writes_nothing_and_a_queue_of_its_lines_follows():
     relay, writes = Relay(), [None]
     log = Logger("app", INFO, relay)
 
     def handler():
-        count_up(log, 19)
+        count_up(log, WAITING + 3)
         writes[0] = relay.writes
 
     for turn in range(1, 4):
         relay.writes = 0
         in_a_hard_interrupt(handler)
-        assert messages(relay.stream) == numbers(16) + ["3 records dropped"]
+        assert messages(relay.stream) == numbers(WAITING) + ["3 records dropped"]
         assert (writes, log.dropped) == ([0], 3 * turn)
 
 
@@ -78,12 +82,13 @@ def test_each_sink_hears_of_its_own_losses_at_once():
     other.add_sink(errors, ERROR)
 
     def handler():
-        count_up(one, 17)
+        count_up(one, WAITING + 1)
         count_up(other, 2)
         other.error("lost")
 
     in_a_hard_interrupt(handler)
-    assert messages(first)[16:] == messages(errors) == ["1 records dropped"]
+    assert messages(first)[WAITING:] == ["1 records dropped"]
+    assert messages(errors) == ["%d records dropped" % (3 if SMALL_LOG else 1)]  # it counts all levels
     assert lines_in(second) == ["[lite][WARNING] 3 records dropped"]
 
 
@@ -97,10 +102,13 @@ def test_a_sink_that_refused_lines_is_told_once_it_takes_one():
     count_up(log, 3)
     relay.before = int
     log.info("back")
-    assert messages(relay.stream) == ["[lite][WARNING] 3 records dropped", "[app][INFO] back"]
+    notice, line = lines_in(relay.stream)
+    assert notice.endswith("[lite][WARNING] 3 records dropped") and line.endswith(" [app][INFO] back")
+    assert SMALL_LOG or notice[0].isdigit()
     assert (len(lines_in(other)), log.dropped) == (4, 3)
 
 
+@heap_free_logger
 def test_a_waiting_line_goes_to_the_sinks_that_it_was_logged_to():
     def work(log):
         log.info("inner")
@@ -109,6 +117,7 @@ def test_a_waiting_line_goes_to_the_sinks_that_it_was_logged_to():
     assert during_a_write(work) == ["inner"]
 
 
+@heap_free_logger
 def test_a_waiting_line_shows_its_values_as_they_were():
     data, long, items, text = bytearray(b"old"), bytearray(b"x" * 100), [1], String("old")
 
@@ -123,6 +132,7 @@ def test_a_waiting_line_shows_its_values_as_they_were():
 
 
 @on_micropython
+@heap_free_logger
 def test_an_interrupt_copies_buffers_and_marks_what_it_cannot_copy():
     data, long, items, text = bytearray(b"old"), bytearray(b"x" * 100), [1], String("old")
     view, fixed, holder, wide = memoryview(data), None, (items,), array("h", [1])
@@ -151,6 +161,7 @@ def test_an_interrupt_copies_buffers_and_marks_what_it_cannot_copy():
 
 
 @on_micropython
+@heap_free_logger
 def test_an_exception_without_heap_is_not_shown_as_the_next_one():
     stream = roomy()
     log = Logger("app", INFO, stream)
@@ -165,6 +176,7 @@ def test_an_exception_without_heap_is_not_shown_as_the_next_one():
 
 
 @on_micropython
+@heap_free_logger
 def test_a_program_that_locks_its_heap_is_no_interrupt():
     stream, items = roomy(), [1]
     log = Logger("app", INFO, stream)
@@ -175,6 +187,7 @@ def test_a_program_that_locks_its_heap_is_no_interrupt():
 
 
 @on_micropython
+@heap_free_logger
 def test_an_interrupt_writes_to_a_ring_itself_while_a_stream_is_stalled():
     ring, stored = Ring(bytearray(2000)), [None]
     fast = Logger("app", INFO, ring)
@@ -187,6 +200,7 @@ def test_an_interrupt_writes_to_a_ring_itself_while_a_stream_is_stalled():
     assert (stored, fast.dropped) == ([40], 0)
 
 
+@heap_free_logger
 def test_sixteen_records_wait_for_a_ring_that_is_in_use():
     class Interrupting:
         def __str__(self):
@@ -206,9 +220,10 @@ def test_sixteen_records_wait_for_a_ring_that_is_in_use():
 @pytest.mark.parametrize("is_hard", [False, True])
 def test_an_interrupt_at_any_jump_keeps_both_lines(is_hard):
     schedule = need("micropython", "schedule").schedule
-    stream, ring = roomy(), Ring(bytearray(200))
+    stream, ring = roomy(), None if SMALL_LOG else Ring(bytearray(200))
     log = Logger("app", INFO, stream)
-    log.add_sink(ring)
+    if not SMALL_LOG:
+        log.add_sink(ring)
     state = {"done": False, "was late": False}
 
     def wait(jumps):
@@ -229,7 +244,8 @@ def test_an_interrupt_at_any_jump_keeps_both_lines(is_hard):
         state["done"] = True
         let_callbacks_run()
         expected = ["[app][ERROR] 0.25", "[app][INFO] -7 x"]
-        assert sorted(lines_in(stream)) == sorted(drained(ring)) == expected, jumps
+        assert sorted(lines_in(stream)) == expected, jumps
+        assert SMALL_LOG or sorted(drained(ring)) == expected, jumps
         jumps += 1
         time.sleep(0.002)  # so that this is no overload
     assert jumps > 5

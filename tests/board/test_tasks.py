@@ -6,6 +6,8 @@ from support import need
 
 from lite.log import Logger
 
+ON_SMALL_LOG = True
+
 
 def run(task, then=None):
     """What is logged while `task(asyncio)` runs in the background."""

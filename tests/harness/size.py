@@ -2,7 +2,7 @@
 
 A figure counts every module that the part loads, the objects made, and machine code. It is taken on 32-bit
 ARM MicroPython, where one above its ceiling fails, and on FIRMWARE if that is given.
-`python -m tests.harness.size --reset` sets the ceilings to a tenth above today's figures.
+The ceilings are in size_ceilings.csv. Lower one when its part shrinks.
 """
 
 import csv
@@ -31,6 +31,9 @@ PARTS = {
     "A Logger with a 2 kB ring": "from lite.log import Logger; from lite.log.ring import Ring; "
     "log = Logger('app', sink=Ring(bytearray(2048)))",
     _SMALL: _LOGGER,
+    "capture of an array": "from array import array; from lite.capture import capture; "
+    "capture('x', array('f', [1, 2]))",
+    "A Tensor": "from lite.tensor import Tensor; tensor = Tensor(b'1234', (4,), 'int8')",
     "A Tensor and the compact printer": _TENSOR,
     "ONNX reader and printer": "from lite.onnx import printer",
     "A Tracer": "from lite.trace import Tracer; tracer = Tracer()",
@@ -80,7 +83,7 @@ def measure(code, arch, features="all", on_firmware=False):
         output = done.stdout
     else:
         output = run_installed(library, script)
-    heap, *paths = output.decode().split()
+    heap, *paths = output.decode().splitlines()[-1].split()
     files = [library.parent / path.lstrip("/") for path in paths]
     return _file_bytes(files), int(heap) + (0 if on_firmware else native_bytes(files))
 
@@ -106,15 +109,6 @@ def _print(title, found):
     report.table([title, *COLUMNS], rows)
 
 
-def write_ceilings(found, path=CEILINGS):
-    """Set each ceiling a tenth above its figure, to the nearest hundred bytes."""
-    with open(path, "w", newline="") as file:
-        table = csv.DictWriter(file, ["Part", *COLUMNS], lineterminator="\n")
-        table.writeheader()
-        for part, sizes in found.items():
-            table.writerow({"Part": part, **{key: round(size * 11 // 10, -2) for key, size in sizes.items()}})
-
-
 def excesses(found, path=CEILINGS):
     """A line for each figure that is above its ceiling, or has none."""
     with open(path, newline="") as file:
@@ -126,19 +120,17 @@ def excesses(found, path=CEILINGS):
                 yield f"ABOVE ITS CEILING: {part}, {column}: {size:,} bytes, of {ceiling:,}"
 
 
-def main(arguments):
+def main():
     """Print the tables. Return what is above its ceiling, if anything is."""
     found = figures()
     _print("Bytes, on 32-bit ARM (armv6m)", found)
     if os.environ.get("FIRMWARE"):
         _print("Bytes, on the emulated Cortex-M3", figures(on_firmware=True))
-    if arguments == ["--reset"]:
-        write_ceilings(found)
     return "\n".join(excesses(found)) or None
 
 
 if __name__ == "__main__":
     try:
-        sys.exit(main(sys.argv[1:]))
+        sys.exit(main())
     except toolchain.UnavailableError as error:
         sys.exit(f"make size needs the 32-bit interpreter. {error}")

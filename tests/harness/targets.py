@@ -20,6 +20,7 @@ HARNESS = Path(__file__).parent
 _X86_HOST = platform.machine() == "x86_64"
 QUICK_32_BIT = "x86" if _X86_HOST else "arm"
 _ITS_OWN = "its own"  # the architecture that the interpreter reports
+_SMALL = "log_small,file,clock,tasks"
 _SIZE_UNITS = {"K": 2**10, "M": 2**20}
 
 
@@ -36,6 +37,7 @@ class Target(NamedTuple):
 TARGETS = {
     "current": Target("current"),
     "current-bundle": Target("current", "unix", "x64" if _X86_HOST else "none"),
+    "current-small": Target("current", "unix", features=_SMALL),
     "arm": Target("arm"),
     "arm-bundle": Target("arm", "rpi_pico", "armv6m"),
     "arm-bytecode": Target("arm", "rpi_pico"),
@@ -46,15 +48,15 @@ TARGETS = {
     "x86-board": Target(
         QUICK_32_BIT, "rpi_pico", "x86" if _X86_HOST else "armv6m", switches=("SINGLE_FLOATS", "NO_THREADS")
     ),
-    "x86-small": Target(QUICK_32_BIT, "rpi_pico", features="log_small"),
+    "x86-small": Target(QUICK_32_BIT, "rpi_pico", features=_SMALL),
     "interpreter": Target("given", "rpi_pico", _ITS_OWN),
     "interpreter-bytecode": Target("given", "rpi_pico"),
     "interpreter-source": Target("given"),
-    "interpreter-small": Target("given", "rpi_pico", features="log_small"),
+    "interpreter-small": Target("given", "rpi_pico", features=_SMALL),
     "firmware": Target("firmware", "rpi_pico", firmware.ARCHITECTURE),
     "firmware-bytecode": Target("firmware", "rpi_pico"),
     "firmware-source": Target("firmware"),
-    "firmware-small": Target("firmware", "rpi_pico", features="log_small"),
+    "firmware-small": Target("firmware", "rpi_pico", features=_SMALL),
 }
 
 

@@ -185,13 +185,6 @@ def test_lazy_imports_come_along(tmp_path):
     assert run_from(tmp_path, script) == "2.5\n"
 
 
-@pytest.mark.parametrize("features, shown", [("log_small", "<float>"), ("log_small,fmt", "2.5")])
-def test_floats_are_left_out_only_if_no_feature_needs_them(tmp_path, features, shown):
-    bundle(tmp_path, board="samd21", features=features)
-    script = "from lite.log import Logger; Logger('a').info('%d %.1f %s', 7, 2.5, 'x')"
-    assert run_from(tmp_path, script) == f"[a][INFO] 7 {shown} x\n"
-
-
 def test_imports_are_read_from_the_source():
     source = """
 import struct, lite.vector as v

@@ -14,9 +14,10 @@ THREADS = 4
 SCRIPT = """
 import _thread, io, json, sys, time
 from lite.log import INFO, Logger
-from lite.log.ring import Ring
 
 THREADS, RECORDS, USE_RING = %d, %d, %r
+if USE_RING:
+    from lite.log.ring import Ring
 out = getattr(sys.stdout, "buffer", sys.stdout)
 sink = Ring(bytearray(THREADS * RECORDS * 56)) if USE_RING else io.BytesIO(bytes(THREADS * RECORDS * 32))
 log = Logger("app", INFO, sink)
@@ -39,7 +40,9 @@ sink.drain(out) if USE_RING else out.write(sink.getvalue()[: sink.tell()])
 
 
 def run(target, script):
-    if target == "cpython":
+    if target == "cpython-small":
+        script = "import lite.log.small; lite.log.Logger = lite.log.small.Logger\n" + script
+    if target.startswith("cpython"):
         return subprocess.check_output([sys.executable, "-c", script], timeout=120)
     return targets.run(target, "-c", script, heap="64M").stdout
 
@@ -53,6 +56,8 @@ def run(target, script):
         ("current-bundle", 50_000, "stream"),
         ("cpython", 1000, "ring"),
         ("cpython", 1000, "stream"),
+        ("current-small", 5_000, "stream"),
+        ("cpython-small", 1000, "stream"),
     ],
 )
 def test_stored_plus_counted_equals_sent(target, records, sink):
@@ -87,7 +92,7 @@ def together(count, work):
     sys.exit("a thread did not finish")
 """
 
-TARGETS = ["cpython", "current-bundle", "x86-bundle"]
+TARGETS = ["cpython", "current-bundle", "x86-bundle", "cpython-small", "current-small"]
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -128,7 +133,7 @@ print(log.dropped, sink.dropped)
     assert sorted((tmp_path / "log").read_text().splitlines()) == sorted(expected)
 
 
-@pytest.mark.parametrize("target", ["cpython", "current-bundle"])
+@pytest.mark.parametrize("target", ["cpython", "current-bundle", "current-small"])
 def test_a_thread_gives_up_once_on_a_sink_that_is_stuck(target):
     script = """
 from lite.log import Logger
@@ -151,11 +156,12 @@ def work(thread):
 together(2, work)
 """
     lines = run(target, TOGETHER + script).decode().splitlines()
-    waiting = [f"[app][INFO] {i}" for i in range(16)]
-    assert lines == ["[app][INFO] first", *waiting, "[lite][WARNING] 4 records dropped"]
+    count = 7 if target.endswith("small") else 16
+    waiting = [f"[app][INFO] {i}" for i in range(count)]
+    assert lines == ["[app][INFO] first", *waiting, f"[lite][WARNING] {20 - count} records dropped"]
 
 
-@pytest.mark.parametrize("target", ["cpython", "current", "current-bundle"])
+@pytest.mark.parametrize("target", ["cpython", "current", "current-bundle", "current-small"])
 def test_threads_may_make_their_first_loggers_at_once(target):
     script = """
 import lite.log
@@ -166,11 +172,14 @@ class Sink:
 sink = Sink()
 def work(thread):
     lite.log.Logger("own", 0, sink, size=100 + 50 * thread).info("x" * 90)
+    shared = lite.log.get_logger("shared %d" % thread)
+    shared.set_sink(sink)
+    shared.error("y")
 together(8, work)
 print(sink.lines)
 """
     for _ in range(3):
-        assert run(target, TOGETHER + script) == b"8\n"
+        assert run(target, TOGETHER + script) == b"16\n"
 
 
 def test_hundreds_of_real_ctrl_cs_leave_logging_alive_in_every_thread():

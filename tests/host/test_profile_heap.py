@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from lite.host.build import profiles
-from lite.host.build.features import is_full, select
+from lite.host.build.features import roots
 from tests.harness import size, targets
 from tests.harness.toolchain import ROOT
 
@@ -95,8 +95,7 @@ lite.trace.capture("x", tensor)
 
 def program(features, spare):
     """Import every public module, set `spare` bytes aside, and work in what is left."""
-    full = is_full(features)
-    names = [module.name for module in select(features)] if full else ["lite.log"]
+    names = roots(features)
     # As boards' programs do, collect between imports: their garbage would leave the heap in fragments.
     imports = "".join(
         f"\nimport {name}; gc.collect()" for name in names if "._" not in name and name != NOT_HERE

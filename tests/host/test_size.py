@@ -44,9 +44,9 @@ def test_machine_code_is_told_from_the_rest_of_a_file(tmp_path):
         assert abs((long_code - short_code) - (long_file - short_file)) < 32
 
 
-def test_ceilings_lie_a_tenth_above_and_one_byte_more_fails(tmp_path):
+def test_one_byte_above_a_ceiling_fails(tmp_path):
     path = tmp_path / "ceilings.csv"
-    size.write_ceilings({"Part, of one": {"Native heap": 10_000}}, path)
+    path.write_text('Part,Native heap\n"Part, of one",11000\n')
     assert not list(size.excesses({"Part, of one": {"Native heap": 11_000}}, path))
     assert list(
         size.excesses({"Part, of one": {"Native heap": 11_001}, "New": {"Native heap": 1}}, path)

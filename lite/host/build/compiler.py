@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from lite._base import config
 from lite.host.build import features, machine_code
-from lite.host.build.features import Module, is_full, roots, select
+from lite.host.build.features import Module, has_small_logger, roots, select
 from lite.host.build.linker import link
 from lite.host.build.profiles import Board
 
@@ -27,8 +27,11 @@ class Bundle(NamedTuple):
 
 
 @functools.cache
-def _link(roots: tuple[str, ...], **settings: object) -> dict[str, Module]:
-    return link(features.modules(), roots, settings)
+def _link(roots: tuple[str, ...], is_small: bool, **settings: object) -> dict[str, Module]:
+    modules = features.modules()
+    if is_small:
+        modules = features.with_small_logger(modules)
+    return link(modules, roots, settings)
 
 
 def linked(board: Board, features: Sequence[str], arch: str | None, **overrides: object) -> list[Module]:
@@ -40,11 +43,11 @@ def linked(board: Board, features: Sequence[str], arch: str | None, **overrides:
     settings = {name: value for name, value in vars(config).items() if name.isupper()}
     if unknown := overrides.keys() - settings.keys():
         raise ValueError(f"lite._base.config has no {', '.join(sorted(unknown))}")
-    full = is_full(features)
+    is_small = has_small_logger(features)
     settings.update(LEVEL=board.level, LINE_SIZE=board.line_size, CHUNK_SIZE=board.chunk_size)
-    settings.update({"NATIVE": bool(arch), "FULL": full, **overrides})
-    entry_points = roots(["all"] if full else features)
-    return select(features, _link(entry_points, **settings))
+    settings.update({"NATIVE": bool(arch), **overrides})
+    entry_points = roots(features if is_small else ["all"])
+    return select(features, _link(entry_points, is_small, **settings))
 
 
 @functools.cache

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import ast
 import functools
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
@@ -23,7 +23,10 @@ class Feature(NamedTuple):
     without: str = ""  # modules that those import on first use, and that it does not bring
 
 
-SMALL_LOG = "log_small"  # only as a bundle, which leaves out what `lite._base.config.FULL` guards
+SMALL_LOG = "log_small"  # only a bundle can install it as `lite.log.Logger`
+
+# With one of these, `lite.log.Logger` is the heap-free logger even beside `log_small`.
+_NEED_HEAP_FREE_LOGGER = {"all", "core", "log", "ring", "flash", "syslog", "hexdump", "logging"}
 
 FEATURES = {
     "all": Feature("everything", "*"),
@@ -34,8 +37,8 @@ FEATURES = {
     "vector": Feature("Vector alone", "lite.vector"),
     "window": Feature("Window alone", "lite.window"),
     "fmt": Feature("printf into a buffer", "lite.fmt"),
-    "log": Feature("the logger", "lite.log"),
-    SMALL_LOG: Feature("the logger for the smallest boards, without floats", "lite.log"),
+    "log": Feature("the heap-free logger", "lite.log"),
+    SMALL_LOG: Feature("the small logger, which formats on the heap", "lite.log lite.log.small"),
     "check": Feature("argument checks", "lite.check"),
     "ring": Feature("the ring sink: record now, format later", "lite.log.ring"),
     "file": Feature("the file sink", "lite.log.file"),
@@ -152,7 +155,17 @@ def select(features: Iterable[str], available: dict[str, Module] | None = None) 
     return [available[name] for name in sorted(needed)]
 
 
-def is_full(features: Sequence[str]) -> bool:
-    """Whether a bundle has the whole formatter: always, unless the small logger is its only user."""
-    others = [name for name in features if name != SMALL_LOG]
-    return SMALL_LOG not in features or any(modules()["lite.fmt"] in select([name]) for name in others)
+def has_small_logger(features: Collection[str]) -> bool:
+    """Whether `lite.log.Logger` is the small logger: it is chosen, and no feature needs the other."""
+    names = [choose("feature", name, FEATURES) for name in features]
+    return SMALL_LOG in names and _NEED_HEAP_FREE_LOGGER.isdisjoint(names)
+
+
+def with_small_logger(available: dict[str, Module]) -> dict[str, Module]:
+    """`available`, with the small logger in the place of the heap-free one. Its own name still imports."""
+    small, heap_free = available["lite.log.small"], available["lite.log._logger"]
+    return {
+        **available,
+        heap_free.name: replace(heap_free, source=small.source),  # private, so it shares the package's file
+        small.name: replace(small, source=f"from {heap_free.name} import Logger"),
+    }

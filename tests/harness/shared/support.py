@@ -18,7 +18,8 @@ except ImportError:
 
 SINGLE_FIRMWARE = float("16777217") == float("16777216")  # whether the interpreter's own floats are narrow
 SINGLE_FLOATS = SINGLE_FIRMWARE or "SINGLE_FLOATS" in _OPTIONS  # whether lite treats floats as 4 bytes
-SMALL_LOG = "log_small" in _OPTIONS  # whether lite is the small logger and nothing else
+SMALL_LOG = any("log_small" in option for option in _OPTIONS)  # whether `lite.log.Logger` is the small one
+WAITING = 7 if SMALL_LOG else 16  # how many records its queue holds
 
 
 class _NoHeap:
