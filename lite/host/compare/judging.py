@@ -16,6 +16,8 @@ from lite.host.compare.tolerance import choose, float_rounding
 _INT8_ROUNDING = 2.0**-6  # of a typical weight or value, on a board that has quantized a float model
 _WORST_RUNS = 3  # on which to try what rounding can do, since that takes long
 _FIRST_RUNS = 32  # the same where a state carries over, so that runs must go in order
+# With fewer values than this, of which so many are off, a faulty board can stay within a step by chance.
+_ENOUGH_VALUES, _SEVERAL_ERRORS = 64, 4
 _OWN_TOLERANCE = "set your own tolerance, with --steps or --atol, to decide"
 
 
@@ -142,8 +144,10 @@ class Judge:
         found = [(run.step, errors) for run in self._runs if (errors := one_sided.misrounded(run))]
         evidence = one_sided.evidence([errors for _, errors in found])
         if evidence < one_sided.DOUBTFUL:
-            for step, _ in found:
-                step.unexplained = self._must_match
+            if self._must_match:
+                self._weigh_inexact_match(
+                    [step for step, _ in found], sum(errors.count for _, errors in found)
+                )
             return
         for step, errors in found:
             assert step.errors
@@ -158,3 +162,12 @@ class Judge:
         remedy = "compare more runs to decide" if beyond_rounding else self._what_would_decide()
         doubt = f"{self._name} is within a step of a known arithmetic, but its errors are one-sided: {remedy}"
         _leave_undecided([step for step, _ in found], doubt)
+
+    def _weigh_inexact_match(self, inexact: Sequence[Step], errors: int) -> None:
+        """These runs have errors of a step, on both sides, that their last rounding does not explain."""
+        for step in inexact:
+            step.unexplained = True
+        values = sum(step.errors.count for step in self._steps if step.errors)
+        if errors >= _SEVERAL_ERRORS and values < _ENOUGH_VALUES:
+            doubt = f"{self._name} is a step from the nearest known arithmetic in {errors} of {values} values"
+            _leave_undecided(inexact, f"{doubt}: compare more runs to decide")
