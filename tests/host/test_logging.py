@@ -315,3 +315,72 @@ def test_forwarding_to_the_front_is_refused(monkeypatch):
     monkeypatch.setattr("lite.host.forward.logging", front)
     with pytest.raises(ValueError, match="nothing to forward to"):
         Forward()
+
+
+EXTRA = """
+import sys, logging
+logging.basicConfig(stream=sys.stdout, format="%(device)s|%(tries)03d|%(name)s|%(levelname)s|%(message)s")
+log = logging.getLogger("app")
+log.warning("a %d", 1, extra={"device": "pump", "tries": 2})
+logging.critical("b", extra={"device": [1], "tries": 3})
+log.log(40, "%(x)s", {"x": "c"}, extra={"device": None, "tries": 4})
+log.addHandler(logging.NullHandler())
+log.exception("d", exc_info=False, extra={"device": "fan", "tries": 5})
+"""
+
+
+@pytest.mark.parametrize("target", ["current", "x86-bundle"])
+def test_extra_reaches_the_format_of_basic_config(target):
+    expected = subprocess.check_output([sys.executable, "-c", EXTRA])
+    assert targets.run(target, "-c", f"{INSTALL}\n{EXTRA}").stdout == expected
+
+
+@pytest.mark.parametrize("target", ["current", "x86-bundle"])
+def test_extra_stays_with_its_record_and_forges_no_line(target):
+    script = """
+import logging
+from lite.log import get_logger
+from lite.log.ring import Ring
+class Stream:
+    is_first = True
+    def write(self, data):
+        if b"refused" in data:
+            raise OSError(5)
+        print(str(data, "utf-8"), end="")
+        if self.is_first:
+            self.is_first, extra = False, {"device": "waits"}
+            logging.error("inner", extra=extra)
+            extra["device"] = "changed"
+logging.basicConfig(stream=Stream(), format="%(device)s %(message)s")
+ring = Ring(bytearray(400))
+get_logger().add_sink(ring)
+logging.error("outer", extra={"device": "a\\nb"})
+logging.error("plain")
+logging.error("refused", extra={"device": "c"})
+print(get_logger("root").dropped, len(ring))
+"""
+    lines = targets.run(target, "-c", INSTALL + script).stdout.decode().splitlines()
+    assert lines == ["a\\nb outer", "waits inner", "0 plain", "1 4"]
+
+
+@pytest.mark.parametrize("target", ["current", "current-bundle", "x86", "x86-bundle"])
+def test_importing_a_submodule_is_an_import_error(target):
+    statements = [
+        "from logging.handlers import RotatingFileHandler",
+        "import logging.config",
+        "from logging import handlers",
+        "from lite.log.logging.handlers import MemoryHandler",
+    ]
+    script = f"""
+for statement in {statements}:
+    try:
+        exec(statement)
+    except ImportError:
+        print("refused")
+import logging
+from logging import *
+from logging import Handler
+print(hasattr(logging, "warn"), getattr(logging, "LOUD", WARNING), Handler is lite.log.logging.Handler)
+"""
+    output = targets.run(target, "-c", INSTALL + script).stdout.decode()
+    assert output == "refused\n" * len(statements) + "False 30 True\n"

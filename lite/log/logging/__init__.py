@@ -2,7 +2,7 @@
 
 import sys
 
-from lite._base.compat import const
+from lite._base.compat import MICROPYTHON, const
 from lite.log.logging._levels import CRITICAL as CRITICAL
 from lite.log.logging._levels import DEBUG as DEBUG
 from lite.log.logging._levels import ERROR as ERROR
@@ -54,9 +54,9 @@ def basicConfig(
     """Set the root's level, and where and how lines are written. A second call needs `force` to count."""
     if root._handlers and not force:
         return
-    directed = bool(filename) or stream is not None  # an empty ring is false
+    has_destination = bool(filename) or stream is not None  # an empty ring is false
     if handlers is not None:
-        if directed:
+        if has_destination:
             raise ValueError("give handlers, or a stream or filename, not both")
         format = format or BASIC_FORMAT
     kind, formatter = Output, None
@@ -70,9 +70,11 @@ def basicConfig(
         root._handlers.pop().close()  # first: it may be the same file, and a board writes its tail only now
     Output().take_over()  # the console, should the file fail to open
     if handlers is None:
-        output = kind(open(filename, filemode + "b", 0) if filename else stream, formatter, bool(filename))
+        if filename:
+            stream = open(filename, filemode + "b", 0)
+        output = kind(stream, formatter, owns=bool(filename))
         output._configured = True
-        root._handlers.append(output.take_over(insist=directed or bool(format)))
+        root._handlers.append(output.take_over(insist=has_destination or bool(format)))
     for handler in handlers or ():
         handler.formatter = handler.formatter or formatter
         root.addHandler(handler)
@@ -93,6 +95,9 @@ def __getattr__(name: str) -> type:
         from lite.log.logging._formatter import CLASSES
     elif name in ("Handler", "StreamHandler", "FileHandler", "NullHandler"):
         from lite.log.logging._handlers import CLASSES
+    elif MICROPYTHON and name in ("__path__", "handlers", "config"):
+        # An import is looking for a submodule, and MicroPython would let an AttributeError escape from it.
+        raise ImportError("lite's logging has no submodules")
     else:
         raise AttributeError("lite's logging has no " + name)
     return CLASSES[name]

@@ -5,9 +5,10 @@ import sys
 import time
 from builtins import bytearray, dict, divmod, getattr, isinstance, len, str, tuple  # found sooner as globals
 
-from lite._base.ascii import NEWLINE
+from lite._base.ascii import BLANK, NEWLINE
 from lite._base.clock import ticks_ms
 from lite._base.compat import MICROPYTHON, const
+from lite.log import Logger
 from lite.log._parts import message_of, name_of
 from lite.log._record import Line
 from lite.log.logging._levels import NOTSET, getLevelName, names
@@ -16,6 +17,7 @@ from lite.log.logging._output import Output
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from types import TracebackType
+    from typing import Any
 
     _ExcInfo = tuple[type[BaseException], BaseException, TracebackType | None]
 
@@ -81,6 +83,10 @@ class LogRecord:
         self.created = self.ct if MICROPYTHON else self.ct + self.msecs / _MS  # a single float is too coarse
         self.asctime: "str | None" = None
 
+    def _add(self, fields: "dict[str, object]") -> None:
+        for name in fields:
+            setattr(self, name, fields[name])
+
     def getMessage(self) -> str:
         """`msg % args`. Where those do not suit each other, both are shown."""
         msg, args = self.msg, self.args
@@ -91,6 +97,17 @@ class LogRecord:
             except (TypeError, ValueError, KeyError):
                 self.message = "%s %% %r" % (msg, args)
         return self.message
+
+
+def extra_fields(extra: "Any") -> "dict[str, object]":
+    """A copy of a log call's `extra`, which may be any mapping. Anything else has no fields."""
+    return {str(name): extra[name] for name in extra.keys()} if hasattr(extra, "keys") else {}
+
+
+def _on_one_line(value: object) -> object:
+    """`value`, or its escaped text if that has a control character, with which it could forge a line."""
+    data = str(value).encode()
+    return repr(data)[2:-1] if data and min(data) < BLANK else value
 
 
 def _fields_of(fmt: str) -> "dict[str, object]":
@@ -155,6 +172,26 @@ class Formatter:
         return text
 
 
+class _LoggerWithExtra(Logger):
+    """Stands for `log` in one call. A line knows its logger, so this is how `extra` reaches a formatter."""
+
+    def __init__(self, log: Logger, extra: object) -> None:
+        self._log = log
+        self._levels = log._levels
+        self.extra = extra_fields(extra)
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self._log, name)
+
+    @property
+    def _dropped(self) -> int:
+        return self._log._dropped
+
+    @_dropped.setter
+    def _dropped(self, count: int) -> None:
+        self._log._dropped = count
+
+
 class FormattedOutput(Output):
     """An output that lays lite's lines out anew, by its formatter."""
 
@@ -162,11 +199,17 @@ class FormattedOutput(Output):
     _record = LogRecord()
     _laid_out = Line(0)
 
+    def with_extra(self, log: Logger, extra: object) -> Logger:
+        return _LoggerWithExtra(log, extra)
+
     def _put_line(self, line: Line) -> bool:
         if self.formatter:
             try:
                 record = self._record
                 record.set(name_of(line), line.level, message_of(line))
+                if type(line.log) is _LoggerWithExtra:
+                    record = LogRecord(record.name, line.level, msg=record.message)  # for this line alone
+                    record._add({name: _on_one_line(value) for name, value in line.log.extra.items()})
                 data = bytearray(self.formatter.format(record), "utf-8")
                 data.append(NEWLINE)  # each new str costs a search among the interned ones
                 level, line = line.level, self._laid_out

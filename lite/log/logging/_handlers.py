@@ -8,7 +8,7 @@ from lite._base.output import write_all
 from lite.log._parts import name_of
 from lite.log._record import Line
 from lite.log._shared import get
-from lite.log.logging._formatter import FormattedOutput, Formatter, LogRecord
+from lite.log.logging._formatter import FormattedOutput, Formatter, LogRecord, extra_fields
 from lite.log.logging._levels import ERROR, NOTSET, WARNING, as_number
 from lite.log.logging._output import Output, sync
 
@@ -180,8 +180,9 @@ def _has_other_sinks(name: str) -> bool:
 def _handlers_for(logger: "Logger", level: int) -> "list[Handler | None]":
     """Those that want a record of this logger and level, in order. None stands for lite's sinks."""
     found: "list[Handler | None]" = []
-    name, unheard = logger.name, not logger.hasHandlers()
-    if unheard and level >= WARNING and (Output.current._configured or not logger._reaches_root()):
+    name = logger.name
+    has_no_handler = not logger.hasHandlers()
+    if has_no_handler and level >= WARNING and (Output.current._configured or not logger._reaches_root()):
         found.append(StreamHandler())  # CPython's last resort
     while True:
         for handler in logger._handlers:
@@ -192,15 +193,9 @@ def _handlers_for(logger: "Logger", level: int) -> "list[Handler | None]":
         if not (logger._propagates and logger.parent):
             break
         logger = logger.parent
-    if not logger.parent and None not in found and (unheard or _has_other_sinks(name)):
+    if not logger.parent and None not in found and (has_no_handler or _has_other_sinks(name)):
         found.append(None)
     return found
-
-
-def _add_extra(record: LogRecord, extra: object) -> None:
-    if isinstance(extra, dict):
-        for name in extra:
-            setattr(record, name, extra[name])
 
 
 # @micropython.native
@@ -215,15 +210,14 @@ def _dispatch(
     record = None
     for handler in _handlers_for(logger, level):
         if handler is None:
-            logger._pass_on(level, msg, args, error)
+            logger._pass_on(level, msg, args, error, options)
             continue
         try:
             if record is None:
-                record = LogRecord(
-                    logger.name, level, "", 0, msg, args, None if error is None else _exc_info(error)
-                )
-                if options:
-                    _add_extra(record, options.get("extra"))
+                exc_info = None if error is None else _exc_info(error)
+                record = LogRecord(logger.name, level, msg=msg, args=args, exc_info=exc_info)
+                if "extra" in options:
+                    record._add(extra_fields(options["extra"]))
             if isinstance(handler, Handler):
                 handler.handle(record)
             else:  # micropython-lib asks only for `emit`
@@ -243,5 +237,5 @@ def connect(loggers: "dict[str, Logger]") -> "_Dispatch":
 
 
 CLASSES: "dict[str, type]" = {
-    each.__name__: each for each in (Handler, NullHandler, StreamHandler, FileHandler)
+    kind.__name__: kind for kind in (Handler, NullHandler, StreamHandler, FileHandler)
 }

@@ -6,6 +6,7 @@ from builtins import dict, isinstance  # a global is found ten times sooner than
 from lite._base.compat import const
 from lite.log import get_logger
 from lite.log.logging._levels import CRITICAL, DEBUG, ERROR, IN_LINES, INFO, NOTSET, WARNING, as_number
+from lite.log.logging._output import Output
 
 _KNOWS_HANDLED = hasattr(sys, "exc_info")
 if _KNOWS_HANDLED:
@@ -18,7 +19,6 @@ if _TYPE_CHECKING:
 
     from lite.log import Logger as _LiteLogger
     from lite.log.logging._handlers import Handler
-    from lite.log.logging._output import Output
 
     _Args = tuple[object, ...]
     _Options = dict[str, object]
@@ -106,12 +106,14 @@ class Logger:
         if _dispatch:
             _dispatch(self, level, msg, args, error, options)
         else:
-            self._pass_on(level, msg, args, error)
+            self._pass_on(level, msg, args, error, options)
         if handled is not None:
             remember(handled)
 
     # @micropython.native
-    def _pass_on(self, level: int, msg: object, args: "_Args", error: "BaseException | None") -> None:
+    def _pass_on(
+        self, level: int, msg: object, args: "_Args", error: "BaseException | None", options: "_Options"
+    ) -> None:
         """Give the record to lite's logger, and so to its sinks."""
         target = self._target
         if target is None:
@@ -119,6 +121,8 @@ class Logger:
             target._levels = IN_LINES
         if level < target._level:
             target.level = level
+        if "extra" in options:
+            target = Output.current.with_extra(target, options["extra"])
         if args and isinstance(args[-1], dict):
             msg, args = _with_mapping(msg, args)
         target.log(level, msg, *args)

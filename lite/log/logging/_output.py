@@ -9,6 +9,7 @@ _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from collections.abc import Callable
 
+    from lite.log import Logger
     from lite.log._record import Line
     from lite.log.logging._formatter import Formatter
 
@@ -52,6 +53,10 @@ class Output:
             shared._set_sinks([(self._sink, floor)] + others)
         Output.current = self
         return self
+
+    def with_extra(self, log: "Logger", extra: object) -> "Logger":
+        """The logger for a record that has `extra`. Only a formatter has a use for that."""
+        return log
 
     def _put_line(self, line: "Line") -> bool:
         stream = self.stream
