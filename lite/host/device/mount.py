@@ -11,9 +11,17 @@ import contextlib
 import errno
 import itertools
 import os
+import time
 from typing import IO, Any
 
-# The board's half. A reply must fit in its input buffer of 256 bytes, so data moves in pieces of 180.
+from lite.host.device.ports import BAUD
+
+# A UART drops what does not fit in the board's input buffer of 256 bytes, which holds one piece as base64.
+# USB makes the PC wait instead, so there a reply can be a block of many pieces.
+_PIECE = 180
+_SECONDS_FOR_PIECE_ON_UART = (_PIECE * 4 / 3) * 10 / BAUD  # a character takes 10 bits
+
+# The board's half.
 BOARD_CODE = """
 import io, os, vfs
 from binascii import a2b_base64, b2a_base64
@@ -22,6 +30,7 @@ from struct import pack_into
 from __main__ import _lite_ask as ask
 
 _PIECE = const(180)
+_BLOCK = const(3060)
 
 class File(io.IOBase):
     def __init__(self, number, is_text):
@@ -48,9 +57,15 @@ class File(io.IOBase):
         view = memoryview(buffer)
         capacity = len(view) * len(bytes(view[:1]))  # the items of an array may be wider than a byte
         size = capacity if size < 0 else min(size, capacity)
+        most = min(size, _BLOCK)
+        if most > _PIECE:
+            try:
+                bytearray(4 * most)  # is there room for a reply, and for its decoded copy?
+            except MemoryError:
+                most = _PIECE
         done = 0
         while done < size:
-            piece = a2b_base64(ask("file", ("read", self.number, min(size - done, _PIECE))))
+            piece = a2b_base64(ask("file", ("read", self.number, min(size - done, most))))
             if not piece:
                 break
             pack_into("%ds" % len(piece), view, done, piece)
@@ -162,6 +177,8 @@ class Server:
         self._text_files: set[int] = set()
         self._numbers = itertools.count()
         self._listings: dict[str, list[str]] = {}
+        self._piece_sent_at: float | None = None
+        self._is_uart = True  # until the board takes a piece faster than a UART could carry it
 
     def answer(self, request: tuple[Any, ...]) -> str:
         """Carry out a request, which is the name of a `_do_` method and its arguments. Return the reply."""
@@ -238,7 +255,13 @@ class Server:
         return len(data)
 
     def _do_read(self, number: int, size: int) -> str:
-        return _encode(self._files[number].read(size))
+        """Read at most `size` bytes. The board asks again for the rest."""
+        now = time.perf_counter()
+        if self._piece_sent_at is not None and now - self._piece_sent_at < _SECONDS_FOR_PIECE_ON_UART:
+            self._is_uart = False
+        data = self._files[number].read(min(size, _PIECE) if self._is_uart else size)
+        self._piece_sent_at = now if len(data) == _PIECE else None
+        return _encode(data)
 
     def _do_write(self, number: int, data: bytes) -> None:
         self._files[number].write(base64.b64decode(data))

@@ -6,6 +6,7 @@ lite needs to hear comes as a message, with a checksum, which the device repeats
     <TAG checksum number kind literal TAG>
 
 The tag is random, so that no print can pass for a message. A reply is one line, on the device's stdin.
+A long reply comes after a line `#length` instead, so that the device can read it in one call.
 """
 
 from __future__ import annotations
@@ -23,6 +24,7 @@ _MOST_TIMEOUTS = 10  # the overall limit for code that keeps sending files or ca
 _GRACE = 3.0  # seconds for code to stop at Ctrl-C
 _CTRL_C_PERIOD = 0.3  # seconds
 _LONGEST_LINE = 1 << 16  # a longer one is handed on in parts, so that memory stays bounded
+_LONGEST_REPLY_LINE = 255  # characters
 
 # The device's half. `_lite_ask` returns the reply, or raises the OSError whose number follows a "!".
 _MESSAGES = """
@@ -54,6 +56,8 @@ def _lite_ask(kind, value):
             if not poller or poller.poll(100):
                 break
         reply = sys.stdin.readline()
+        if reply[0] == "#":
+            reply = sys.stdin.read(int(reply[1:]))
     finally:
         listening = kind not in ("value", "error")
     if reply[0] == "!":
@@ -260,16 +264,19 @@ class Device(ABC):
                     continue
                 kind, literal = message
                 if kind in ("value", "error"):
-                    self._write(b"\n")
+                    self._reply("")
                     self._is_running = False
                     if self._unfinished:
                         on_line(_decode(self._unfinished))
                     return message
-                reply = self.handlers[kind](_parse(literal)) or ""
-                self._write(reply.encode() + b"\n")
+                self._reply(self.handlers[kind](_parse(literal)) or "")
                 deadline = min(time.monotonic() + timeout, overall_deadline)  # a slow transfer is no hang
             self._bound_unread(on_line)
         return None
+
+    def _reply(self, text: str) -> None:
+        framed = f"#{len(text)}\n{text}" if len(text) > _LONGEST_REPLY_LINE else f"{text}\n"
+        self._write(framed.encode())
 
     def _take_line(self, line: bytes, on_line: OnLine) -> tuple[str, str] | None:
         """Hand a printed line to `on_line`; or return the kind and literal of a new, whole message."""

@@ -1,10 +1,13 @@
 """A folder of the PC behaves on the board as the board's own files do."""
 
+import math
+import random
 import shutil
+import zlib
 
 import pytest
 
-from lite.host.device import session
+from lite.host.device import mount, session
 from lite.host.device.link import connect
 
 USES = """
@@ -59,3 +62,38 @@ def test_the_board_cannot_leave_the_folder(plug_in, project):
         link.mount(str(project))
         with pytest.raises(session.RaisedError, match="EPERM"):
             link.run("open('../outside')")
+
+
+MODEL = random.Random(0).randbytes(20_000)
+LEAVE_ONLY_SMALL_HOLES = """
+blocks = None
+try:
+    while True:
+        blocks = [blocks, bytearray(2000), bytearray(2000)]
+except MemoryError:
+    block = blocks
+    while block:
+        block[1] = None
+        block = block[0]
+"""
+
+
+@pytest.mark.parametrize(
+    ("seconds_on_uart", "setup", "longest_reply"),
+    [(math.inf, "", 4080), (0, "", 240), (math.inf, LEAVE_ONLY_SMALL_HOLES, 240)],
+    ids=["usb", "uart", "usb with a full heap"],
+)
+def test_replies_are_long_only_where_the_board_can_take_them(
+    plug_in, project, monkeypatch, seconds_on_uart, setup, longest_reply
+):
+    monkeypatch.setattr(mount, "_SECONDS_FOR_PIECE_ON_UART", seconds_on_uart)
+    (project / "model").write_bytes(MODEL)
+    replies = []
+    with connect(plug_in().port) as link:
+        link.mount(str(project))
+        answer = link.handlers["file"]
+        link.handlers["file"] = lambda request: replies.append(answer(request)) or replies[-1]
+        link.run(f"from binascii import crc32\nmodel = bytearray({len(MODEL)})\n{setup}")
+        assert link.eval("open('model', 'rb').readinto(model)") == len(MODEL)
+        assert link.eval("crc32(model)") == zlib.crc32(MODEL)
+    assert max(map(len, replies)) == longest_reply
