@@ -27,6 +27,10 @@ SOURCES = {
     "decimal": "const signed char m[] = {" + ",".join(map(str, np.frombuffer(MODEL, np.int8))) + "};",
     "octal": "const char m[] = {" + ",".join(f"0{byte:o}u" for byte in MODEL) + "};",
     "std::array": f"const std::array<uint8_t, {len(MODEL)}> model = {{{{{HEX}}}}};",
+    "xxd from a pipe": f"  {HEX}\n",
+    "macro": "#define MODEL { \\\r\n" + HEX.replace(", ", ", \\\n") + " }",
+    "comment marks in strings": f'char *a = "http://b/*", q = \'"\'; char m[] = {{{HEX}}}; /* "end" */',
+    "nested": f"namespace n {{ void f(int a[]) {{ static char m[] = {{{HEX}}}; }} }}",
     "other arrays": f'extern "C" {{ float f[2] = {{1.5, 2}}; char *s[] = {{"a"}}; char m[] = {{{HEX}}}; }}',
 }
 
@@ -42,13 +46,14 @@ def test_a_c_array_holds_the_model(style, encoding):
     [
         ("extern const unsigned char g_model[];", "only declares the array g_model: give the .cc or .cpp"),
         ("int main() { return 0; }", "C source with no .tflite in it"),
+        (r'char a[] = "\x1c\0\0\0TFL3";', "lite reads numbers with commas between, as xxd -i writes them"),
         (f"char a[] = {{{HEX}}}; char b[] = {{{HEX}}};", "it holds 2 models (a, b)"),
         (f"char a[] = {{{HEX}", "cut short: the array a has no closing brace"),
         (f"char a[] = {{{HEX[:598]}}};", "cut short or damaged"),
         (f"char a[] = {{{HEX}, 256}};", f"item {len(MODEL)} of the array a is '256', not a byte"),
         (f"char a[] = {{{HEX} 0x01}};", "0x01', not a byte"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_bad_c_array_gets_its_cause(tmp_path, capsys, source, cause):
     (tmp_path / "model.h").write_text(source)
@@ -111,7 +116,7 @@ def test_a_scikit_learn_classifier_gives_its_scores_and_its_classes(tmp_path, ki
     module, name = kind.split(".")
     x = np.random.default_rng(0).random((30, 4), np.float32)
     classifier = getattr(pytest.importorskip(f"sklearn.{module}"), name)(random_state=0).fit(x, labels * 10)
-    model = skl2onnx.to_onnx(classifier, x[:1], options={"zipmap": zipmap})
+    model = skl2onnx.to_onnx(classifier, x[:1], options={"zipmap": zipmap}, target_opset=17)
     (tmp_path / "model.onnx").write_bytes(model.SerializeToString())
 
     network = open_network(str(tmp_path / "model.onnx"))

@@ -9,11 +9,14 @@ from lite.host.models.tflite import has_identifier
 
 SUFFIXES = (".h", ".hpp", ".c", ".cc", ".cpp", ".cxx", ".ino")
 
-_COMMENT = re.compile(r"//[^\r\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_CONTINUATION = re.compile(r"\\\r?\n")
+_COMMENT_OR_STRING = re.compile(
+    r"""//[^\r\n]* | /\*.*?(?:\*/|\Z) | "(?:[^"\\\r\n]|\\.)*" | '\\?"' """, re.DOTALL | re.VERBOSE
+)
 _ARRAY = re.compile(
-    r"""\b(\w+) \s*                        # a name
-        (?: \[[^][]*\] [^][{};]* | =\s* )  # brackets and any attributes; a std::array has neither
-        \{+ ([^{}]*) (\}?)                 # a list, which may have lost its closing brace""",
+    r"""\b(\w+) \s*                         # a name
+        (?: \[[^][]*\] [^][{};]* | =\s* )?  # brackets and attributes; a std::array or a macro has neither
+        \{+ (\s* [-+\d] [^{}]*) (\}?)       # a list of numbers, which may have lost its closing brace""",
     re.VERBOSE,
 )
 _INTEGER = re.compile(r"([+-]?)(0x[0-9a-f]+|0[0-7]*|[1-9][0-9]*)u?", re.IGNORECASE)
@@ -51,7 +54,9 @@ def _decode(name: str, items: str) -> bytes:
 
 def find(source: bytes) -> bytes | None:
     """The model that C source holds, if any. A ValueError says why one cannot be read."""
-    code = _COMMENT.sub(" ", as_text(source))
+    code = _COMMENT_OR_STRING.sub(" ", _CONTINUATION.sub("", as_text(source)))
+    if "{" not in code and _starts_as_model(code):  # from a pipe, `xxd -i` writes only the items
+        return _decode("in this file", code)
     arrays = [found for found in _ARRAY.finditer(code) if _starts_as_model(found[2])]
     if not arrays:
         return None
@@ -73,4 +78,7 @@ def read(source: bytes) -> bytes:
         raise ValueError(
             f"it only declares the array {declared[1]}: give the .cc or .cpp file that defines it"
         )
-    raise ValueError("C source with no .tflite in it: no array has TFL3 as its bytes 4 to 7")
+    raise ValueError(
+        "C source with no .tflite in it: lite reads numbers with commas between, as xxd -i writes them, "
+        "and no such list has TFL3 as its bytes 4 to 7"
+    )
