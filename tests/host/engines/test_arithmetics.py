@@ -10,6 +10,7 @@ from onnxruntime import quantization
 from lite.host.models import fixed_point
 from lite.host.models.formats import open_network
 from lite.host.models.network import SINGLE_ROUNDING, TIES_UP, Alteration
+from lite.host.models.onnx.network import FUSED
 from lite.host.models.tflite import kernels
 from lite.host.models.tflite.network import TfliteNetwork
 from tests.host.diff import formats
@@ -149,6 +150,8 @@ def test_a_mistake_in_rounding_can_be_made_on_an_engine_too(tmp_path, is_onnx):
     case = Case(tmp_path, 3, is_onnx)
     last = [operator for operator in case.network.operators if not operator.converts][-1]
     for arithmetic in case.network.arithmetics:
+        if arithmetic == FUSED and onnxruntime.__version__.startswith("1.19."):  # the last for Python 3.9
+            continue  # its QGemm refuses weights that have a scale for each channel and no zero point
         right = np.int32(case.computed(arithmetic=arithmetic))
         floored = case.computed(arithmetic=arithmetic, changes={last.index: Alteration(rounding="down")})
         assert set(np.unique(floored - right)) == {-1, 0}
@@ -187,8 +190,9 @@ def test_a_model_from_onnxruntimes_quantizer_is_bit_exact_with_its_integer_kerne
     runs = [{"input": formats.planar(x[None]).copy()} for x in board.samples(50)]
     floats = onnx.shape_inference.infer_shapes(onnx.load_from_string(formats.as_onnx(board)))
     path = str(tmp_path / "model.onnx")
+    onnx.save(floats, tmp_path / "floats.onnx")
     quantization.quantize_static(
-        floats, path, Calibration(runs), quantization.QuantFormat[form], per_channel=True
+        tmp_path / "floats.onnx", path, Calibration(runs), quantization.QuantFormat[form], per_channel=True
     )
     options = onnxruntime.SessionOptions()
     options.add_session_config_entry("session.qdqisint8allowed", "1")

@@ -6,9 +6,10 @@ are left to LiteRT's reference kernels, which round as TFLite Micro's do.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
+import ai_edge_litert
 import numpy as np
 from ai_edge_litert.interpreter import OpResolverType
 
@@ -30,11 +31,26 @@ XNNPACK = Arithmetic("xnnpack", "XNNPACK's kernels, which are LiteRT's default")
 
 _RESOLVERS = {OPTIMIZED: OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES, XNNPACK: OpResolverType.AUTO}
 _FIXED_POINT_TYPES = ("int8", "uint8", "int16")
+_LITERT_VERSION = tuple(map(int, ai_edge_litert.__version__.split(".")[:2]))
 
 
-def resolver_of(arithmetic: Arithmetic) -> OpResolverType:
-    """The set of LiteRT's kernels that an arithmetic uses."""
-    return _RESOLVERS.get(arithmetic, OpResolverType.BUILTIN_REF)
+def _reference_kernel_is_wrong(operator: Operator) -> bool:
+    """Two of them give nonsense in LiteRT 2.1, the last for Python 3.9. They are right in 2.4."""
+    data, bias = kinds.data_of(operator), kinds.bias_of(operator)
+    if _LITERT_VERSION >= (2, 4) or not (data and data.is_quantized):
+        return False
+    if operator.kind == "FULLY_CONNECTED":
+        return data.dtype == "int16" and bias is not None and bias.dtype == "int32"
+    return operator.kind == "SUM"
+
+
+def resolver_of(arithmetic: Arithmetic, operators: Iterable[Operator]) -> OpResolverType:
+    """The set of LiteRT's kernels that runs `operators` in an arithmetic."""
+    if arithmetic in _RESOLVERS:
+        return _RESOLVERS[arithmetic]
+    if any(map(_reference_kernel_is_wrong, operators)):
+        return _RESOLVERS[OPTIMIZED]
+    return OpResolverType.BUILTIN_REF
 
 
 def in_floats(model: Model, operator: Operator) -> _OutputKernel:
@@ -160,7 +176,7 @@ def _fixed_point_kernel(
 def _engine_kernel(model: Model, operator: Operator, change: Alteration, arithmetic: Arithmetic) -> Kernel:
     if micro_kernel := micro_kernels.find(operator, arithmetic.rounding):
         return micro_kernel
-    excerpt = OperatorExcerpt(model, operator, resolver_of(arithmetic))
+    excerpt = OperatorExcerpt(model, operator, resolver_of(arithmetic, [operator]))
     excerpt.alter(change)
     return partial(excerpt.run_padded, change=change) if change.alters_padding else excerpt.run
 

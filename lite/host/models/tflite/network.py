@@ -205,7 +205,7 @@ class TfliteNetwork(Network):
         fetched = [self._tensors[key] for key in wanted if self._tensors[key] in computed]
         results = []
         with blamed("LiteRT cannot run the model"):
-            excerpt = Excerpt(self._model, sources, fed, fetched, kernels.resolver_of(arithmetic))
+            excerpt = Excerpt(self._model, sources, fed, fetched, kernels.resolver_of(arithmetic, sources))
             for given in runs:
                 arrays = excerpt.run({tensor: self.read(self._keys[tensor], given) for tensor in fed})
                 values = {**given, **{self._keys[tensor]: array for tensor, array in arrays.items()}}
