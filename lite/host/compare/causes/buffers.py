@@ -101,14 +101,6 @@ def _places(buffer: bytes, contents: bytes) -> set[int]:
     return places
 
 
-def overwritten_cause(input_name: str, by: str, offset: int) -> Cause:
-    text = (
-        f"{input_name} was captured after the run, when the arena had reused its memory for {by}: "
-        "capture it before the model is run"
-    )
-    return Cause("overwritten_input", text, {"by": by, "offset": offset})
-
-
 def overwritten_input(steps: Sequence[Step], captures: Runs, input_name: str) -> Diagnosis | None:
     """In these runs of one name, the board's bytes are also in its input, always at the same place."""
     holders: dict[int, list[Step]] = {}
@@ -122,8 +114,13 @@ def overwritten_input(steps: Sequence[Step], captures: Runs, input_name: str) ->
     offset = max(holders, key=lambda offset: len(holders[offset]))
     found = holders[offset]
     got = [_captured(step).real() for step in found]
-    wants = [step.aligned[1].real() for step in found if step.aligned]
-    bits = sum(chance.surprise(got, wants, list(map(unit_of, found)), limits_of(found[0])))
+    zeros = [np.zeros_like(values) for values in got]
+    bits = sum(chance.surprise(got, zeros, list(map(unit_of, found)), limits_of(found[0])))
     if not chance.is_nearly_all(len(found), len(steps)) or bits < chance.bits_needed(len(holders)):
         return None
-    return Diagnosis([overwritten_cause(input_name, steps[0].name, offset)], len(found), origin=input_name)
+    text = (
+        f"{input_name} was captured after the run, when the arena had reused its memory for {steps[0].name}: "
+        "capture it before the model is run"
+    )
+    cause = Cause("overwritten_input", text, {"by": steps[0].name, "offset": offset})
+    return Diagnosis([cause], len(found), origin=input_name)

@@ -11,6 +11,7 @@ from lite.host.compare.values import Array
 
 ENOUGH_BITS = 16
 MOST_BITS_PER_VALUE = 12  # round numbers such as 0 and 1 meet by chance at any precision
+FEW_OUTPUTS = 2  # many faults move so few by about a constant, and some guess always comes near that
 _SUM_OF_SHARES = 0.05  # how far from 1 the rounded outputs of a softmax may add up
 
 

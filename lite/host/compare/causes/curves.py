@@ -21,7 +21,7 @@ _USUAL_EXPONENTS = {
     -1.0: "the reciprocal of the reference",
 }
 _LEAST_BEND = 0.1  # how far from 0 and from 1 a fitted exponent must be
-_LOGARITHMS = {  # as multiples of the natural one
+LOGARITHMS = {  # as multiples of the natural one
     "ln": 1.0,
     "log10": 1 / math.log(10),
     "10 * log10": 10 / math.log(10),
@@ -95,10 +95,10 @@ def _nearest_logarithm(plain: Array, logarithms: Array) -> tuple[str, float]:
 
     def error(choice: tuple[str, float]) -> float:
         name, guard = choice
-        largest = np.abs(_log(plain, _LOGARITHMS[name], guard) - logarithms).max()
+        largest = np.abs(_log(plain, LOGARITHMS[name], guard) - logarithms).max()
         return float(np.nan_to_num(largest, nan=math.inf))
 
-    choices = [(name, guard) for guard in _GUARDS for name in _LOGARITHMS]
+    choices = [(name, guard) for guard in _GUARDS for name in LOGARITHMS]
     errors = list(map(error, choices))
     # A guard that changes next to nothing cannot be told, so the plainest that does as well stands for it.
     return next(choice for choice, own in zip(choices, errors) if own <= 2 * min(errors))
@@ -110,16 +110,16 @@ def _formula(name: str, side: str, guard: float) -> str:
 
 def logarithm(evidence: Evidence) -> Iterator[Cause]:
     got, want = evidence.got_sample, evidence.want_sample
-    choices = 2 * len(_LOGARITHMS) * len(_GUARDS)
+    choices = 2 * len(LOGARITHMS) * len(_GUARDS)
     if got.size and got.min() >= 0:
         name, guard = _nearest_logarithm(got, want)
-        undo = partial(_log, factor=_LOGARITHMS[name], guard=guard)
+        undo = partial(_log, factor=LOGARITHMS[name], guard=guard)
         if _undoes(evidence, undo, evidence.want, fitted=0, choices=choices):
             text = f"a missing logarithm: reference = {_formula(name, 'capture', guard)}"
-            yield Cause("log", text, {"missing": True, "factor": _LOGARITHMS[name]})
+            yield Cause("log", text, {"missing": True, "factor": LOGARITHMS[name]})
     if want.size and want.min() >= 0:
         name, guard = _nearest_logarithm(want, got)
-        undo = partial(_antilog, factor=_LOGARITHMS[name], guard=guard)
+        undo = partial(_antilog, factor=LOGARITHMS[name], guard=guard)
         if _undoes(evidence, undo, evidence.want, fitted=0, choices=choices):
             text = f"a logarithm that the reference lacks: capture = {_formula(name, 'reference', guard)}"
-            yield Cause("log", text, {"missing": False, "factor": _LOGARITHMS[name]})
+            yield Cause("log", text, {"missing": False, "factor": LOGARITHMS[name]})

@@ -23,6 +23,15 @@ class Diagnosis:
     origin: str | None = None  # the name that is at fault, if that is not the step that differs: an input
 
     @property
+    def proof(self) -> str:
+        """What was shown, as a sentence that lacks its end."""
+        if self.reproduced:
+            return "With that mistake, the model gives the board's values"
+        if self.origin:
+            return "The input holds those very bytes"
+        return "Undoing that makes the two agree"
+
+    @property
     def sentence(self) -> str | None:
         texts = [cause.text for cause in self.causes]
         if self.together:

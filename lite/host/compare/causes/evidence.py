@@ -134,6 +134,8 @@ class Evidence:
         allowed = floor + self.rtol * measure.peak(values)
         resolution = max(2 * allowed, spread * np.finfo(float).eps) if allowed else 1.0
         _, counts = np.unique(np.floor((values - values.min()) / resolution), return_counts=True)
+        if fitted > 1 and len(counts) <= 2 * fitted:  # a line fits any two levels, even if they waver
+            return False
 
         pattern_bits = float(-(counts * np.log2(counts / values.size)).sum())
         bits_per_level = min(chance.MOST_BITS_PER_VALUE, math.log2(max(1.0, spread / resolution)))

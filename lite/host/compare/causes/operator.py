@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
+from lite.host.compare.causes import chance
 from lite.host.compare.causes.diagnosis import Cause
 from lite.host.compare.causes.reproduction import Mistake, Reproduction
 from lite.host.compare.causes.rerun import ModelRerun
@@ -22,7 +23,6 @@ _LARGEST_SMALL_ERROR = max(_SMALL_ERRORS)
 _STRIDES = (64, 16, 4, 1)  # of the search for a larger one
 _VALUES_TO_SEARCH_ON = 32
 _MOST_RUNS_TO_SEARCH_ON = 4
-_FEW_OUTPUTS = 2  # so few move by about a constant under many faults, and some number always fits that
 
 
 class _Fault(NamedTuple):
@@ -230,7 +230,7 @@ class _Operators:
 
     def _with_zero_points(self) -> Iterator[tuple[_Suspect, _WithError]]:
         """The zero points for which a number may be fitted, from the last backwards."""
-        has_few_outputs = self._values_per_run <= _FEW_OUTPUTS and len(self._rerun.subgraph.shown) > 1
+        has_few_outputs = self._values_per_run <= chance.FEW_OUTPUTS and len(self._rerun.subgraph.shown) > 1
         weighted = 0
         for suspect in reversed(self._suspects):
             weighted += suspect.params.has_bias or bool(suspect.params.weight_scales)

@@ -22,6 +22,7 @@ _MOST_WORK = 450_000_000  # as `Rerun` counts it: some twenty seconds, and the s
 # The share of the error score that a mistake may leave:
 _LEFT_IN_A_RUN = 1 / 2
 _LEFT_IN_ALL = 1 / 6
+_LEFT_IF_REROUNDED = 1 / 3
 _LEFT_IF_EXACT = 1 / 200  # no other mistake could do better, so the search ends
 _RETRIED_AT_ONCE = 8  # of the mistakes that came near in the first arithmetic
 _RUNS_FOR_NOISE = 4
@@ -127,10 +128,15 @@ class Reproduction:
         errors = np.subtract(self._got[index] if other is None else other, predicted, dtype=np.float64)
         return float(np.nan_to_num(np.sqrt(np.square(errors / self._units[index]).mean()), nan=math.inf))
 
+    def _may_round_otherwise(self, mistake: Mistake) -> bool:
+        """A wrong input shows through rounding that lite cannot follow, as when it is quantized anew."""
+        index = self.differing[0]
+        has_many_outputs = self._got[index].size > chance.FEW_OUTPUTS
+        return bool(mistake.origin and self._steps[index].rounding_tolerance) and has_many_outputs
+
     def _is_close(self, mistake: Mistake, index: int, predicted: Array | None) -> bool:
         step = self._steps[index]
-        if mistake.origin and step.rounding_tolerance and predicted is not None:
-            # The board rounded its wrong input from other numbers than we have.
+        if self._may_round_otherwise(mistake) and step.rounding_tolerance and predicted is not None:
             wide = step.rounding_tolerance
             return measure.agree(self._got[index], predicted, wide.floor(), wide.rtol)
         return is_within_tolerance(step, predicted)
@@ -156,7 +162,8 @@ class Reproduction:
                     len(self.differing) - failures, len(self.differing)
                 ):
                     return
-        if evidence >= chance.ENOUGH_BITS and after <= _LEFT_IN_ALL * before:
+        share = _LEFT_IF_REROUNDED if self._may_round_otherwise(mistake) else _LEFT_IN_ALL
+        if evidence >= chance.ENOUGH_BITS and after <= share * before:
             runs = len(self.differing) - failures
             self._proofs.append(_Proof(mistake, runs, evidence, error_left, after <= _LEFT_IF_EXACT * before))
 

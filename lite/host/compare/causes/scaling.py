@@ -5,11 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
 
 from lite.host.compare import measure
+from lite.host.compare.causes.curves import LOGARITHMS
 from lite.host.compare.causes.diagnosis import Cause
 from lite.host.compare.causes.evidence import Evidence
 from lite.host.compare.values import whole
@@ -52,8 +54,11 @@ USUAL_MISTAKES = {
 }
 _MEANINGS = {
     **USUAL_MISTAKES,
-    Line(math.log(10), 0): "{got} has ln where {want} has log10",
-    Line(1 / math.log(10), 0): "{got} has log10 where {want} has ln",
+    **{
+        Line(LOGARITHMS[used] / LOGARITHMS[right], 0): f"{{got}} has {used} where {{want}} has {right}"
+        for used, right in permutations(LOGARITHMS, 2)
+        if not (used.endswith("log10") and right.endswith("log10"))  # a factor of 2 or 10 may be anything
+    },
 }
 _ROUND_SCALES = (255, 256, 127, 127.5, 128, 32767, 32768, 65535, 65536, 1000, 2, 16, -1)
 _ROUND_OFFSETS = (128, 127, 127.5, 256, 32768, 1, 0.5)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from lite.host.compare.causes import buffers, chance, operator, undoing
+from lite.host.compare.causes import buffers, operator, undoing
 from lite.host.compare.causes import input as input_faults
 from lite.host.compare.causes.diagnosis import Diagnosis
 from lite.host.compare.causes.reproduction import Reproduction
@@ -13,6 +13,7 @@ from lite.host.compare.causes.rerun import ModelRerun, Rerun
 from lite.host.compare.references.interface import Reference
 from lite.host.compare.result import Comparison
 from lite.host.compare.steps import Step
+from lite.host.compare.subgraph import Subgraph
 from lite.host.compare.values import Runs, step_order
 
 
@@ -41,16 +42,21 @@ class Context:
         return Rerun(steps, self.reference, self.captures)
 
 
-def _overwritten_input(step: Step, context: Context) -> Diagnosis | None:
-    """An operator that sums cannot give back its input, as one that a board has merely left out does."""
-    if not (step.subgraph and any(operator.sums for operator in step.subgraph.operators)):
+def _mixes_values(subgraph: Subgraph) -> bool:
+    """False for preprocessing, which only moves or rescales each value."""
+    return any(member.sums or member.state for member in subgraph.operators)
+
+
+def _overwritten_input(step: Step, differing: int, context: Context) -> Diagnosis | None:
+    """Preprocessing that a board has left out gives back its input too, so it does not count."""
+    if not (step.subgraph and _mixes_values(step.subgraph)):
         return None
     inputs = [name for key, name in context.input_names().items() if key in step.subgraph.sources]
     for name in context.comparison.by_name:
         computed = [step for step in context.measured(name) if step.subgraph]
         for input_name in inputs if computed else ():
             if diagnosis := buffers.overwritten_input(computed, context.captures, input_name):
-                return diagnosis
+                return replace(diagnosis, runs=min(diagnosis.runs, differing))
     return None
 
 
@@ -80,7 +86,7 @@ def _swapped_outputs(rerun: Rerun, differing_runs: set[int], context: Context) -
 
 
 def _in_buffers(rerun: Rerun, differing_runs: set[int], context: Context) -> Iterator[Diagnosis | None]:
-    yield _overwritten_input(rerun.steps[0], context)
+    yield _overwritten_input(rerun.steps[0], len(differing_runs), context)
     yield buffers.stuck(rerun, differing_runs)
     yield from _late(rerun, differing_runs)
     yield _swapped_outputs(rerun, differing_runs, context)
@@ -95,10 +101,10 @@ def diagnose(steps: Sequence[Step], context: Context) -> Diagnosis:
     """Explain the runs in which one name differs, or else those in which it is undecided."""
     name = steps[0].name
     measured = context.measured(name)
-    differing_runs = {step.run for step in measured if step.status != "ok"}
+    differing_runs = {step.run for step in steps}
     in_values = undoing.explain(steps)
     is_input = name in context.input_names().values()
-    if is_input or not differing_runs or not chance.is_nearly_all(len(differing_runs), len(steps)):
+    if is_input or not all(step.errors and step.errors.count for step in steps):  # as when the shape differs
         return in_values
 
     rerun = context.rerun(measured)
@@ -106,7 +112,7 @@ def diagnose(steps: Sequence[Step], context: Context) -> Diagnosis:
         return found
     search = Reproduction(rerun, differing_runs)
     # Preprocessing passes a fault of its input on unchanged, and is the likelier place for it.
-    mixes_values = isinstance(rerun, ModelRerun) and any(op.sums for op in rerun.subgraph.operators)
+    mixes_values = isinstance(rerun, ModelRerun) and _mixes_values(rerun.subgraph)
     if mixes_values or not in_values.causes:
         input_faults.attempt(search, context.input_names())
     if isinstance(rerun, ModelRerun):

@@ -54,8 +54,16 @@ def _with_a_layout(evidence: Evidence) -> list[Cause]:
     return []
 
 
+def _without_repeats(steps: Sequence[Step]) -> list[Step]:
+    """A run that repeats another is no further evidence."""
+    distinct: dict[tuple[int, ...], Step] = {}
+    for step in steps:
+        distinct.setdefault(tuple(hash(side.real().tobytes()) for side in step.aligned or ()), step)
+    return list(distinct.values())
+
+
 def _in_every_run(steps: Sequence[Step]) -> Diagnosis:
-    evidence = Evidence.of(steps)
+    evidence = Evidence.of(_without_repeats(steps) if len(steps) > 1 else steps)
     if all(step.errors and not step.errors.bad for step in steps):  # only the mean is off: anything agrees
         return Diagnosis(_found(evidence, [scaling.affine]), len(steps))
     misshapen = steps[0].misshapen
