@@ -222,6 +222,9 @@ class Reproduction:
     def diagnosis(self) -> Diagnosis | None:
         """The mistake that does best, and those that the values cannot tell from it."""
         proofs = [proof for proof in self._proofs if proof.evidence >= chance.bits_needed(self._tried)]
+        steps = [self._steps[index] for index in self.differing]
+        if not any(step.status == "differs" or (step.errors and step.errors.bad) for step in steps):
+            proofs = [proof for proof in proofs if proof.is_exact]  # a right board comes as near as the rest
         if not proofs:
             return None
         proofs.sort(key=lambda proof: proof.error_left + (1 if proof.mistake.fitted else 0))

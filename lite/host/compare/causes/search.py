@@ -98,11 +98,12 @@ def _blamed_operators(comparison: Comparison) -> set[object]:
 
 
 def diagnose(steps: Sequence[Step], context: Context) -> Diagnosis:
-    """Explain the runs in which one name differs, or else those in which it is undecided."""
+    """Explain the runs in which one name differs, or else those in which it is undecided or inexact."""
     name = steps[0].name
     measured = context.measured(name)
     differing_runs = {step.run for step in steps}
-    in_values = undoing.explain(steps)
+    passes = all(step.status == "ok" for step in steps)  # then anything agrees within the tolerance
+    in_values = Diagnosis() if passes else undoing.explain(steps)
     is_input = name in context.input_names().values()
     if is_input or not all(step.errors and step.errors.count for step in steps):  # as when the shape differs
         return in_values
