@@ -74,9 +74,9 @@ class _ArrayWithProgress(View):
             self._columns = memoryview(mapped)[file.tell() :]
             self._fortran = False
 
-    def _get(self, start: int, size: int) -> bytes:
+    def _read_at(self, start: int, size: int) -> bytes:
         if self._columns is None:
-            return super()._get(start, size)
+            return super()._read_at(start, size)
         width = byte_size(self._code, 1)
         *outer, length = self.shape
         stride = math.prod(outer) * width  # between the elements of a row
