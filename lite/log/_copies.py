@@ -4,7 +4,7 @@ from struct import pack_into
 
 from lite._base.compat import MICROPYTHON, const
 from lite._base.missing import MISSING
-from lite._base.printf.printer import kind_of
+from lite._base.printf.values import kind_of
 from lite.log._mutex import disable_irq, enable_irq, heap_is_locked
 from lite.log._record import COPIES, TRACEBACK
 

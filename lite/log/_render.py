@@ -112,25 +112,6 @@ def prefixes(log: "Logger") -> "dict[int, bytearray]":
     return made
 
 
-def _begin(out: Printer, record: "list[Any]") -> None:
-    """Start the line, and write all that comes before its message."""
-    line.log = log = record[LOG]
-    line.level = level = record[LEVEL]
-    line.rank = rank = record[RANK]
-    line.data = _buffer
-    out._stream = _stream
-    _stream.seek(0)
-    out._size = out._room = log._size  # a byte more than fits before the newline: no room left means a cut
-    if log.timestamp:
-        _put_time(out, record[TIME])
-    if rank is None and level in log._prefixes:
-        put(out, log._prefixes[level], 0, WHOLE)
-    else:
-        _put_prefix(out, log, level, rank)
-        _fetch(out, line.data, 0)
-    line.start = out._size - out._room
-
-
 def cut(data: bytearray, start: int, size: int) -> int:
     """End the text `data[start:size]` in `...`, between characters and before its last byte. Return where."""
     end = max(start, size - _MARK_SIZE)
@@ -151,13 +132,29 @@ def put_message(out: Printer, record: "list[Any]") -> None:
 
 def render(record: "list[Any]") -> Line:
     """Make `line` the text of `record`."""
+    line.log = log = record[LOG]
+    line.level = level = record[LEVEL]
+    line.rank = record[RANK]
+    line.data = _buffer
     out = _printer
-    _begin(out, record)
+    out._stream = _stream
+    _stream.seek(0)
+    out._size = out._room = log._size  # a byte more than fits before the newline: no room left means a cut
+
+    if log.timestamp:
+        _put_time(out, record[TIME])
+    if line.rank is None and level in log._prefixes:
+        put(out, log._prefixes[level], 0, WHOLE)
+    else:
+        _put_prefix(out, log, level, line.rank)
+        _fetch(out, line.data, 0)
+    line.start = start = out._size - out._room
+
     if record[VALUES] is MISSING or record[REST]:
         put_message(out, record)
     else:  # as `put_message` does, but with a frame less on the stack
         printf(out, record[FORMAT], record, VALUES)
-    end = _fetch(out, line.data, line.start)
+    end = _fetch(out, line.data, start)
     if not out._room:
         end = cut(line.data, 0, end)
     line.data[end] = NEWLINE

@@ -4,7 +4,7 @@ from lite._base.ascii import BLANK, DELETE, DOT
 from lite._base.compat import const
 from lite._base.levels import DEBUG
 from lite._base.lock import RELEASE_IF, Lock
-from lite._base.printf.printer import kind_of
+from lite._base.printf.values import kind_of
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:

@@ -5,20 +5,17 @@ have few variables, because bytecode takes a frame of more than 11 words from th
 """
 
 # A global is found many times sooner than a built-in.
-from builtins import bytearray, bytes, float, hasattr, int, len, memoryview, print, str, type
+from builtins import bytearray, bytes, float, int, len, str, type
 from io import IOBase
 
 from lite._base.ascii import (
-    CONTINUATION,
-    DELETE,
-    LOWER_R,
     LOWER_S,
     PERCENT,
 )
-from lite._base.compat import MICROPYTHON, const
+from lite._base.compat import const
 from lite._base.digits import LETTER, Digits
 from lite._base.missing import MISSING
-from lite._base.printf.loops import LAST_CODE_POINT, WHOLE, put
+from lite._base.printf.loops import WHOLE, put
 from lite._base.printf.numbers import FLOAT_SIZE, put_integer, put_real
 from lite._base.printf.spec import (
     BAD_FORMAT,
@@ -29,99 +26,16 @@ from lite._base.printf.spec import (
     REAL,
     STR,
     TEXT,
-    WRONG_TYPE,
     read_spec,
     take,
 )
 from lite._base.printf.streams import Stream, write_part
 from lite._base.printf.text import ESCAPE_SIZE, TextField, put_text
+from lite._base.printf.values import OBJECT_SIZE, put_object, put_rare
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from typing import Any
-
-_OBJECT_SIZE = const(72)  # bytes of an object's text that need no heap
-_CHARACTER_SIZE = const(4)
-
-
-def kind_of(value: "Any") -> type:
-    """The type of `value`, where bytes stands for all bytes-likes.
-
-    A span stands for a value of its `_kind` (str, bytes or float), which is `_data[_start:_size]`.
-    Only its class tells a span: any object may have a `_kind`, or a `__getattr__` that makes one up.
-    """
-    kind = type(value)
-    if kind is int or kind is str or kind is float or kind is bool:
-        return kind
-    if hasattr(kind, "_is_span"):
-        return value._kind  # type: ignore[no-any-return]
-    is_bytes = kind is bytearray or (kind is memoryview and getattr(value, "itemsize", 1) == 1)
-    return bytes if is_bytes else kind
-
-
-def _put_code_point(out: "Printer", value: int) -> None:
-    """Write a character as UTF-8, which is made from its last byte back."""
-    at = _CHARACTER_SIZE - 1
-    largest = DELETE  # that the first byte can hold
-    while value > largest:
-        out._data[at] = (value & 0x3F) | (CONTINUATION << 6)
-        value >>= 6
-        at -= 1
-        largest = (8 << at) - 1
-    out._data[at] = (~(2 * largest + 1) & 0xFF) | value
-    put_text(out, out._data, at, _CHARACTER_SIZE - at)
-
-
-def _put_object(out: "Printer", value: "Any") -> None:
-    """Write a value that must be converted first, which may raise."""
-    try:
-        if out._style & REAL:
-            put_real(out, value)
-        elif not out._style & TEXT:
-            put_integer(out, int(value))
-        elif out._style & LETTER == LOWER_R:
-            put_text(out, repr(value), 0, WHOLE)
-        elif not MICROPYTHON or out._style & FORMAT:
-            put_text(out, str(value), 0, WHOLE)
-        else:  # unlike `str`, `print` needs no heap for a short text of the built-in types
-            stream = out._scratch
-            stream.seek(0)
-            print(value, end="", file=stream)
-            size = stream.tell()
-            if size <= _OBJECT_SIZE:
-                stream.seek(0)
-                stream.readinto(out._data)
-                put_text(out, out._data, 0, size)
-            else:
-                put_text(out, stream.getvalue(), 0, size)
-                out._scratch = Stream(_OBJECT_SIZE)  # the old one has grown
-    except Exception as error:
-        out._complain(error)
-
-
-def _put_rare(out: "Printer", value: "Any") -> bool:
-    """Write a buffer, a span, None, a bool or an int as a character. Return False for any other value."""
-    kind = kind_of(value)
-    is_int = kind is int or kind is bool
-    if kind is str or kind is bytes:
-        out._style |= STR if kind is str else BYTES
-        if hasattr(type(value), "_is_span"):
-            put_text(out, value._data, value._start, value._size - value._start)
-        else:
-            put_text(out, value, 0, WHOLE)
-    elif kind is float:
-        put_real(out, value)
-    elif out._style & TEXT and (kind is bool or value is None):
-        put_text(out, "None" if value is None else "True" if value else "False", 0, WHOLE)
-    elif out._style & CHARACTER and is_int and 0 <= value <= LAST_CODE_POINT:
-        _put_code_point(out, value)
-    elif out._style & CHARACTER or value is None:
-        out._complain(WRONG_TYPE, value)
-    elif is_int and not out._style & REAL:
-        put_integer(out, int(value))
-    else:
-        return False
-    return True
 
 
 def _put_field(out: "Printer", value: "Any") -> None:
@@ -134,8 +48,8 @@ def _put_field(out: "Printer", value: "Any") -> None:
         put_text(out, value, 0, WHOLE)
     elif kind is float:
         put_real(out, value)
-    elif not _put_rare(out, value):
-        _put_object(out, value)
+    elif not put_rare(out, value):
+        put_object(out, value)
 
 
 def put_value(out: "Printer", value: object, style: int = LOWER_S | TEXT) -> None:
@@ -180,7 +94,7 @@ class Printer(IOBase, Digits):
         self._limit = 0  # characters that the field may still take
         self._field = TextField(self)
         self._symbols = bytearray(ESCAPE_SIZE)
-        self._scratch = Stream(_OBJECT_SIZE)
+        self._scratch = Stream(OBJECT_SIZE)
 
     def _complain(self, problem: "str | Exception", value: object = MISSING) -> None:
         """Write `<problem: value>`, or `<failed: Type>` for an exception. Keep the first problem."""
@@ -202,7 +116,8 @@ class Printer(IOBase, Digits):
         while at < size:
             end = data.find(b"%", at)
             if end < 0:
-                return put(self, data, at, WHOLE)
+                put(self, data, at, WHOLE)
+                break
             if end > at:
                 put(self, data, at, end - at)
             at = read_spec(self, data, end + 1, size)

@@ -14,8 +14,9 @@ from lite._base.compat import MICROPYTHON, const
 from lite._base.missing import MISSING
 from lite._base.printf.loops import NOTHING
 from lite._base.printf.numbers import FLOAT_FORMAT, FLOAT_SIZE, LARGEST, SMALLEST
-from lite._base.printf.printer import Printer, kind_of, put_value
+from lite._base.printf.printer import Printer, put_value
 from lite._base.printf.streams import Stream
+from lite._base.printf.values import kind_of
 from lite.log._record import FORMAT, LEVEL, LOG, RANK, REST, TIME
 from lite.log._render import cut, put_message
 from lite.log.ring._store import HEADER, TIMESTAMPED
