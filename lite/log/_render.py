@@ -56,6 +56,7 @@ if not NATIVE:
     _screen = _Screen()
 
 
+# @micropython.native
 def _fetch(out: Printer, data: bytearray, start: int) -> int:
     """Escape what was written from `start` on. Copy all that was written to `data`, and return its size."""
     while True:  # twice, if there is anything to escape
@@ -130,6 +131,7 @@ def put_message(out: Printer, record: "list[Any]") -> None:
     printf(out, record[FORMAT], record, VALUES)
 
 
+# @micropython.native
 def render(record: "list[Any]") -> Line:
     """Make `line` the text of `record`."""
     line.log = log = record[LOG]

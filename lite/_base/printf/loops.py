@@ -55,6 +55,7 @@ def count_characters(out: "Printer", data: ptr8, start: int, end: int) -> int:
     return at - start
 
 
+# @micropython.bytecode
 def _is_printable(code: int, size: int) -> bool:
     """Whether a code point that took `size` bytes, two or more, may be shown."""
     if code <= _LAST_CONTROL or code > LAST_CODE_POINT or not code >> (5 * size - 4):  # an overlong form

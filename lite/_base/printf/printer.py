@@ -4,6 +4,8 @@ The work is done by functions and not by methods, because a method takes three t
 have few variables, because bytecode takes a frame of more than 11 words from the heap.
 """
 
+# emit: viper
+
 # A global is found many times sooner than a built-in.
 from builtins import bytearray, bytes, float, int, len, str, type
 from io import IOBase
@@ -37,14 +39,17 @@ _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from typing import Any
 
+_INT = int  # in viper, that name is a cast
+
 
 def _put_field(out: "Printer", value: "Any") -> None:
     """Write `value` as the printer's style, width and precision say."""
     kind = type(value)
-    if kind is int and not out._style & (REAL | CHARACTER):
+    style = int(out._style)
+    if kind is _INT and not style & (REAL | CHARACTER):
         put_integer(out, value)
     elif kind is str or kind is bytes:
-        out._style |= STR if kind is str else BYTES
+        out._style = style | (STR if kind is str else BYTES)
         put_text(out, value, 0, WHOLE)
     elif kind is float:
         put_real(out, value)
@@ -52,6 +57,7 @@ def _put_field(out: "Printer", value: "Any") -> None:
         put_object(out, value)
 
 
+# @micropython.bytecode
 def put_value(out: "Printer", value: object, style: int = LOWER_S | TEXT) -> None:
     """Write `value` as `%s` does."""
     out._style = style
@@ -82,6 +88,7 @@ class Printer(IOBase, Digits):
     shortens them.
     """
 
+    # @micropython.bytecode
     def __init__(self, stream: "Any", escapes: int) -> None:
         Digits.__init__(self, FLOAT_SIZE)
         self._stream = stream
@@ -96,6 +103,7 @@ class Printer(IOBase, Digits):
         self._symbols = bytearray(ESCAPE_SIZE)
         self._scratch = Stream(OBJECT_SIZE)
 
+    # @micropython.bytecode
     def _complain(self, problem: "str | Exception", value: object = MISSING) -> None:
         """Write `<problem: value>`, or `<failed: Type>` for an exception. Keep the first problem."""
         if self._problem is None:
@@ -112,23 +120,23 @@ class Printer(IOBase, Digits):
     def write(self, data: "Any") -> None:
         """Walk the format that `write_part` lends."""
         at = 0
-        size = len(data)
+        size = int(len(data))
         while at < size:
-            end = data.find(b"%", at)
+            end = int(data.find(b"%", at))
             if end < 0:
                 put(self, data, at, WHOLE)
                 break
             if end > at:
                 put(self, data, at, end - at)
-            at = read_spec(self, data, end + 1, size)
+            at = int(read_spec(self, data, end + 1, size))
             if not at:
                 self._complain(BAD_FORMAT)
                 put(self, "%", 0, 1)
                 at = end + 1
-            elif self._style & LETTER == PERCENT:
+            elif int(self._style) & LETTER == PERCENT:
                 put(self, "%", 0, 1)
             elif self._values[self._index] is MISSING:
                 self._complain("missing value")
             else:
-                self._index += 1
-                _put_field(self, self._values[self._index - 1])
+                self._index = int(self._index) + 1
+                _put_field(self, self._values[int(self._index) - 1])
