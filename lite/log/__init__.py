@@ -4,6 +4,7 @@ A `log_small` bundle puts the source of `small` in the place of `_logger`.
 """
 
 from lite._base.compat import const
+from lite._base.config import NO_THREADS
 from lite._base.levels import DEBUG as DEBUG
 from lite._base.levels import ERROR as ERROR
 from lite._base.levels import INFO as INFO
@@ -25,6 +26,8 @@ def get_logger(name: "str | None" = None) -> Logger:
 
 
 try:
+    if NO_THREADS:
+        raise ImportError
     from _thread import allocate_lock
     from time import sleep_ms  # CPython has none, and its imports wait by themselves
 except ImportError:

@@ -1,27 +1,28 @@
-"""Each profile's default features work with a third of its heap to spare, or what `TIGHT` says."""
+"""On each profile, the default features work with a third of the heap to spare."""
 
 import subprocess
 import sys
 
 import pytest
 
-from lite.host.build import profiles
+from lite.host.build import compiler, machine_code, profiles
 from lite.host.build.features import roots
 from tests.harness import size, targets
 from tests.harness.toolchain import ROOT
 
-ROOMIER = dict.fromkeys(["rpi_pico", "rpi_pico2", "rpi_pico2_w", "unix", "openmv_rt1062"], "rpi_pico_w")
-ROOMIER |= dict.fromkeys(["esp32_c3", "esp32_s3"], "esp32")
-
-TIGHT = {"esp8266": 4, "pyboard": 4, "rpi_pico_w": 4, "samd21": 6}  # one part in this many is left
 WITHOUT_THREADS = "esp8266", "nrf52840", "pyboard", "samd21"
 
-# Only what is imported takes heap, so where everything is installed, each kind of program is tried alone.
-USES = [
-    "core ring file flash syslog hexdump clock logging".split(),
-    "core tensor trace".split(),
-    "core onnx".split(),
-]
+# Only what is imported takes heap. So these are programs, each of which imports all of some features.
+PROGRAMS = {
+    "samd21": ["log_small", "capture"],
+    "esp8266": ["log_small capture"],
+    "nrf52840": ["log ring"],
+    "pyboard": ["core", "log capture vector"],
+    "esp32": ["core capture", "log ring file capture", "log capture weights vector"],
+    "rpi_pico_w": ["core ring file flash syslog hexdump clock logging", "core tensor trace", "core onnx"],
+}
+ROOMIER = dict.fromkeys(["rpi_pico", "rpi_pico2", "rpi_pico2_w", "unix", "openmv_rt1062"], "rpi_pico_w")
+ROOMIER |= dict.fromkeys(["esp32_c3", "esp32_s3"], "esp32")
 
 # The ARM interpreter has no asyncio.
 NOT_HERE = "lite.log.tasks"
@@ -36,7 +37,7 @@ for i in range(%d):
 LOADED = """
 import sys
 print()
-print(*(module.__file__ for name, module in sys.modules.items() if name.startswith("lite")))
+print(*sys.modules)
 """
 
 # Work for each module, done if the bundle has it. What it makes stays alive to the end.
@@ -60,9 +61,7 @@ print(bytes(line[: lite.fmt.format_into(line, "%08x %e", 48879, 0.5)]))
 log = lite.log.Logger("app", level=lite.log.INFO)
 for i in range(50):
     log.info("step %d of %s: %5x", i, "run", i * i)
-""",
-    "lite._base.digits": """
-log.info("took %.2f ms", 1.125)
+log.info("took %.2f ms", 1.25)
 """,
     "lite.check": """
 try:
@@ -85,7 +84,14 @@ lite.tensor.stats.log_stats(log, "x", tensor[0])
 """,
     "lite.onnx": f"""
 with lite.onnx.Model({str(ROOT / "examples/digits/digits.onnx")!r}) as model:
+    print(model.tensor("fc1.bias").shape)
+""",
+    "lite.onnx.printer": f"""
+with lite.onnx.Model({str(ROOT / "examples/digits/digits.onnx")!r}) as model:
     lite.onnx.printer.write(model, max_values=4)
+""",
+    "lite.capture": """
+lite.capture.capture("x", array.array("h", range(40)))
 """,
     "lite.trace": """
 lite.trace.capture("x", tensor)
@@ -102,27 +108,34 @@ def program(features, spare):
     )
     works = [work for name, work in WORK.items() if name in names]
     assert works
-    return f"import gc, io{imports}" + SET_ASIDE % (spare // 16 + 1) + "".join(works)
+    return f"import array, gc, io{imports}" + SET_ASIDE % (spare // 16 + 1) + "".join(works)
 
 
 def check(board, features, heap, spare):
-    arm = str(board.arch).startswith("arm") and board.native
-    switches = ("SINGLE_FLOATS",) + ("NO_THREADS",) * (board.name in WITHOUT_THREADS)
-    options = [] if arm else ["--bytecode"]
-    library = targets.bundle("--board", board.name, *options, switches=switches)
+    switches = ("SINGLE_FLOATS", "NO_THREADS") if board.name in WITHOUT_THREADS else ("SINGLE_FLOATS",)
+    library = targets.bundle("--board", board.name, switches=switches)
     script = program(features, spare)
-    loaded = size.run_installed(library, script + LOADED).split(b"\n")[-2].decode().split()
-    machine_code = size.native_bytes(library.parent / file for file in loaded) if arm else 0
-    output = size.run_installed(library, script, heap - machine_code)
+    if board.native:  # this interpreter keeps machine code outside its heap, and the board inside
+        loaded = size.run_installed(library, script + LOADED).splitlines()[-1].decode().split()
+        bundle = compiler.build(board, board.features, board.arch, **dict.fromkeys(switches, True))
+        files = [bundle.files[path] for path, module in bundle.modules.items() if module.name in loaded]
+        heap -= sum(map(machine_code.loaded_size, files))
+    output = size.run_installed(library, script, heap)
     assert output == subprocess.check_output([sys.executable, "-c", script], cwd=ROOT)
 
 
-@pytest.mark.parametrize("name", [name for name in profiles.names() if name not in ROOMIER])
-def test_default_features_work_with_heap_to_spare(name):
+@pytest.mark.parametrize("name, features", [(name, uses) for name in PROGRAMS for uses in PROGRAMS[name]])
+def test_a_program_has_a_third_of_the_heap_to_spare(name, features):
     board = profiles.load(name)
-    heap = board.heap * (2 if name.startswith("esp32") else 1)  # an ESP32's doubles when it first runs out
-    for features in USES if board.features == ("all",) else [board.features]:
-        check(board, features, heap, spare=heap // TIGHT.get(name, 3))
+    heap = board.heap * 2 if name == "esp32" else board.heap  # an ESP32's is sure to double, even with Wi-Fi
+    check(board, features.split(), heap, spare=heap // 3)
+
+
+def test_the_programs_use_every_default_feature_of_a_profile_that_lists_some():
+    assert PROGRAMS.keys() | ROOMIER.keys() == set(profiles.names())
+    for name, programs in PROGRAMS.items():
+        defaults = profiles.load(name).features
+        assert defaults == ("all",) or set(defaults) <= set(" ".join(programs).split())
 
 
 def test_a_pico_holds_every_module_at_once():

@@ -55,7 +55,7 @@ FEATURES = {
         "lite.onnx",
         without="lite.onnx.printer lite.tensor.strings",
     ),
-    "capture": Feature("capture, and all that `lite validate` needs", "lite.capture lite.tensor"),
+    "capture": Feature("capture, and all that `lite validate` needs", "lite.capture"),  # it brings Tensor
     "trace": Feature("capture, and callbacks around a pipeline's steps", "lite.trace lite.capture"),
 }
 
