@@ -1,83 +1,38 @@
 """C's printf into a buffer that the caller owns, with no heap."""
 
 from builtins import bytearray, len, min, type  # a global is found many times sooner than a built-in
-from io import IOBase
 
 from lite._base.ascii import CONTINUATION
 from lite._base.buffers import holds_bytes
 from lite._base.compat import const
 from lite._base.integers import as_int
-from lite._base.lock import RELEASE_IF, Lock
-from lite._base.loops import copy
+from lite._base.lock import RELEASE_IF
 from lite._base.missing import MISSING
-from lite._base.printf.loops import NOTHING, WHOLE
-from lite._base.printf.printer import Printer, printf
+from lite._base.printf.loops import WHOLE
+from lite._base.printf.printer import printf
 from lite._base.printf.spec import BAD_FORMAT
+from lite.fmt._cursor import VALUES, Cursor
 
-_TYPE_CHECKING = const(False)
-if _TYPE_CHECKING:
-    from typing import Any
+_MARK_SIZE = const(3)  # of `...`
 
-_VALUES = const(6)  # that a call can pass without the heap
-_MARK = const(b"...")
+_pool = [Cursor(), Cursor()]  # for the program and for an interrupt. It grows if all are in use
 
 
-class _Cursor(IOBase):
-    """What one call needs: its printer, its values, and a stream into `buffer[pos:end]`.
-
-    The stream takes all that it is given. `pos` goes on counting past `end`.
-    """
-
-    def __init__(self) -> None:
-        self.lock = Lock()
-        self.printer = Printer(self, NOTHING)
-        self.values: "list[object]" = [MISSING] * (_VALUES + 1)
-        self.buffer: "Any" = None
-        self.pos = self.end = 0
-
-    # @micropython.native
-    def write(self, data: "Any") -> int:
-        count = len(data)
-        room = self.end - self.pos
-        copy(self.buffer, self.pos, data, 0, count if count < room else room)
-        self.pos += count
-        return count
-
-
-_pool = [_Cursor(), _Cursor()]  # for the program and for an interrupt. It grows if all are in use
-
-
-def _checked_end(buffer: "Any", start: int, end: "int | None") -> int:
-    """Where the text must end in `buffer`. Refuse a buffer or bounds that will not do."""
-    if type(buffer) is not bytearray and not holds_bytes(buffer, start):
-        raise TypeError("buffer must hold unsigned bytes, unlike this %s" % type(buffer).__name__)
-    end = len(buffer) if end is None else min(as_int(end, "end"), len(buffer))
-    if not 0 <= start <= end:
-        raise IndexError("start out of range")
-    return end
-
-
-def _error(problem: "str | Exception", fmt: object) -> Exception:
-    """What to raise for a printer's problem."""
-    if isinstance(problem, Exception):
-        return problem
-    kind = ValueError if problem == BAD_FORMAT else TypeError
-    return kind("%s in %r" % (problem, fmt))
-
-
-def _cut(buffer: "Any", start: int, end: int) -> int:
-    """End the text from `start` on, which did not fit, in `...`. Return where it then ends."""
-    pos = max(start, end - len(_MARK))
-    while pos > start and buffer[pos] >> 6 == CONTINUATION:
+def _finish(cursor: Cursor, fmt: object, start: int, mark: bool) -> int:
+    """Raise the printer's problem, or mark a cut. Return where the text ends."""
+    problem = cursor._out._problem
+    if isinstance(problem, str):
+        problem = (ValueError if problem == BAD_FORMAT else TypeError)("%s in %r" % (problem, fmt))
+    if problem is not None:
+        raise problem
+    if not mark or cursor._pos <= cursor._end:
+        return cursor._pos
+    pos = max(start, cursor._end - _MARK_SIZE)
+    while pos > start and cursor._data[pos] >> 6 == CONTINUATION:
         pos -= 1
-    return copy(buffer, pos, _MARK, 0, min(len(_MARK), end - pos))  # type: ignore[arg-type]
-
-
-def _forget(cursor: _Cursor) -> None:
-    """Let go of the caller's objects."""
-    values = cursor.values
-    values[0] = values[1] = values[2] = values[3] = values[4] = values[5] = MISSING
-    cursor.buffer = cursor.printer._values = cursor.printer._problem = None
+    cursor._pos = pos
+    cursor.write(b"...")
+    return min(cursor._pos, cursor._end)
 
 
 def format_into(
@@ -101,29 +56,32 @@ def format_into(
     A bad format is a ValueError, and values that do not suit it are a TypeError.
     """
     start = as_int(start, "start")
-    end = _checked_end(buffer, start, end)
+    if type(buffer) is not bytearray and not holds_bytes(buffer, start):
+        raise TypeError("buffer must hold unsigned bytes, unlike this %s" % type(buffer).__name__)
+    end = len(buffer) if end is None else min(as_int(end, "end"), len(buffer))
+    if not 0 <= start <= end:
+        raise IndexError("start out of range")
+
     for cursor in _pool:
         held = False
         try:
-            held = cursor.lock.acquire(0)
+            held = cursor._lock.acquire(0)
             if held:
-                cursor.buffer, cursor.pos, cursor.end = buffer, start, end
-                values = cursor.values
+                cursor._data, cursor._pos, cursor._end = buffer, start, end
+                values = cursor._values
                 values[0], values[1], values[2] = a, b, c
                 values[3], values[4], values[5] = d, e, f
-                if rest:
-                    values = values[:_VALUES] + list(rest) + [MISSING]
-                out = cursor.printer
-                out._room = WHOLE
-                out._problem = None
-                printf(out, fmt, values, 0)
-                pos, problem = cursor.pos, out._problem
-                _forget(cursor)
+                out = cursor._out
+                out._room, out._problem = WHOLE, None
+                printf(out, fmt, values[:VALUES] + list(rest) + [MISSING] if rest else values, 0)
+                end = _finish(cursor, fmt, start, mark)
+
+                # Let go of the caller's objects.
+                values[0] = values[1] = values[2] = values[3] = values[4] = values[5] = None
+                cursor._data = out._values = None
                 break
         finally:
-            RELEASE_IF[held](cursor.lock)
+            RELEASE_IF[held](cursor._lock)
         if cursor is _pool[-1]:
-            _pool.append(_Cursor())
-    if problem is not None:
-        raise _error(problem, fmt)
-    return _cut(buffer, start, end) if mark and pos > end else pos
+            _pool.append(Cursor())
+    return end

@@ -123,10 +123,9 @@ class TextField(IOBase):
             count = _put_characters(out, data)
             out._room = room
             put_repeated(out, BLANKS, out._width - count)
-            _put_characters(out, data)
-        else:
-            count = _put_characters(out, data)
-            put_repeated(out, BLANKS, out._width - count)
+            out._width = 0
+        count = _put_characters(out, data)
+        put_repeated(out, BLANKS, out._width - count)
 
 
 def put_text(out: "Printer", text: "Any", start: int, count: int) -> None:
