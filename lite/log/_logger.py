@@ -10,7 +10,7 @@ from lite._base.config import LINE_SIZE
 from lite._base.integers import as_int
 from lite._base.levels import DEBUG, ERROR, INFO, LEVELS, TICKS_MASK, TRACE, WARNING, level_number
 from lite._base.missing import MISSING
-from lite._base.printf.printer import kind_of  # noqa: F401  # here, imports nest less deeply on the stack
+from lite._base.printf.values import kind_of  # noqa: F401  # here, imports nest less deeply on the stack
 from lite.log._channel import (
     CHANNEL,
     CLAIMED,
