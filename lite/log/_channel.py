@@ -15,7 +15,7 @@ from lite._base.clock import ticks_us
 from lite._base.compat import const
 from lite._base.missing import MISSING
 from lite.log._copies import FREE, new_pool, snapshot
-from lite.log._interrupts import OVERLOAD, charge, is_resting, jobs
+from lite.log._interrupts import charge, is_resting, jobs
 from lite.log._mutex import EXITS, IS_HOSTED, UNLOCKED, acquire, disable_irq, enable_irq, recover
 from lite.log._record import (
     ALL,
@@ -71,6 +71,10 @@ WRITER = const(9)  # for a text sink, the function that hands it a line
 _QUEUE_SIZE = const(16)
 _COUNT_MASK = const((1 << 29) - 1)  # counts wrap, so that they stay small ints
 _ROUNDS = const(100)  # of one flush: a sink that logs would keep its caller for ever
+
+# For `charge`. Interrupts may have about two thirds of the time. An owner times only part of its call.
+QUEUED_WEIGHT = const(3)
+_OWN_WEIGHT = const(4)
 
 NO_RECORD = BLANK[:]  # what a caller gets whose record is dropped
 
@@ -132,16 +136,15 @@ def report_losses(route: "Route") -> None:
 # The queue.
 
 
-def claim(channel: "Channel", caller: int) -> "Record":
+def claim(channel: "Channel") -> "Record":
     """The next record of the queue, for the caller to fill, or NO_RECORD."""
-    if caller == OVERLOAD:
-        return NO_RECORD
     state = disable_irq()
     number = channel[CLAIMED]
     has_room = (number - channel[SERVED]) & _COUNT_MASK < _QUEUE_SIZE
     channel[CLAIMED] = (number + has_room) & _COUNT_MASK
     enable_irq(state)
-    return channel[_QUEUE][number % _QUEUE_SIZE | (has_room - 1)]  # or the last, with no jump
+    record: "Record" = channel[_QUEUE][number % _QUEUE_SIZE | (has_room - 1)]  # or the last, with no jump
+    return record
 
 
 def freeze(route: "Route", record: "Record") -> None:
@@ -183,21 +186,29 @@ def deliver_own(route: "Route", record: "Record", caller: int) -> None:
     route[CHANNEL][_DELIVER](record)
     record[ALL] = BLANK  # which lets go of the values
     if caller:
-        charge(start)
+        charge(start, _OWN_WEIGHT)
+
+
+def _report_losers(channel: "Channel") -> None:
+    """Report the losses so far. Those that come meanwhile start a new list, or this might never end."""
+    state = disable_irq()
+    route = channel[_FIRST_LOSER]
+    channel[_FIRST_LOSER] = None
+    enable_irq(state)
+    while route:
+        following = route[_NEXT_LOSER]
+        route[_NEXT_LOSER] = route
+        report_losses(route)
+        route = following
 
 
 def serve(channel: "Channel") -> bool:
     """Deliver the records that wait now, and report losses. False if a caller is still filling one."""
-    end = channel[CLAIMED]
+    end: int = channel[CLAIMED]
     while True:
-        number = channel[SERVED]
-        while channel[_FIRST_LOSER] and (number == end or number == channel[_LOST_AT]):
-            state = disable_irq()
-            route = channel[_FIRST_LOSER]
-            channel[_FIRST_LOSER] = route[_NEXT_LOSER]
-            route[_NEXT_LOSER] = route
-            enable_irq(state)
-            report_losses(route)
+        number: int = channel[SERVED]
+        if channel[_FIRST_LOSER] and (number == end or number == channel[_LOST_AT]):
+            _report_losers(channel)
         record = channel[_QUEUE][number % _QUEUE_SIZE]
         if number == end or not record[IS_READY]:
             return number == end
@@ -211,7 +222,7 @@ def serve(channel: "Channel") -> bool:
                 drop(record[ROUTE], record[LOG], record[LEVEL])
             _retire(channel, record, number)
             raise
-        charge(start)
+        charge(start, QUEUED_WEIGHT)
 
 
 def run_as_owner(channel: "Channel", may_wait: bool, work: "Callable[[Any], Any]", argument: object) -> "Any":
@@ -255,4 +266,4 @@ if IS_HOSTED:
             channel[_QUEUE][(channel[SERVED] + offset) % _QUEUE_SIZE][IS_READY] = True
 
 else:
-    recover_channel = recover  # which does nothing
+    recover_channel = recover  # type: ignore[assignment]  # which does nothing

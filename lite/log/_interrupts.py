@@ -7,14 +7,14 @@ Logging on behalf of interrupts runs up a debt of time, which the program pays o
 reaches its limit there is a *rest*, during which the records of interrupts are dropped and counted.
 """
 
-from builtins import max, min  # a global is found many times sooner than a built-in
-
 from lite._base.clock import ticks_ms, ticks_us
 from lite._base.compat import MICROPYTHON, const
 from lite._base.levels import TICKS_MASK
 from lite.log._mutex import IS_HOSTED, THREADS, heap_is_locked, this_thread
 
 if MICROPYTHON:
+    from micropython import heap_lock, heap_unlock
+
     try:
         from micropython import schedule
     except ImportError:  # then every caller passes for the program
@@ -32,14 +32,17 @@ HARD_INTERRUPT = const(2)
 OVERLOAD = const(3)  # an interrupt whose record must be dropped
 
 _CHECK_EVERY = const(32)  # calls with the heap unlocked
+_CHECK_HARD_EVERY = const(8)  # calls to a ring with the heap locked, once one was a hard interrupt's
 _DEBT_LIMIT = const(200000)  # us, and the length of a rest
+_STARVED = const(100)  # ms for which the callback has waited. The handler's own work may have the rest
+_STARVED_WEIGHT = const(8)
 _OVERDUE = const(2000)  # ms, after which a callback is taken to have failed for lack of stack
 
 jobs: "list[tuple[Callable[[Any], object], object]]" = []  # for the callback: functions, with their argument
 
 _scheduled_at: "int | None" = None  # ms, while the callback waits
 _scheduler_thread = this_thread()  # where it last ran
-_calls_to_check = 0
+_calls_to_check = _hard_calls_to_check = 0
 _ctrl_c_at: "int | None" = None  # ms: when the callback caught a Ctrl-C that it could not pass on
 
 _debt = _debt_at = 0  # us, and when that was reckoned
@@ -47,15 +50,22 @@ _rest_began: "int | None" = None  # us
 _drops_soft = False  # whether callbacks came and went in this rest. One long callback is no overload
 
 
-def charge(start: int) -> None:
-    """Add the time since `start`, in us, to the debt. It grows while that is over half of all time."""
-    global _calls_to_check, _debt, _debt_at, _rest_began
+def charge(start: int, weight: int) -> None:
+    """Add the time since `start`, in us, to the debt: `weight` halves of it, while all time pays off two."""
+    global _debt, _debt_at, _rest_began
     now = ticks_us()
-    spent = min((now - start) & TICKS_MASK, _DEBT_LIMIT)
-    _debt = min(max(spent, _debt + 2 * spent - ((now - _debt_at) & TICKS_MASK)), _DEBT_LIMIT)
-    _debt_at = now
-    if _debt == _DEBT_LIMIT and _rest_began is None:
-        _rest_began, _calls_to_check = now, 0
+    since = _scheduled_at
+    if since is not None and (ticks_ms() - since) & TICKS_MASK > _STARVED:
+        weight = _STARVED_WEIGHT
+    spent = (now - start) & TICKS_MASK
+    debt = _DEBT_LIMIT
+    if spent < _DEBT_LIMIT:
+        debt = _debt + spent * weight // 2 - ((now - _debt_at) & TICKS_MASK)
+    if debt >= _DEBT_LIMIT:
+        debt = _DEBT_LIMIT
+        if _rest_began is None:
+            _rest_began = now
+    _debt, _debt_at = debt if debt > 0 else 0, now
 
 
 def is_resting() -> bool:
@@ -72,7 +82,9 @@ def _on_schedule(_: object) -> None:
     try:
         _scheduled_at = None
         _scheduler_thread = this_thread()
-        _drops_soft = is_resting()
+        if _drops_soft and is_resting():  # the last callback has left nothing to do
+            return
+        _drops_soft = _rest_began is not None
         for job, argument in jobs:
             job(argument)
         return  # here, since the jump out of a `try` is past its handler
@@ -103,28 +115,42 @@ def wake() -> bool:
 
 if THREADS:
 
-    def _may_be_interrupt(is_locked: bool) -> bool:
+    def _is_scheduler_thread(is_locked: bool) -> bool:
         """With no GIL, callbacks run in one thread only, and every other one would pass for an interrupt."""
-        if is_locked:
-            return not IS_HOSTED or not this_thread() or this_thread() == _scheduler_thread
-        return not IS_HOSTED and this_thread() == _scheduler_thread
+        thread = this_thread()
+        if IS_HOSTED:  # which has no timers to overload it, and where the thread may be unknown
+            return is_locked and (not thread or thread == _scheduler_thread)
+        return thread == _scheduler_thread
 
 
-def find_caller() -> int:
-    """PROGRAM, SOFT_INTERRUPT, HARD_INTERRUPT or OVERLOAD."""
-    global _calls_to_check, _ctrl_c_at
+def find_caller(owners: int) -> int:
+    """PROGRAM, SOFT_INTERRUPT, HARD_INTERRUPT or OVERLOAD, at a channel with these `owners`."""
+    global _calls_to_check, _ctrl_c_at, _hard_calls_to_check
     if not MICROPYTHON:
         return PROGRAM
-    is_locked = heap_is_locked()
-    if not is_locked and _calls_to_check > 0:
-        _calls_to_check -= 1
-        return PROGRAM
-    if (not THREADS or _may_be_interrupt(is_locked)) and wake():
-        if _rest_began is not None and is_resting() and (is_locked or _drops_soft):
-            return OVERLOAD
-        return HARD_INTERRUPT if is_locked else SOFT_INTERRUPT
-    if not is_resting():
-        _calls_to_check = _CHECK_EVERY
+    if IS_HOSTED:
+        is_locked = heap_is_locked()
+    else:  # the same, with no call
+        heap_lock()
+        is_locked = heap_unlock() > 0
+    verdict = HARD_INTERRUPT if is_locked else SOFT_INTERRUPT
+    began = _rest_began
+    if began is not None:
+        if (ticks_us() - began) & TICKS_MASK < _DEBT_LIMIT and is_locked and _scheduled_at is not None:
+            return OVERLOAD  # as below, but sooner: this path sets the highest rate that the board survives
+        if is_resting() and (is_locked or _drops_soft):
+            verdict = OVERLOAD
+    elif not is_locked:
+        if _calls_to_check > 0:
+            _calls_to_check -= 1
+            return PROGRAM
+    elif owners == HARD_INTERRUPT and _hard_calls_to_check > 0:  # a mistake is harmless here
+        _hard_calls_to_check -= 1
+        return HARD_INTERRUPT
+    if ((is_locked and not IS_HOSTED) or not THREADS or _is_scheduler_thread(is_locked)) and wake():
+        _hard_calls_to_check = _CHECK_HARD_EVERY if is_locked else 0
+        return verdict
+    _calls_to_check = _CHECK_EVERY
     since, _ctrl_c_at = _ctrl_c_at, None
     if since is not None and (ticks_ms() - since) & TICKS_MASK < _OVERDUE:
         raise KeyboardInterrupt

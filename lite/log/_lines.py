@@ -67,7 +67,7 @@ def _report(route: "Route", count: int) -> bool:
     _notice[TIME] = ticks_ms() & TICKS_MASK
     _notice[VALUES] = count
     try:
-        return route[WRITER](route[SINK], render(_notice))
+        return route[WRITER](route[SINK], render(_notice))  # type: ignore[no-any-return]
     except Exception:
         return False
 

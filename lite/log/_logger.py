@@ -30,7 +30,7 @@ from lite.log._channel import (
     recover_channel,
     serve,
 )
-from lite.log._interrupts import HARD_INTERRUPT, find_caller, wake
+from lite.log._interrupts import HARD_INTERRUPT, OVERLOAD, find_caller, wake
 from lite.log._lines import route_to_text
 from lite.log._mutex import EXITS, THREADS, acquire, disable_irq, enable_irq
 from lite.log._record import FORMAT, IS_READY, LEVEL, LOG, RANK, REST, TIME, TRACEBACK, VALUES
@@ -54,10 +54,10 @@ _MIN_SIZE = const(8)
 _MAX_SIZE = const(4096)
 
 
-def _level_method(level: int) -> "_Method":
+def _level_method(level: int) -> "_Method":  # noqa: C901
     # `_at` is a default and not a captured variable: calling a closure with this many arguments allocates.
     # @micropython.native
-    def method(
+    def method(  # noqa: C901
         self: "Logger",
         fmt: object,
         a: object = MISSING,
@@ -82,14 +82,17 @@ def _level_method(level: int) -> "_Method":
             is_owner = False
             is_lost = True
             try:
+                caller = find_caller(channel[OWNERS])
+                if caller == OVERLOAD:
+                    drop(route, self, _at)
+                    continue
                 try:
-                    caller = find_caller()
                     may_wait = caller < HARD_INTERRUPT
                     is_owner = caller <= channel[OWNERS] and acquire(channel[MUTEX], may_wait)
                     if is_owner and (channel[CLAIMED] == channel[SERVED] or (may_wait and serve(channel))):
                         record = channel[OWN_RECORD]
                     else:
-                        record = claim(channel, caller)
+                        record = claim(channel)
                     if record is NO_RECORD:
                         drop(route, self, _at)
                     else:
@@ -102,9 +105,10 @@ def _level_method(level: int) -> "_Method":
                         record[VALUES] = a
                         record[VALUES + 1] = b
                         record[VALUES + 2] = c
-                        record[VALUES + 3] = d
-                        record[VALUES + 4] = e
-                        record[VALUES + 5] = f
+                        if c is not MISSING:
+                            record[VALUES + 3] = d
+                            record[VALUES + 4] = e
+                            record[VALUES + 5] = f
                         if record is channel[OWN_RECORD]:
                             deliver_own(route, record, caller)
                         else:
@@ -115,8 +119,8 @@ def _level_method(level: int) -> "_Method":
                     channel[MUTEX][is_owner] = None
                 if may_wait:
                     flush(channel)
-                elif THREADS:  # the callback may have come and gone on the other core
-                    wake()
+                elif THREADS and record is not channel[OWN_RECORD]:
+                    wake()  # again, as the callback may have come and gone on the other core
             except EXITS as error:
                 recover_channel(channel)
                 raise error

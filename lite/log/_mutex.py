@@ -42,16 +42,23 @@ except ImportError:
     THREADS = False
 
 if THREADS:
-    from lite.log._threads import IS_HOSTED, UNLOCKED, acquire, disable_irq, enable_irq, recover, this_thread
+    from lite.log._threads import IS_HOSTED as IS_HOSTED
+    from lite.log._threads import UNLOCKED as UNLOCKED
+    from lite.log._threads import acquire as acquire
+    from lite.log._threads import disable_irq as disable_irq
+    from lite.log._threads import enable_irq as enable_irq
+    from lite.log._threads import recover as recover
+    from lite.log._threads import this_thread as this_thread
 else:
     UNLOCKED = [None, None]
     IS_HOSTED = False
     this_thread = int  # which gives 0
-    recover = callable  # a quick built-in, which stands for doing nothing
+    recover = callable  # type: ignore[assignment]  # a quick built-in, which stands for doing nothing
     try:
-        from machine import disable_irq, enable_irq
+        from machine import disable_irq as disable_irq
+        from machine import enable_irq as enable_irq
     except ImportError:  # nor are there hard interrupts then
-        disable_irq, enable_irq = globals, callable
+        disable_irq, enable_irq = globals, callable  # type: ignore[assignment]
 
     def acquire(mutex: "Mutex", may_wait: bool) -> bool:
         """Take `mutex` if it is free. An interrupt between these lines leaves it as it found it."""

@@ -20,13 +20,13 @@ TIME = const(2)  # in ms
 RANK = const(3)
 REST = const(4)  # a tuple of the values after the sixth
 FORMAT = const(5)
-VALUES = const(6)  # six of them, with MISSING for those that are absent
+VALUES = const(6)  # up to six, and then MISSING
 VALUES_END = const(12)  # always MISSING
 ROUTE = const(13)  # None until the record is complete
 COPIES = const(14)  # a bit for each of its channel's copies that it uses
 IS_READY = const(15)  # whether its caller has let go of it
 
-BLANK: "Record" = [MISSING] * ROUTE + [None, 0, False]  # type: ignore[list-item]
+BLANK: "Record" = [MISSING] * ROUTE + [None, 0, False]
 TRACEBACK = object()  # as a format: the value is an exception, to be logged a line at a time
 
 

@@ -29,8 +29,8 @@ class _Keyboard(IOBase):
 def press_ctrl_c() -> None:
     """No jump may come before the callback returns. On firmware that has no way, this raises an error."""
     if sys.implementation.version >= (1, 29):
-        return micropython.schedule(micropython.kbd_intr, None)
-    read_terminals = os.dupterm_notify  # type: ignore[attr-defined]
+        return micropython.schedule(micropython.kbd_intr, None)  # type: ignore[misc]
+    read_terminals = os.dupterm_notify
     previous = os.dupterm(_Keyboard())
     read_terminals(None)
     os.dupterm(previous)

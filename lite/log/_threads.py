@@ -47,7 +47,8 @@ def this_thread() -> int:
 try:
     if not MICROPYTHON:
         raise ImportError
-    from machine import disable_irq, enable_irq  # on rp2, these also keep the other core out
+    from machine import disable_irq as disable_irq  # on rp2, it also keeps the other core out
+    from machine import enable_irq as enable_irq
 
     IS_HOSTED = False
 except ImportError:

@@ -5,7 +5,7 @@ from array import array
 
 import pytest
 from streams import Relay, drained, lines_in, roomy
-from support import MICROPYTHON, SMALL_LOG, WAITING, need, no_heap
+from support import HOSTED, MICROPYTHON, SMALL_LOG, WAITING, need, no_heap
 
 from lite.log import ERROR, INFO, Logger
 
@@ -258,3 +258,38 @@ def test_one_long_callback_loses_nothing():
     in_a_callback(lambda: count_up(log, 120))
     time.sleep(0.5)  # the rest that follows must not reach the next test
     assert messages(relay.stream) == numbers(120)
+
+
+@heap_free_logger
+@on_micropython
+@pytest.mark.parametrize("is_hard", [False, True])
+def test_interrupts_that_would_take_all_the_time_leave_some_to_the_program(is_hard):
+    """Each interrupt asks for the next, and the stream is slower than they are."""
+    schedule = need("micropython", "schedule").schedule
+    if not is_hard and HOSTED:
+        pytest.skip("an operating system has no timers that call back")
+    stream, state = roomy(200000), {"sent": 0, "stop": False}
+    relay = Relay(lambda: time.sleep_ms(4))
+    relay.stream = stream
+    log = Logger("app", INFO, relay)
+
+    def interrupt(_):
+        if not state["stop"]:
+            state["sent"] += 1
+            if is_hard:
+                with no_heap:
+                    log.info("%d", state["sent"])
+            else:
+                log.info("%d", state["sent"])
+            schedule(interrupt, None)
+
+    schedule(interrupt, None)
+    while log.dropped < 50 and state["sent"] < 2000:
+        pass
+    state["stop"] = True
+    time.sleep(0.5)  # so that the rest does not reach the next test
+    log.info("end")
+    lines = messages(stream)
+    notices = [int(line.split()[0]) for line in lines if line.endswith("dropped")]
+    assert sum(notices) == log.dropped >= 50 and len(notices) < 10
+    assert len(lines) - len(notices) - 1 + log.dropped == state["sent"]

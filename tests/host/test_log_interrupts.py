@@ -21,7 +21,7 @@ BIG = 2e16  # a float with a short way to its digits, as the work grows with the
 @pytest.fixture(autouse=True)
 def no_overload(monkeypatch):
     """Tracing is so slow that any interrupt would count as an overload."""
-    monkeypatch.setattr(_channel, "charge", lambda start: None)
+    monkeypatch.setattr(_channel, "charge", lambda start, weight: None)
 
 
 def interrupts_are_disabled():
@@ -53,7 +53,7 @@ def at_every_boundary(prepare, at_least=300):
 @contextlib.contextmanager
 def hard_interrupt():
     """Have log calls act as in a hard interrupt, after which `scheduled_callback` is due."""
-    with mock.patch.multiple(_logger, find_caller=lambda: _interrupts.HARD_INTERRUPT, wake=lambda: True):
+    with mock.patch.multiple(_logger, find_caller=lambda _: _interrupts.HARD_INTERRUPT, wake=bool):
         yield
 
 

@@ -1,7 +1,5 @@
 """The channel to rings. One serves them all, and has nothing to do with that of the text sinks."""
 
-from struct import pack_into
-
 from lite._base.compat import const
 from lite._base.levels import ERROR
 from lite.log._channel import NEXT, SINK, SINK_LEVEL, count_loss, new_channel, report_losses
@@ -9,7 +7,7 @@ from lite.log._interrupts import HARD_INTERRUPT
 from lite.log._record import FORMAT, LEVEL, LOG, ROUTE, TRACEBACK
 from lite.log._traceback import Splitter
 from lite.log.ring._pack import pack, packed
-from lite.log.ring._store import DROPPED, MASK, NUMBER, SEQUENCE, append, make_way
+from lite.log.ring._store import DROPPED, MASK, NUMBER, append, make_way
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
@@ -28,7 +26,6 @@ def _store(ring: "Ring", record: "Record") -> bool:
     state = ring._state
     if make_way(state, ring.buffer, size) < 0:
         return False
-    pack_into("<i", packed, SEQUENCE, state[NUMBER] & MASK)
     append(state, ring.buffer, packed, size)
     return True
 

@@ -19,7 +19,7 @@ from lite._base.printf.streams import Stream
 from lite._base.printf.values import kind_of
 from lite.log._record import FORMAT, LEVEL, LOG, RANK, REST, TIME
 from lite.log._render import cut, put_message
-from lite.log.ring._store import HEADER, TIMESTAMPED
+from lite.log.ring._store import HEADER, TIMESTAMPED, write_int
 from lite.log.ring._store import TIME as STORED_TIME
 
 _TYPE_CHECKING = const(False)
@@ -64,11 +64,12 @@ def reserve_record(size: int) -> None:
 def _put_text(at: int, end: int, tag: int, text: "Any", size: int) -> int:
     """Add a str or a buffer, of at most `size` bytes."""
     _stream.seek(0)
-    size = _stream.write(text, 0, size if size < end else end)  # only a stream tells a str's size in bytes
+    # Only a stream tells the size of a str in bytes.
+    count: int = _stream.write(text, 0, size if size < end else end)
     if not MICROPYTHON:
-        text = _stream.getvalue()[:size]
-    pack_into(_text_field, packed, at, tag, size, text)
-    return at + LEAD + size
+        text = _stream.getvalue()[:count]
+    pack_into(_text_field, packed, at, tag, count, text)
+    return at + LEAD + count
 
 
 # @micropython.native
@@ -79,7 +80,8 @@ def _put_field(at: int, end: int, value: "Any") -> int:
             packed[at] = value
             return at + 1
         if SMALLEST <= value <= LARGEST:
-            pack_into("<Bi", packed, at, INT, value)
+            packed[at] = INT
+            write_int(packed, at + 1, value)
             return at + 1 + INT_SIZE
     elif kind is str:
         return _put_text(at, end, TEXT, value, end)
@@ -133,7 +135,7 @@ def _put_labels(end: int, record: "Record") -> int:
 def pack(end: int, record: "Record") -> int:
     """Put the time and the fields of `record` in `packed[:end]`, and return its size."""
     packed[TIMESTAMPED] = 1 if record[LOG].timestamp else 0
-    pack_into("<i", packed, STORED_TIME, record[TIME])
+    write_int(packed, STORED_TIME, record[TIME])
     at = start = _put_labels(end, record)
     index = FORMAT
     while at <= end and record[index] is not MISSING:

@@ -8,7 +8,17 @@ from lite._base.clock import ticks_ms, ticks_us
 from lite._base.compat import const
 from lite._base.config import LINE_SIZE, NATIVE
 from lite._base.levels import TICKS_MASK
-from lite.log._channel import MUTEX, flush, new_route, prepare, recover_channel, run_as_owner, serve
+from lite.log._channel import (
+    MUTEX,
+    OWNERS,
+    QUEUED_WEIGHT,
+    flush,
+    new_route,
+    prepare,
+    recover_channel,
+    run_as_owner,
+    serve,
+)
 from lite.log._interrupts import HARD_INTERRUPT, charge, find_caller, is_resting, jobs
 from lite.log._lines import lines, reserve_lines
 from lite.log._mutex import EXITS, acquire, disable_irq, enable_irq
@@ -33,6 +43,7 @@ from lite.log.ring._store import (
     read_int,
     remove,
     size_at,
+    write_int,
 )
 from lite.log.ring._unpack import Origin, is_well_formed, unpack
 
@@ -78,7 +89,7 @@ def _drain_deferred(_: object) -> None:
         enable_irq(state)
         stream, limit, frames = ring._request
         ring._move(stream, limit, frames, TICKS_MASK, may_wait=False)
-        charge(start)
+        charge(start, QUEUED_WEIGHT)
 
 
 jobs.append((_drain_deferred, None))
@@ -213,7 +224,7 @@ class Ring:
         """Call `_move`, or in a hard interrupt leave the console to a scheduled callback."""
         if isinstance(stream, Ring):
             raise TypeError("a ring is not a stream")
-        if find_caller() < HARD_INTERRUPT:
+        if find_caller(lines[OWNERS]) < HARD_INTERRUPT:
             return self._move(stream, limit, frames, milliseconds, may_wait=True)
         if not _is_console(stream):
             return self._move(stream, limit, frames, milliseconds, may_wait=False)
@@ -302,7 +313,7 @@ class Ring:
         else:
             size, gap = 0, unseen
             stored[TIMESTAMPED] = timestamped
-            pack_into("<i", stored, TIME, ticks_ms() & TICKS_MASK)
+            write_int(stored, TIME, ticks_ms() & TICKS_MASK)
         self._seen = (last - (unseen - gap)) & MASK
         self._unreported += gap
         return size

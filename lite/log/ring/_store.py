@@ -139,8 +139,17 @@ def _copy(out: ptr8, to: int, record: ptr8, at: int, size: int, offset: int) -> 
     out[to + TIMESTAMPED] = record[at + TIMESTAMPED]
 
 
+def write_int(out: ptr8, at: int, value: int) -> None:
+    """Write the four bytes that `read_int` reads."""
+    out[at] = value & 0xFF
+    out[at + 1] = (value >> 8) & 0xFF
+    out[at + 2] = (value >> 16) & 0xFF
+    out[at + 3] = (value >> 24) & 0xFF
+
+
 def append(state: ptr32, buffer: bytearray, record: bytearray, size: int) -> None:
-    """Add `record[:size]` where `make_way` made way for it."""
+    """Give `record[:size]` its number, and add it where `make_way` made way for it."""
+    write_int(record, SEQUENCE, state[NUMBER] & MASK)
     _copy(buffer, state[END], record, 0, size, state[END])
     ptr8(buffer)[state[END]] = MAGIC  # last, so that a reset leaves no part of a record
     state[NUMBER] = (state[NUMBER] + 1) | ~MASK  # negative, so that a sum with it is still a small int

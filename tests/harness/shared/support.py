@@ -20,6 +20,7 @@ SINGLE_FIRMWARE = float("16777217") == float("16777216")  # whether the interpre
 SINGLE_FLOATS = SINGLE_FIRMWARE or "SINGLE_FLOATS" in _OPTIONS  # whether lite treats floats as 4 bytes
 SMALL_LOG = any("log_small" in option for option in _OPTIONS)  # whether `lite.log.Logger` is the small one
 WAITING = 7 if SMALL_LOG else 16  # how many records its queue holds
+HOSTED = hasattr(os, "getenv") and "NO_THREADS" not in _OPTIONS  # whether lite sees an operating system
 
 
 class _NoHeap:
