@@ -10,7 +10,7 @@ reaches its limit there is a *rest*, during which the records of interrupts are 
 from lite._base.clock import ticks_ms, ticks_us
 from lite._base.compat import MICROPYTHON, const
 from lite._base.levels import TICKS_MASK
-from lite.log._mutex import IS_HOSTED, THREADS, heap_is_locked, this_thread
+from lite.log._mutex import IS_HOSTED, THREADS, callback_thread, heap_is_locked, this_thread
 
 if MICROPYTHON:
     from micropython import heap_lock, heap_unlock
@@ -85,6 +85,7 @@ def _on_schedule(_: object) -> None:
         if _drops_soft and is_resting():  # the last callback has left nothing to do
             return
         _drops_soft = _rest_began is not None
+        callback_thread[0] = _scheduler_thread
         for job, argument in jobs:
             job(argument)
         return  # here, since the jump out of a `try` is past its handler
@@ -97,6 +98,8 @@ def _on_schedule(_: object) -> None:
             _ctrl_c_at, _calls_to_check = ticks_ms(), 0
     except Exception:  # no stack: the records wait for the next log call
         return
+    finally:
+        callback_thread[0] = None
 
 
 def wake() -> bool:

@@ -32,6 +32,10 @@ if _TYPE_CHECKING:
 
 EXITS = KeyboardInterrupt, SystemExit
 
+# The thread that is running the logger's scheduled callback, if any. A flash driver runs callbacks in the
+# middle of a filesystem's work, so a sink must not use files there.
+callback_thread: "list[int | None]" = [None]
+
 try:
     if NO_THREADS:
         raise ImportError

@@ -1,8 +1,8 @@
 """A log file of bounded size that spares the flash and survives power cuts and a full disk.
 
 Lines gather in a batch in RAM. Writing it opens the file, appends and closes, so the filesystem commits
-each batch and no handle stays open. With the heap locked `open` fails before it touches the filesystem,
-which keeps hard interrupts out of that: their lines wait in the batch.
+each batch and no handle stays open. Nothing is written with the heap locked, or by the callback that delivers
+a hard interrupt's lines: those wait in the batch.
 
 Adding to the batch and writing it take different mutexes, so an interrupt's line can arrive during a slow
 write. A thread waits for its turn.
@@ -16,7 +16,16 @@ from lite._base.levels import ERROR
 from lite._base.loops import copy
 from lite.log._anchor import clocks, repeat_anchors
 from lite.log._headroom import with_headroom
-from lite.log._mutex import EXITS, THREADS, UNLOCKED, acquire, heap_is_locked, recover
+from lite.log._mutex import (
+    EXITS,
+    THREADS,
+    UNLOCKED,
+    acquire,
+    callback_thread,
+    heap_is_locked,
+    recover,
+    this_thread,
+)
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
@@ -140,7 +149,7 @@ class RotatingFile:
 
     def _write_batch(self, _first: object, _second: object) -> None:
         end = self._end
-        if not end:
+        if not end or callback_thread[0] == this_thread():
             return
         if with_headroom(RotatingFile._write_to, self, end):
             self._holding(self._adding, RotatingFile._forget, end, None)

@@ -4,7 +4,7 @@ import os
 from array import array
 
 import pytest
-from support import MICROPYTHON, no_heap, read_file, scratch_path
+from support import MICROPYTHON, need, no_heap, read_file, scratch_path
 
 from lite.log import INFO, Logger
 from lite.log import file as file_module
@@ -186,6 +186,23 @@ def test_lines_past_the_reserve_are_refused_and_counted():
     log.info("record %04d", 40)
     sink.flush()
     assert contents() == [lines(0, 25) + b"[lite][WARNING] 15 records dropped\n" + lines(40, 41)]
+
+
+@pytest.mark.skipif(not MICROPYTHON, reason="CPython has no scheduler")
+def test_the_line_of_a_hard_interrupt_waits_until_the_program_may_use_files():
+    """A flash driver runs callbacks while the filesystem is in the middle of the program's own write."""
+    sink, log = start()
+
+    def handler(_):
+        with no_heap:
+            log.error("from an interrupt")
+
+    need("micropython", "schedule").schedule(handler, None)
+    for _ in range(50):
+        pass
+    assert contents() == []
+    log.info("later")
+    assert contents() == [b"[app][ERROR] from an interrupt\n[app][INFO] later\n"]
 
 
 class OpenHook:
