@@ -15,8 +15,8 @@ from lite._base.clock import ticks_us
 from lite._base.compat import const
 from lite._base.missing import MISSING
 from lite.log._copies import FREE, new_pool, snapshot
-from lite.log._interrupts import charge, is_resting, jobs
-from lite.log._mutex import EXITS, IS_HOSTED, UNLOCKED, acquire, disable_irq, enable_irq, recover
+from lite.log._interrupts import HARD_INTERRUPT, charge, is_resting, jobs
+from lite.log._mutex import EXITS, UNLOCKED, acquire, disable_irq, enable_irq, recover
 from lite.log._record import (
     ALL,
     BLANK,
@@ -47,7 +47,7 @@ if _TYPE_CHECKING:
 _FIRST_LOSER = const(1)  # a route with losses to report, or None
 MUTEX = const(2)
 OWN_RECORD = const(3)  # the owner's
-_QUEUE = const(4)
+QUEUE = const(4)
 CLAIMED = const(5)  # how many records have entered the queue
 SERVED = const(6)  # and how many have left it
 _LOST_AT = const(7)  # CLAIMED at the last loss
@@ -72,9 +72,6 @@ _QUEUE_SIZE = const(16)
 _COUNT_MASK = const((1 << 29) - 1)  # counts wrap, so that they stay small ints
 _ROUNDS = const(100)  # of one flush: a sink that logs would keep its caller for ever
 
-# For `charge`. Interrupts may have about two thirds of the time. An owner times only part of its call.
-QUEUED_WEIGHT = const(3)
-_OWN_WEIGHT = const(4)
 
 NO_RECORD = BLANK[:]  # what a caller gets whose record is dropped
 
@@ -141,9 +138,10 @@ def claim(channel: "Channel") -> "Record":
     state = disable_irq()
     number = channel[CLAIMED]
     has_room = (number - channel[SERVED]) & _COUNT_MASK < _QUEUE_SIZE
+    record: "Record" = channel[QUEUE][number % _QUEUE_SIZE | (has_room - 1)]  # or the last, with no jump
+    record[IS_READY] = None
     channel[CLAIMED] = (number + has_room) & _COUNT_MASK
     enable_irq(state)
-    record: "Record" = channel[_QUEUE][number % _QUEUE_SIZE | (has_room - 1)]  # or the last, with no jump
     return record
 
 
@@ -186,7 +184,7 @@ def deliver_own(route: "Route", record: "Record", caller: int) -> None:
     route[CHANNEL][_DELIVER](record)
     record[ALL] = BLANK  # which lets go of the values
     if caller:
-        charge(start, _OWN_WEIGHT)
+        charge(start, caller)
 
 
 def _report_losers(channel: "Channel") -> None:
@@ -209,7 +207,7 @@ def serve(channel: "Channel") -> bool:
         number: int = channel[SERVED]
         if channel[_FIRST_LOSER] and (number == end or number == channel[_LOST_AT]):
             _report_losers(channel)
-        record = channel[_QUEUE][number % _QUEUE_SIZE]
+        record = channel[QUEUE][number % _QUEUE_SIZE]
         if number == end or not record[IS_READY]:
             return number == end
         start = ticks_us()
@@ -222,7 +220,7 @@ def serve(channel: "Channel") -> bool:
                 drop(record[ROUTE], record[LOG], record[LEVEL])
             _retire(channel, record, number)
             raise
-        charge(start, QUEUED_WEIGHT)
+        charge(start, HARD_INTERRUPT)
 
 
 def run_as_owner(channel: "Channel", may_wait: bool, work: "Callable[[Any], Any]", argument: object) -> "Any":
@@ -235,14 +233,14 @@ def run_as_owner(channel: "Channel", may_wait: bool, work: "Callable[[Any], Any]
         finally:
             channel[MUTEX][is_owner] = None
     except EXITS:
-        recover_channel(channel)
+        recover(channel[MUTEX], channel[QUEUE])
         raise
 
 
 def flush(channel: "Channel") -> None:
     """Serve the queue, unless there is an owner. That one will, before it returns."""
     rounds = _ROUNDS
-    while channel[_QUEUE][channel[SERVED] % _QUEUE_SIZE][IS_READY] or (
+    while channel[QUEUE][channel[SERVED] % _QUEUE_SIZE][IS_READY] or (
         channel[_FIRST_LOSER] and not is_resting()
     ):
         rounds -= 1
@@ -255,15 +253,3 @@ def prepare(channel: "Channel", work: "Callable[[Any], bool]", argument: object)
     if not run_as_owner(channel, True, work, argument):
         work(argument)
     flush(channel)
-
-
-if IS_HOSTED:
-
-    def recover_channel(channel: "Channel") -> None:
-        """After Ctrl-C, let go of the mutex and of a record that was being filled."""
-        recover(channel[MUTEX])
-        for offset in range((channel[CLAIMED] - channel[SERVED]) & _COUNT_MASK):
-            channel[_QUEUE][(channel[SERVED] + offset) % _QUEUE_SIZE][IS_READY] = True
-
-else:
-    recover_channel = recover  # type: ignore[assignment]  # which does nothing

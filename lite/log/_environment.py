@@ -1,4 +1,4 @@
-"""Settings from the environment. Loaded only where there is one: CPython and MicroPython's unix port."""
+"""Settings from the environment. Loaded only if one of lite's variables is set."""
 
 from os import getenv
 
@@ -6,7 +6,7 @@ from lite._base.compat import const
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
-    from lite.log import Logger
+    from lite.log._logger import Logger
 
 _LEVEL = const("LITE_LOG_LEVEL")
 

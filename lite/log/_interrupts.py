@@ -34,9 +34,14 @@ OVERLOAD = const(3)  # an interrupt whose record must be dropped
 _CHECK_EVERY = const(32)  # calls with the heap unlocked
 _CHECK_HARD_EVERY = const(8)  # calls to a ring with the heap locked, once one was a hard interrupt's
 _DEBT_LIMIT = const(200000)  # us, and the length of a rest
-_STARVED = const(100)  # ms for which the callback has waited. The handler's own work may have the rest
-_STARVED_WEIGHT = const(8)
+_STARVED = const(100)  # ms for which the callback has waited
 _OVERDUE = const(2000)  # ms, after which a callback is taken to have failed for lack of stack
+
+# How much an interrupt's time counts, in halves. A hard one may have two thirds of all time. A soft one gets
+# less, as it swallows Ctrl-C. While the callback is starved, the handler's own work may be taking the rest.
+_HARD_WEIGHT = const(3)
+_SOFT_WEIGHT = const(5)
+_STARVED_WEIGHT = const(8)
 
 jobs: "list[tuple[Callable[[Any], object], object]]" = []  # for the callback: functions, with their argument
 
@@ -47,12 +52,13 @@ _ctrl_c_at: "int | None" = None  # ms: when the callback caught a Ctrl-C that it
 
 _debt = _debt_at = 0  # us, and when that was reckoned
 _rest_began: "int | None" = None  # us
-_drops_soft = False  # whether callbacks came and went in this rest. One long callback is no overload
+_drops_soft = False  # whether callbacks came and went, or piled up, in this rest. A long one is no overload
 
 
-def charge(start: int, weight: int) -> None:
-    """Add the time since `start`, in us, to the debt: `weight` halves of it, while all time pays off two."""
+def charge(start: int, caller: int) -> None:
+    """Add the time since `start`, in us, to the debt, which shrinks by all the time that passes."""
     global _debt, _debt_at, _rest_began
+    weight = _SOFT_WEIGHT if caller == SOFT_INTERRUPT else _HARD_WEIGHT
     now = ticks_us()
     since = _scheduled_at
     if since is not None and (ticks_ms() - since) & TICKS_MASK > _STARVED:
@@ -104,14 +110,14 @@ def _on_schedule(_: object) -> None:
 
 def wake() -> bool:
     """Have the jobs run as soon as no interrupt is running. Return whether one is."""
-    global _scheduled_at
+    global _drops_soft, _scheduled_at
     since = _scheduled_at
     if since is None or (ticks_ms() - since) & TICKS_MASK > _OVERDUE:
         try:
             _scheduled_at = ticks_ms()
             schedule(_on_schedule, None)  # the program runs it at the jump that ends this `try`
         except RuntimeError:  # the scheduler is full
-            _scheduled_at = None
+            _scheduled_at, _drops_soft = None, _rest_began is not None
             return True
     return _scheduled_at is not None
 

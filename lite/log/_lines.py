@@ -54,10 +54,9 @@ def _deliver(record: "Record") -> None:
             try:
                 if line is None:
                     line = render(record)
-                is_taken = route[WRITER](route[SINK], line)
+                if not route[WRITER](route[SINK], line):
+                    count_loss(route, record[LOG])
             except Exception:
-                is_taken = False
-            if not is_taken:
                 count_loss(route, record[LOG])
         route = route[NEXT]
 

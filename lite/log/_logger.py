@@ -21,24 +21,23 @@ from lite.log._channel import (
     NO_RECORD,
     OWN_RECORD,
     OWNERS,
+    QUEUE,
     SERVED,
     claim,
     deliver_own,
     drop,
     flush,
     freeze,
-    recover_channel,
+    prepare,
     serve,
 )
 from lite.log._interrupts import HARD_INTERRUPT, OVERLOAD, find_caller, wake
-from lite.log._lines import route_to_text
-from lite.log._mutex import EXITS, THREADS, acquire, disable_irq, enable_irq
-from lite.log._record import FORMAT, IS_READY, LEVEL, LOG, RANK, REST, TIME, TRACEBACK, VALUES
+from lite.log._lines import lines, route_to_text
+from lite.log._mutex import EXITS, THREADS, acquire, disable_irq, enable_irq, recover
+from lite.log._record import FORMAT, IS_READY, LEVEL, LOG, RANK, REST, ROUTE, TIME, TRACEBACK, VALUES
 from lite.log._render import prefixes
 
-_HAS_ENVIRONMENT = hasattr(os, "getenv")
-if _HAS_ENVIRONMENT:
-    from lite.log._environment import configure
+_VARIABLES = "LITE_LOG_LEVEL", "LITE_LOG_FIRST_RANK_ONLY"
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
@@ -119,10 +118,10 @@ def _level_method(level: int) -> "_Method":  # noqa: C901
                     channel[MUTEX][is_owner] = None
                 if may_wait:
                     flush(channel)
-                elif THREADS and record is not channel[OWN_RECORD]:
+                elif THREADS and (is_owner or channel is lines) and record[ROUTE]:
                     wake()  # again, as the callback may have come and gone on the other core
             except EXITS as error:
-                recover_channel(channel)
+                recover(channel[MUTEX], channel[QUEUE])
                 raise error
             except Exception:  # the stack has no room for a call, so count without one
                 state = disable_irq()
@@ -131,6 +130,13 @@ def _level_method(level: int) -> "_Method":  # noqa: C901
                 enable_irq(state)
 
     return method  # type: ignore[return-value]
+
+
+def _configure(arguments: "tuple[Logger, object]") -> bool:
+    from lite.log._environment import configure
+
+    configure(*arguments)
+    return True
 
 
 def _first_error(one: object, other: object, otherwise: object) -> object:
@@ -169,8 +175,8 @@ class Logger:
         self._level = DEFAULT_LEVEL if level is None else level_number(level)
         self._prefixes = prefixes(self)
         self.set_sink(sink)
-        if _HAS_ENVIRONMENT:
-            configure(self, level)
+        if hasattr(os, "getenv") and any(map(os.getenv, _VARIABLES)):
+            prepare(lines, _configure, (self, level))
 
     trace = _level_method(TRACE)
     debug = _level_method(DEBUG)

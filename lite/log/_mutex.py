@@ -11,7 +11,7 @@ mutex and noting that it is taken, or between `disable_irq` and `enable_irq`. Ta
         finally:
             mutex[is_held] = None
     except EXITS:
-        recover(mutex)
+        recover(mutex, queue)
         raise
 
 A mutex is a copy of the list UNLOCKED. `mutex[True]` is the thread that holds it, or None. `mutex[False]` is
@@ -27,6 +27,8 @@ if MICROPYTHON:
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from typing import Any
+
+    from lite.log._record import Record
 
     Mutex = list[Any]
 
@@ -51,13 +53,11 @@ if THREADS:
     from lite.log._threads import acquire as acquire
     from lite.log._threads import disable_irq as disable_irq
     from lite.log._threads import enable_irq as enable_irq
-    from lite.log._threads import recover as recover
     from lite.log._threads import this_thread as this_thread
 else:
     UNLOCKED = [None, None]
     IS_HOSTED = False
     this_thread = int  # which gives 0
-    recover = callable  # type: ignore[assignment]  # a quick built-in, which stands for doing nothing
     try:
         from machine import disable_irq as disable_irq
         from machine import enable_irq as enable_irq
@@ -69,6 +69,16 @@ else:
         is_free = mutex[True] is None
         mutex[is_free] = 0
         return is_free
+
+
+def recover(mutex: "Mutex", queue: "list[Record]") -> None:
+    """After Ctrl-C, let go of `mutex` and of a record of `queue`. On a board, `finally` has done so."""
+    if IS_HOSTED:
+        try:
+            from lite.log._recovery import let_go
+        except MemoryError:  # which must not take the place of Ctrl-C
+            return
+        let_go(mutex, queue)
 
 
 def heap_is_locked() -> bool:

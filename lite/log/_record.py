@@ -24,7 +24,7 @@ VALUES = const(6)  # up to six, and then MISSING
 VALUES_END = const(12)  # always MISSING
 ROUTE = const(13)  # None until the record is complete
 COPIES = const(14)  # a bit for each of its channel's copies that it uses
-IS_READY = const(15)  # whether its caller has let go of it
+IS_READY = const(15)  # whether its caller has let go of it. None while it is being filled
 
 BLANK: "Record" = [MISSING] * ROUTE + [None, 0, False]
 TRACEBACK = object()  # as a format: the value is an exception, to be logged a line at a time

@@ -29,7 +29,7 @@ UNLOCKED: "Mutex" = [None, None, 0, 0, -1, False]
 _uses_ids = get_ident() < sys.maxsize >> 1
 
 
-def _pause() -> None:
+def pause() -> None:
     """Let other threads run."""
     if MICROPYTHON:
         time.sleep_ms(1)
@@ -53,34 +53,13 @@ try:
     IS_HOSTED = False
 except ImportError:
     IS_HOSTED = True  # by an operating system, which has no hard interrupts
-    _guard: "Any" = getattr(_thread, "RLock", _thread.allocate_lock)()  # CPython's signal handlers may nest
+    guard: "Any" = getattr(_thread, "RLock", _thread.allocate_lock)()  # CPython's signal handlers may nest
 
     def disable_irq() -> "Any":  # type: ignore[misc]
-        _guard.acquire()
+        guard.acquire()
 
     def enable_irq(_state: object) -> None:  # type: ignore[misc]
-        _guard.release()
-
-    def _free_guard() -> None:
-        """Release the guard if this thread left it held. No other thread keeps it for long."""
-        if MICROPYTHON:
-            start = ticks_ms()
-            while _guard.locked() and (ticks_ms() - start) & TICKS_MASK < _SHORT_PATIENCE:
-                _pause()
-            if not _guard.locked():
-                return
-        try:
-            _guard.release()
-        except RuntimeError:  # it is free, or another thread's
-            pass
-
-
-def recover(mutex: "Mutex") -> None:
-    """After Ctrl-C, release what this thread may have left held. On a board nothing is."""
-    if IS_HOSTED:
-        _free_guard()
-        if mutex[True] == this_thread():
-            mutex[True] = None
+        guard.release()
 
 
 def _try(mutex: "Mutex", thread: int) -> bool:
@@ -105,7 +84,7 @@ def _wait(mutex: "Mutex", thread: int) -> bool:
             mutex[_STUCK_TURN] = turn
             return False
         mutex[_IS_WANTED] = True
-        _pause()
+        pause()
     return True
 
 
@@ -113,7 +92,7 @@ def acquire(mutex: "Mutex", may_wait: bool) -> bool:
     """Take `mutex`, and return whether that worked. With `may_wait`, wait while another thread holds it."""
     if may_wait and mutex[_IS_WANTED] and mutex[True] is None:
         mutex[_IS_WANTED] = False
-        _pause()  # or a thread that logs all the time would keep the others out
+        pause()  # or a thread that logs all the time would keep the others out
     is_held = False
     try:
         while True:

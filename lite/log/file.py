@@ -125,7 +125,7 @@ class RotatingFile:
             finally:
                 mutex[is_held] = None
         except EXITS:
-            recover(mutex)
+            recover(mutex, [])
             raise
 
     def _add(self, data: "_Bytes", size: int) -> bool:

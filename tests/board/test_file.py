@@ -200,7 +200,7 @@ def test_the_line_of_a_hard_interrupt_waits_until_the_program_may_use_files():
     need("micropython", "schedule").schedule(handler, None)
     for _ in range(50):
         pass
-    assert contents() == []
+    assert contents() == [b""]
     log.info("later")
     assert contents() == [b"[app][ERROR] from an interrupt\n[app][INFO] later\n"]
 

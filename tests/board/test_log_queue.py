@@ -162,6 +162,7 @@ def test_an_interrupt_copies_buffers_and_marks_what_it_cannot_copy():
 
 @on_micropython
 @heap_free_logger
+@pytest.mark.skipif(HOSTED, reason="on 32-bit Linux, asking for the thread overwrites that exception")
 def test_an_exception_without_heap_is_not_shown_as_the_next_one():
     stream = roomy()
     log = Logger("app", INFO, stream)

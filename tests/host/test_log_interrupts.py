@@ -10,9 +10,9 @@ import pytest
 from streams import Relay, drained, lines_in, roomy
 
 from lite.fmt import format_into
-from lite.log import INFO, Logger, _channel, _interrupts, _logger, _threads
+from lite.log import INFO, Logger, _channel, _interrupts, _logger, _mutex, _threads
 from lite.log.file import RotatingFile
-from lite.log.ring import Ring, _ring
+from lite.log.ring import Ring
 from tests.harness import interrupts
 
 BIG = 2e16  # a float with a short way to its digits, as the work grows with the square of the way
@@ -21,11 +21,11 @@ BIG = 2e16  # a float with a short way to its digits, as the work grows with the
 @pytest.fixture(autouse=True)
 def no_overload(monkeypatch):
     """Tracing is so slow that any interrupt would count as an overload."""
-    monkeypatch.setattr(_channel, "charge", lambda start, weight: None)
+    monkeypatch.setattr(_channel, "charge", lambda start, caller: None)
 
 
 def interrupts_are_disabled():
-    return _threads._guard._is_owned()
+    return _threads.guard._is_owned()
 
 
 def traced(work, at_opcode):
@@ -265,9 +265,7 @@ def with_ctrl_c(work, point, only_at_jumps):
 def test_after_ctrl_c_at_any_point_everything_works(work, system, monkeypatch, tmp_path):
     """A board raises it at a jump, and has no clean-up. CPython can raise it anywhere."""
     if system == "board":
-        for module in _channel, _logger, _ring:
-            monkeypatch.setattr(module, "recover_channel", lambda channel: None)
-        monkeypatch.setattr(_threads, "IS_HOSTED", False)
+        monkeypatch.setattr(_mutex, "IS_HOSTED", False)
     path = tmp_path / "log"
     for point in itertools.count():
         relay, ring, file = Relay(), Ring(bytearray(100)), RotatingFile(path, batch=1)

@@ -11,17 +11,16 @@ from lite._base.levels import TICKS_MASK
 from lite.log._channel import (
     MUTEX,
     OWNERS,
-    QUEUED_WEIGHT,
+    QUEUE,
     flush,
     new_route,
     prepare,
-    recover_channel,
     run_as_owner,
     serve,
 )
 from lite.log._interrupts import HARD_INTERRUPT, charge, find_caller, is_resting, jobs
 from lite.log._lines import lines, reserve_lines
-from lite.log._mutex import EXITS, acquire, disable_irq, enable_irq
+from lite.log._mutex import EXITS, acquire, disable_irq, enable_irq, recover
 from lite.log._render import render
 from lite.log._sinks import writer_for
 from lite.log.ring._export import exporter
@@ -89,7 +88,7 @@ def _drain_deferred(_: object) -> None:
         enable_irq(state)
         stream, limit, frames = ring._request
         ring._move(stream, limit, frames, TICKS_MASK, may_wait=False)
-        charge(start, QUEUED_WEIGHT)
+        charge(start, HARD_INTERRUPT)
 
 
 jobs.append((_drain_deferred, None))
@@ -263,7 +262,7 @@ class Ring:
                     if may_wait:
                         flush(lines)
             except EXITS:
-                recover_channel(lines)
+                recover(lines[MUTEX], lines[QUEUE])
                 raise
             except Exception:
                 break
