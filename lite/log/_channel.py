@@ -202,6 +202,7 @@ def _report_losers(channel: "Channel") -> None:
 
 def serve(channel: "Channel") -> bool:
     """Deliver the records that wait now, and report losses. False if a caller is still filling one."""
+    start = ticks_us()
     end: int = channel[CLAIMED]
     while True:
         number: int = channel[SERVED]
@@ -209,8 +210,8 @@ def serve(channel: "Channel") -> bool:
             _report_losers(channel)
         record = channel[QUEUE][number % _QUEUE_SIZE]
         if number == end or not record[IS_READY]:
+            charge(start, HARD_INTERRUPT)
             return number == end
-        start = ticks_us()
         try:
             if record[ROUTE]:  # or else its call was cut short
                 channel[_DELIVER](record)
@@ -220,7 +221,6 @@ def serve(channel: "Channel") -> bool:
                 drop(record[ROUTE], record[LOG], record[LEVEL])
             _retire(channel, record, number)
             raise
-        charge(start, HARD_INTERRUPT)
 
 
 def run_as_owner(channel: "Channel", may_wait: bool, work: "Callable[[Any], Any]", argument: object) -> "Any":

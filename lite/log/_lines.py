@@ -77,7 +77,8 @@ lines = new_channel(SOFT_INTERRUPT, _deliver, _report)
 def reserve_lines(size: int) -> None:
     """Get ready for lines of `size` bytes. Call it through `prepare`."""
     size = len(reserve(max(size, _NOTICE_SIZE)))
-    exact.extend(bytes(size - len(exact)))  # a bytearray that shrinks keeps its capacity
+    if exact:  # or else no sink needs it yet
+        exact.extend(bytes(size - len(exact)))  # a bytearray that shrinks keeps its capacity
 
 
 def _get_ready(route: "Route") -> bool:

@@ -37,8 +37,6 @@ from lite.log._mutex import EXITS, THREADS, acquire, disable_irq, enable_irq, re
 from lite.log._record import FORMAT, IS_READY, LEVEL, LOG, RANK, REST, ROUTE, TIME, TRACEBACK, VALUES
 from lite.log._render import prefixes
 
-_VARIABLES = "LITE_LOG_LEVEL", "LITE_LOG_FIRST_RANK_ONLY"
-
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from typing import Any, Protocol
@@ -175,7 +173,7 @@ class Logger:
         self._level = DEFAULT_LEVEL if level is None else level_number(level)
         self._prefixes = prefixes(self)
         self.set_sink(sink)
-        if hasattr(os, "getenv") and any(map(os.getenv, _VARIABLES)):
+        if hasattr(os, "getenv") and (os.getenv("LITE_LOG_LEVEL") or os.getenv("LITE_LOG_FIRST_RANK_ONLY")):
             prepare(lines, _configure, (self, level))
 
     trace = _level_method(TRACE)
@@ -204,11 +202,12 @@ class Logger:
             level = ERROR
         if level < self._level:
             return
+        log_at: "Any" = Logger.error  # at any level, given as `_at`
         try:
             if rest:
-                _log_at(self, fmt, a, b, c, d, e, f, *rest, rank=rank, _at=level)
+                log_at(self, fmt, a, b, c, d, e, f, *rest, rank=rank, _at=level)
             else:  # `*` would allocate
-                _log_at(self, fmt, a, b, c, d, e, f, rank=rank, _at=level)
+                log_at(self, fmt, a, b, c, d, e, f, rank=rank, _at=level)
         except Exception:  # no stack, as in `_level_method`
             state = disable_irq()
             self._routes[0][LOST] += 1
@@ -295,5 +294,4 @@ class Logger:
         self._routes = (route,) + others if is_ring else others + (route,)
 
 
-_log_at: "Any" = Logger.error  # at any level, given as `_at`
 del _level_method  # which frees its heap

@@ -25,6 +25,7 @@ class _Trimmer(IOBase):
 
 
 _trimmer = _Trimmer()
+exact.append(0)  # so that `reserve_lines` makes it grow
 
 
 def to_python(stream: "Any", line: "Line") -> bool:

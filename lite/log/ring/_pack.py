@@ -126,7 +126,10 @@ def _put_labels(end: int, record: "Record") -> int:
         at = _put_printed(start, end - _AFTER_NAME, put_value, label)
     label = record[RANK]
     start = at
-    if not (label is None or type(label) is int) or (at := _put_field(at, end, label)) > end:
+    if label is None:
+        packed[at] = NONE
+        return at + 1
+    if type(label) is not int or (at := _put_field(at, end, label)) > end:
         at = _put_printed(start, end - _AFTER_RANK, put_value, label)
     return at
 
