@@ -14,6 +14,7 @@ from lite.host.commands.decode._decoder import Decoder, Event
 from lite.host.commands.decode._output import Output, say
 from lite.host.commands.decode._timeline import Timeline
 from lite.host.data import npz
+from lite.host.device.ports import BAUD
 from lite.host.wire.record_text import LEVEL_NUMBERS
 
 EXAMPLE = (
@@ -39,7 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="a capture, a text log or a crash log; :FILE is on the board (default: stdin)",
     )
     option("--port", help="the board's serial port, or auto; with no FILE, decode what the board prints")
-    option("--baud", type=int, default=115200, help="the port's speed (default: %(default)s)")
+    option("--baud", type=int, default=BAUD, help="the port's speed (default: %(default)s)")
     option("-f", "--follow", action="store_true", help="wait for a file to grow, or a port to come back")
     option("--level", type=_level, help="hide records below this level")
     option("--name", action="append", help="show only this logger and its children; repeat it, or use *")

@@ -6,6 +6,7 @@ import importlib.util
 import math
 from collections import ChainMap
 from dataclasses import dataclass, field
+from functools import partial
 
 from lite._base.dtypes import BITS, KINDS, NAMES, byte_size
 from lite.host.models import liveness
@@ -135,10 +136,12 @@ class _Walk:
         return *liveness.peak(steps, sizes), used - own.keys()
 
 
-def _infer(data: bytes, dims: dict[str, int]) -> bytes:
-    from lite.host.models.onnx.inference import infer  # imports onnx
+def _infer(model: Model, dims: dict[str, int]) -> Model:
+    """The model with onnx's inferred shapes. That is C++, which a malformed model can crash."""
+    from lite.host.models import worker
 
-    return infer(data, dims)
+    open_inference = partial(importlib.import_module, "lite.host.models.onnx.inference")
+    return Model(worker.call(open_inference, "infer", model._source.read(0, model._source.size), dims))
 
 
 def _measure(model: Model, dims: dict[str, int]) -> Peak:
@@ -163,12 +166,8 @@ def peak(model: Model, given: dict[str, int]) -> Peak:
         elif model._source.size > _LARGEST_PROTO:
             result.shapes_from += ", which is too large for onnx's shape inference"
         else:
-            from concurrent.futures import ProcessPoolExecutor
-
             try:
-                with ProcessPoolExecutor(1) as pool:  # inference is C++, and a malformed model can crash it
-                    inferred = pool.submit(_infer, model._source.read(0, model._source.size), dims).result()
-                result = _measure(Model(inferred), dims)
+                result = _measure(_infer(model, dims), dims)
                 result.shapes_from = "the file and onnx's shape inference"
             except Exception as error:
                 result.shapes_from += f"; onnx's shape inference failed ({type(error).__name__})"

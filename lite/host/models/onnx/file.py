@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import functools
-import io
 import os
+import tempfile
 from typing import BinaryIO
 
 from lite._base.output import write_all
@@ -18,6 +18,7 @@ from lite.onnx._message import Message
 from lite.onnx._wire import Source
 
 _SPOOL = 1 << 20  # bytes of text that wait in memory
+_CHUNK = 1 << 16
 
 
 class _FastSource(Source):
@@ -30,26 +31,6 @@ class _WatchedSource(_FastSource):
     def read(self, start: int, count: int) -> bytes:
         self.progress.update(start, self.size)
         return super().read(start, count)
-
-
-class _HeldText:
-    """Text that waits until it is known to be whole. Past `_SPOOL` bytes it waits in a file."""
-
-    def __init__(self) -> None:
-        self.file: BinaryIO = io.BytesIO()
-
-    def write(self, data: bytes) -> int:
-        if isinstance(self.file, io.BytesIO) and self.file.tell() > _SPOOL:
-            import tempfile  # slow to import
-
-            text, self.file = self.file.getvalue(), tempfile.TemporaryFile()
-            self.file.write(text)
-        return self.file.write(data)
-
-    def release(self, out: BinaryIO) -> None:
-        self.file.seek(0)
-        while chunk := self.file.read(1 << 16):
-            write_all(out, chunk)
 
 
 class _NullStream:
@@ -94,14 +75,13 @@ class OnnxFile:
             dialect(max_values=None, escape=terminal).write(self.model, out)
         else:
             self._progress.stage("reading")
-            held = _HeldText()
-            try:
+            with tempfile.SpooledTemporaryFile(_SPOOL) as held:  # until the model is known to be whole
                 dialect(MAX_VALUES, terminal, self._needs).write(self.model, held)
                 self._needs.check()
                 self._progress.stage("")
-                held.release(out)
-            finally:
-                held.file.close()
+                held.seek(0)
+                while chunk := held.read(_CHUNK):
+                    write_all(out, chunk)
         out.write(b"\n")
 
     def write_tensor(self, name: str, out: BinaryIO, *, full: bool, style: str) -> None:
