@@ -217,6 +217,12 @@ def test_an_unknown_espressif_chip_gets_no_machine_code(borrowed, arch):
             {"lib/lite/_base/config.py": b"LEVEL = 30"},
             "config.py on the board is not as lite released it",
         ),
+        ("", {"lib/lite/a.py": b"", "lib/lite/b.ini": b""}, "would be lost (likewise b.ini): move it"),
+        (
+            "",
+            {"lib/lite/_base/config.py": b"LEVEL = 30", "lib/lite/my_sink.py": b""},
+            "would be lost (likewise my_sink.py): copy what you need",
+        ),
         ("", {"data": bytes(4000 * 49)}, "blocks of 4,096 bytes, and the board has room for"),
     ],
 )

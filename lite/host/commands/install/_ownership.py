@@ -35,21 +35,32 @@ def refuse_users_files(board: Link, folder: str, paths: Iterable[str]) -> None:
     releases = [this_release(), *RELEASES.values()]
     packages = {posixpath.dirname(module) for release in releases for module in release}
     compiled = {_words(module) for release in releases for module in release}
+    foreign, edited = [], []
     for path in sorted(paths):
         module, suffix = posixpath.splitext(posixpath.relpath(path, folder))
         checksums = [release[module] for release in releases if module in release]
         if posixpath.basename(path) == EMPTY_FOLDER:
             if posixpath.dirname(module) not in packages:
-                raise _not_ours(posixpath.dirname(path))
+                foreign.append(posixpath.dirname(path))
         elif suffix == ".py" and checksums:
             if board.checksum(path, skip=b"\r") not in checksums:
-                raise ValueError(
-                    f"{path} on the board is not as lite released it, and its changes would be lost: "
-                    f"copy what you need, then run mpremote rm -r :{folder}"
-                )
+                edited.append(path)
         elif suffix != ".mpy" or _words(module) not in compiled:
-            raise _not_ours(path)
+            foreign.append(path)
+
+    if edited:
+        raise ValueError(
+            f"{edited[0]} on the board is not as lite released it, and its changes would be lost"
+            f"{_others(folder, edited[1:] + foreign)}: copy what you need, then run mpremote rm -r :{folder}"
+        )
+    if foreign:
+        raise ValueError(
+            f"{foreign[0]} on the board is not lite's, and would be lost"
+            f"{_others(folder, foreign[1:])}: move it"
+        )
 
 
-def _not_ours(path: str) -> ValueError:
-    return ValueError(f"{path} on the board is not lite's, and would be lost: move it")
+def _others(folder: str, paths: list[str]) -> str:
+    """Name the other files at stake, so that one message covers all that the user must save."""
+    names = ", ".join(posixpath.relpath(path, folder) for path in paths)
+    return f" (likewise {names})" if paths else ""
