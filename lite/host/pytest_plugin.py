@@ -5,12 +5,15 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Generator, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
 if TYPE_CHECKING:
     from lite.host.testing import Board
+
+_CONFIG_FILES = "pytest.toml .pytest.toml pytest.ini .pytest.ini pyproject.toml tox.ini setup.cfg".split()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -20,10 +23,27 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     option("--lite-interpreter", metavar="PATH", help="a local MicroPython in place of a board")
 
 
+def _misses_configuration(config: pytest.Config) -> bool:
+    """Whether pytest has read another configuration file than the one nearest to the tests, or none."""
+    tests = Path(os.path.abspath(config.args[0].partition("::")[0] if config.args else "."))
+    folders = [tests, *tests.parents]
+    nearest = next((path for path in folders if any((path / name).is_file() for name in _CONFIG_FILES)), None)
+    used = config.inipath.parent if config.inipath else None
+    return used != nearest and not config.getoption("inifilename")
+
+
 def pytest_configure(config: pytest.Config) -> None:
-    """Refuse two places at once."""
+    """Refuse two places at once, and a port that has led pytest astray."""
     if config.getoption("lite_port") and config.getoption("lite_interpreter"):
         raise pytest.UsageError("give --lite-port or --lite-interpreter, not both")
+    # pytest seeks its configuration before it knows our options, so it takes their values for tests' paths.
+    words = [*os.environ.get("PYTEST_ADDOPTS", "").split(), *config.invocation_params.args]
+    for option in "--lite-port", "--lite-interpreter":
+        value = config.getoption(option)
+        if option in words and os.path.exists(value) and _misses_configuration(config):
+            raise pytest.UsageError(
+                f"write {option}={value}: after a space, pytest looks for your configuration file in that place"
+            )
 
 
 @pytest.fixture

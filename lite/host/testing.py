@@ -93,6 +93,8 @@ class Board:
 
         `reference` may be a function, and `inputs` and `labels` arrays.
         """
+        if {"port", "interpreter"} & {*options}:
+            raise ValueError("pytest's --lite-port or --lite-interpreter says where this runs, not an option")
         labels = options.pop("labels", None)
         args = _arguments(validate_command.configure, 3, options)
         args.reference, args.script = _as_text(reference), os.fspath(script)

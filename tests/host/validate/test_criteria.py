@@ -112,3 +112,23 @@ def test_outputs_that_no_criterion_judges_are_named(validate):
     reference, code = "predict = lambda x: (x[0], x[1])", "predict = lambda x: (x.data[:8], [0] * 8)"
     done = validate("--min-agreement=1", reference=reference, code=code)
     assert done.status == 0 and "output:1: the criteria judge only output:0" in done.out
+
+
+@pytest.mark.parametrize(
+    "nan_below, options, status",
+    [
+        (1, "", 2),
+        (1, "--min-agreement=0", 2),
+        (1, "--max-accuracy-drop=0 --labels=y.npy", 2),
+        (0.3, "", 0),
+        (0.3, "--min-agreement=0.5", 0),
+        (0.3, "--min-agreement=0.9", 2),
+        (0.3, "--max-accuracy-drop=0.1 --labels=y.npy", 2),
+        (0.3, "--max-accuracy-drop=0.5 --labels=y.npy", 0),
+    ],
+)
+def test_a_reference_that_gives_nan_is_no_evidence(coarse, validate, nan_below, options, status):
+    both = f"predict = lambda x: [float('nan')] * 2 if x[0] < {nan_below} else x"
+    done = validate(*options.split(), reference=both, code=both, inputs="x.npy")
+    assert done.status == status and "the reference gives only NaN or inf for samples" in done.out
+    assert "Near ties" not in done.out

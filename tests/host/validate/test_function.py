@@ -155,3 +155,17 @@ def test_sounds_of_unequal_length(validate):
 )
 def test_what_goes_wrong_in_the_reference_is_the_users_own(validate, reference, words):
     assert validate("--port", "absent", reference=reference).is_refusal(words)
+
+
+def test_a_reference_that_changes_the_working_folder_keeps_that_to_itself(validate):
+    Path("training").mkdir()
+    Path("training/gain.txt").write_text("2")
+    Path("training/script.py").write_text("def predict(x): return [2 * value for value in x.data]")
+    reference = """
+        import os, pathlib
+        os.chdir("training")
+        def predict(x):
+            return x * int(pathlib.Path("gain.txt").read_text())
+    """
+    done = validate("--plot=report.png", reference=reference, code="def predict(x): return x")
+    assert done.status == 1 and Path("report.png").exists()

@@ -132,3 +132,19 @@ def test_diff_gives_the_same_kind_of_result():
     assert (result.passed, result.first) == (False, "x") and "First difference: x" in str(result)
     assert testing.diff("capture.log", "right.npz", atol=0.5, strict=True, run=0, plot="diff.png").passed
     assert Path("diff.png").exists()
+
+
+def test_the_place_to_run_is_no_option(lite_board):
+    with pytest.raises(ValueError, match="--lite-interpreter"):
+        lite_board.validate("digits.onnx", "predict.py", "samples.npy", interpreter="another")
+
+
+def test_a_port_after_a_space_never_hides_the_configuration(tmp_path):
+    port = tmp_path / "dev/ttyACM0"
+    port.parent.mkdir()
+    port.touch()
+    Path("pytest.ini").write_text("[pytest]\npython_functions = check_*")
+    Path("test_mine.py").write_text("def check_it(): pass")
+    done = run_pytest("--lite-port", port)
+    assert done.returncode == pytest.ExitCode.USAGE_ERROR and f"write --lite-port={port}:" in done.stderr
+    assert "1 passed" in run_pytest("test_mine.py", "--lite-port", port).stdout

@@ -28,6 +28,11 @@ class ClassOutput:
     name: str
     count: int | None  # of classes; None if it gives the number
     width: int  # values in one answer
+    holds_index: bool = False  # whether it gives the index of a score, in place of the scores
+
+    @property
+    def is_lone_probability(self) -> bool:
+        return self.width == 1 and self.count is not None and not self.holds_index
 
     def fitting(self, own: Sequence[Name] | None) -> Sequence[Name] | None:
         """A model's own classes, if they can be this output's. A detector's are not."""
@@ -37,7 +42,7 @@ class ClassOutput:
         """For each row, the index of its class or the number that it holds. NaN is no answer."""
         if self.width > 1:
             answers = rows.argmax(axis=1)
-        elif self.count:
+        elif self.is_lone_probability:
             answers = rows[:, 0] > _EVEN
         else:
             answers = np.rint(rows[:, 0])
@@ -84,6 +89,7 @@ class Classes:
     output: str
     batch: int
     agrees: Array
+    unanswered: Array  # whether the reference gives NaN, and so no class
     names: list[Name]
     board: Array  # indexes into `names`, as the next two are
     reference: Array
@@ -98,7 +104,8 @@ class Classes:
     @property
     def changed(self) -> list[int]:
         """The samples whose class on the board is not the reference's."""
-        return sorted({int(answer) // self.batch for answer in np.flatnonzero(~self.agrees)})
+        changed = np.flatnonzero(~self.agrees & ~self.unanswered)
+        return sorted({int(answer) // self.batch for answer in changed})
 
     def accuracy(self, answers: Array) -> float:
         return float(np.mean(answers == self.labels))
@@ -121,10 +128,12 @@ class Classifier:
     own: Sequence[Name] | None  # the model's classes
     is_certain: bool  # whether the reference classifies, whatever its outputs look like
     labels: Labels | None
+    output: ClassOutput | None = None  # if it is not to be told from the outputs' values
 
     def classes(self, results: Sequence[Outputs]) -> Classes | None:
         """Of the samples that were done. None if nothing that the board returned tells a class."""
-        output = class_output({name: reference for name, (_, reference) in results[0].items()}, self.batch)
+        first_outputs = {name: reference for name, (_, reference) in results[0].items()}
+        output = self.output or class_output(first_outputs, self.batch)
         if output is None or not all(output.name in outputs for outputs in results):
             return None
         pairs = [outputs[output.name] for outputs in results]
@@ -132,8 +141,7 @@ class Classifier:
             return None
         board_rows = np.concatenate([board.real().reshape(self.batch, -1) for board, _ in pairs])
         reference_rows = np.concatenate([reference.real().reshape(self.batch, -1) for _, reference in pairs])
-        is_lone_probability = output.count is not None and output.width == 1
-        if is_lone_probability and (reference_rows.min() < 0 or reference_rows.max() > 1):
+        if output.is_lone_probability and (reference_rows.min() < 0 or reference_rows.max() > 1):
             return None  # only the first sample's looked like one
         if not (self.is_certain or _are_scores(output.name, reference_rows)):
             return None
@@ -165,6 +173,7 @@ class Classifier:
             output.name,
             self.batch,
             agrees=np.array([got == want and got is not None for got, want in zip(board, reference)]),
+            unanswered=np.array([answer is None for answer in reference]),
             names=names,
             board=indexed(board_names),
             reference=indexed(reference_names),

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 _ROUNDING = 1e-9  # so that a drop from 0.93 to 0.92 is no more than 0.01
 _NO_CLASSES = "no output that the script returned tells a class"
+_REFERENCE_IS_NAN = "it depends on samples for which the reference gives NaN"
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,11 @@ def _agreement(limit: float, classes: Classes | None) -> Check:
     option = "--min-agreement"
     if classes is None:
         return _unmeasured(option, limit, _NO_CLASSES)
+    is_met = classes.agreement >= limit - _ROUNDING
+    if not is_met and classes.agreement + classes.unanswered.mean() >= limit - _ROUNDING:
+        return _unmeasured(option, limit, _REFERENCE_IS_NAN)
     finding = f"{classes.agrees.sum()} of {len(classes.agrees)} have the reference's class"
-    return Check(option, limit, classes.agreement, classes.agreement >= limit - _ROUNDING, finding)
+    return Check(option, limit, classes.agreement, is_met, finding)
 
 
 def _accuracy_drop(limit: float, classes: Classes | None) -> Check:
@@ -52,8 +56,12 @@ def _accuracy_drop(limit: float, classes: Classes | None) -> Check:
     if classes.doubt:
         return _unmeasured(option, limit, "the labels do not seem to match the classes")
     board, reference = classes.accuracy(classes.board), classes.accuracy(classes.reference)
+    drop = reference - board
+    is_met = drop <= limit + _ROUNDING
+    if is_met and drop + classes.unanswered.mean() > limit + _ROUNDING:
+        return _unmeasured(option, limit, _REFERENCE_IS_NAN)
     finding = f"the accuracy is {board:.1%} on the board and {reference:.1%} in the reference"
-    return Check(option, limit, reference - board, reference - board <= limit + _ROUNDING, finding)
+    return Check(option, limit, drop, is_met, finding)
 
 
 def _latency(limit: float, milliseconds: Array) -> Check:

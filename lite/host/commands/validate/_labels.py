@@ -120,7 +120,7 @@ def doubt(reading: Reading, answers: Sequence[int | None], labels: Sequence[Name
     usual: dict[Name, int | None] = {}  # the answer that each label gets most often
     hits = 0
     for (label, answer), times in Counter(zip(labels, answers)).most_common():
-        if label not in usual:
+        if label not in usual and answer is not None:
             usual[label] = answer
             hits += times
     is_one_to_one = len(set(usual.values())) == len(usual) > 1

@@ -4,21 +4,22 @@ from __future__ import annotations
 
 import argparse
 import contextlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from lite.host._base.progress import Progress
 from lite.host.commands._options import options_of
 from lite.host.commands.validate import _labels, _samples
 from lite.host.commands.validate._arguments import criteria_of, python_reference
-from lite.host.commands.validate._classes import Classifier, class_output, ends_in_softmax
+from lite.host.commands.validate._classes import Classifier, ClassOutput, class_output, ends_in_softmax
 from lite.host.commands.validate._criteria import Criteria
 from lite.host.compare.options import KEEP, Options
 from lite.host.compare.references import function
 from lite.host.compare.references.interface import Reference
 from lite.host.compare.references.model import ModelReference
+from lite.host.compare.references.top_class import TopClassReference
 from lite.host.compare.validation import Validation
-from lite.host.compare.values import Run, from_spec
+from lite.host.compare.values import Run, Value, from_spec
 from lite.host.compare.wording import listing
 from lite.host.data.datasets import Dataset, read_dataset
 from lite.host.data.labels import read_labels
@@ -33,6 +34,8 @@ class Plan:
     """What a board is to run, and what it will be judged by."""
 
     reference: Reference
+    is_known: Callable[[str], object]  # whether the reference has a value of some name
+    options: Options
     samples: list[_samples.Sample]
     places: list[str]  # each sample's file or line, if it has one
     validation: Validation
@@ -40,6 +43,25 @@ class Plan:
     criteria: Criteria
     values_count: bool  # whether outputs must agree in value, and not only in class
     notes: list[tuple[str, str]]  # rows for the report
+    replaced_outputs: Sequence[str] = ()  # those in whose place the script returns a class
+
+    def fitted_to(self, results: Sequence[Value]) -> Plan:
+        """This plan; or one for classes, if the board's first results are a class where scores are due."""
+        expected, batch = self.validation.expected, self.classifier.batch
+        scores = class_output(expected, batch)
+        is_class = len(results) == 1 and _is_plain_integers(results[0], count=batch)
+        fits_an_output = any(value.stored.size == batch for value in expected.values())
+        if scores is None or not is_class or fits_an_output:
+            return self
+        reference = TopClassReference(self.reference, self.is_known, scores.name, batch)
+        index = ClassOutput(reference.name, count=scores.count, width=1, holds_index=True)
+        return replace(
+            self,
+            reference=reference,
+            validation=Validation(reference, self.options, inputs_of(reference, self.samples[0])),
+            classifier=replace(self.classifier, is_certain=True, output=index),
+            replaced_outputs=self.reference.outputs,
+        )
 
 
 @dataclass
@@ -47,9 +69,14 @@ class _TestSet:
     """A reference, and samples that fit it."""
 
     reference: Reference
+    is_known: Callable[[str], object]
     network: Network | None  # if the reference is a model
     dataset: Dataset
     samples: _samples.Samples
+
+
+def _is_plain_integers(value: Value, count: int) -> bool:
+    return value.integer and not value.quantized and value.stored.size == count
 
 
 def inputs_of(reference: Reference, sample: _samples.Sample) -> Run:
@@ -74,11 +101,10 @@ def _check_tolerances(options: Options, is_known: Callable[[str], object]) -> No
 
 def _with_model(args: argparse.Namespace) -> _TestSet:
     network = open_network(args.reference)
-    _check_tolerances(options_of(args), network.find)
     dataset = read_dataset(args.inputs)
     with _named(args.inputs):
         samples = _samples.for_model(dataset, network)
-    return _TestSet(ModelReference(network), network, dataset, samples)
+    return _TestSet(ModelReference(network), network.find, network, dataset, samples)
 
 
 def _with_function(args: argparse.Namespace, dataset: Dataset, predict: function.Function) -> _TestSet:
@@ -95,8 +121,7 @@ def _with_function(args: argparse.Namespace, dataset: Dataset, predict: function
             names.update(reference.evaluate({index: inputs_of(reference, sample)})[index])
     finally:
         progress.stage("")
-    _check_tolerances(options_of(args), lambda name: name in names)
-    return _TestSet(reference, None, dataset, samples)
+    return _TestSet(reference, lambda name: name in names, None, dataset, samples)
 
 
 def _for_outputs(options: Options, reference: Reference) -> Options:
@@ -156,9 +181,9 @@ def _classifier(
 def _plan(args: argparse.Namespace, test_set: _TestSet) -> Plan:
     options, criteria = options_of(args), criteria_of(args)
     reference, dataset, samples = test_set.reference, test_set.dataset, test_set.samples
-    validation = Validation(
-        reference, _for_outputs(options, reference), inputs_of(reference, samples.values[0])
-    )
+    _check_tolerances(options, test_set.is_known)
+    options = _for_outputs(options, reference)
+    validation = Validation(reference, options, inputs_of(reference, samples.values[0]))
     classifier, unused = _classifier(args, test_set, validation)
     notes = [("Input", conversion) for conversion in samples.conversions]
     if dataset.left_out:
@@ -166,9 +191,17 @@ def _plan(args: argparse.Namespace, test_set: _TestSet) -> Plan:
     if unused:
         notes.append(("Labels", f"not used. {unused}"))
     has_tolerances = bool(options.atol or options.rtol or options.steps)
-    values_count = has_tolerances or not criteria.are_on_classes
     return Plan(
-        reference, samples.values, dataset.places, validation, classifier, criteria, values_count, notes
+        reference=reference,
+        is_known=test_set.is_known,
+        options=options,
+        samples=samples.values,
+        places=dataset.places,
+        validation=validation,
+        classifier=classifier,
+        criteria=criteria,
+        values_count=has_tolerances or not criteria.are_on_classes,
+        notes=notes,
     )
 
 

@@ -62,6 +62,8 @@ def _rows(summary: Summary) -> Iterator[tuple[str, str]]:
     if summary.classes:
         yield from _class_rows(summary.classes, summary.near_ties)
     yield "Error", _error(summary)
+    if summary.not_finite:
+        yield "Not finite", f"the reference gives only NaN or inf for {_samples(summary.not_finite)}"
     yield (
         "Latency",
         f"median {np.median(times):,.3f} ms, worst {times.max():,.3f} ms (sample {times.argmax()})",

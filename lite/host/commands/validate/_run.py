@@ -57,7 +57,6 @@ class ValidationRun:
 
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
-        self.reference, self.samples, self.validation = plan.reference, plan.samples, plan.validation
         self.device = ""
         self.idle = 0  # bytes of heap in use without the script
         self.costs: list[Cost] = []  # of each sample that was done
@@ -74,7 +73,7 @@ class ValidationRun:
 
             def replay(indexes: Sequence[int]) -> Iterator[Replay]:
                 running = script
-                if self.reference.has_state:  # only a fresh start gives the same again
+                if self.plan.reference.has_state:  # only a fresh start gives the same again
                     connection.close()
                     running = connection.enter_context(self._started(connect, job))
                 yield from self._replay(running, indexes)
@@ -84,17 +83,17 @@ class ValidationRun:
             with self._stoppable("while comparing, "):
                 if self._passes_by_class():
                     return
-                self.validation.compare_outputs()
+                self.plan.validation.compare_outputs()
             if self._can_go_on:
                 with self._stoppable("with its captures on, "):
-                    self.validation.compare_steps(replay)
+                    self.plan.validation.compare_steps(replay)
         with self._stoppable("while comparing, "):
-            self.validation.explain()
+            self.plan.validation.explain()
 
     @cached_property
     def outputs(self) -> list[Outputs]:
         """The outputs of each sample that was done. They are kept, so that criteria and report agree."""
-        return list(self.validation.outputs()[: len(self.costs)]) if self.costs else []
+        return list(self.plan.validation.outputs()[: len(self.costs)]) if self.costs else []
 
     def _passes_by_class(self) -> bool:
         """Whether the user asks only for the right classes, and has them. Then no difference is sought."""
@@ -126,15 +125,18 @@ class ValidationRun:
         print_verdict(printable(line), sys.stderr)
 
     def _to_send(self, index: int) -> list[Captured]:
-        return list(map(_as_captured, self.reference.inputs, self.samples[index]))
+        return list(map(_as_captured, self.plan.reference.inputs, self.plan.samples[index]))
 
     def _run_all(self, script: Script) -> None:
         self._progress.stage("running")
-        for index in range(len(self.samples)):
+        for index in range(len(self.plan.samples)):
             self._at = index
-            self._progress.count(index, len(self.samples))
-            reply = script.call(self._to_send(index), len(self.reference.outputs))
-            self.validation.add(inputs_of(self.reference, self.samples[index]), _results(reply))
+            self._progress.count(index, len(self.plan.samples))
+            reply = script.call(self._to_send(index), len(self.plan.reference.outputs))
+            results = _results(reply)
+            if index == 0:
+                self.plan = self.plan.fitted_to(results)
+            self.plan.validation.add(inputs_of(self.plan.reference, self.plan.samples[index]), results)
             self.costs.append(reply.cost)
 
     def _replay(self, script: Script, indexes: Sequence[int]) -> Iterator[Replay]:
@@ -142,5 +144,5 @@ class ValidationRun:
         for done, index in enumerate(indexes):
             self._at = index
             self._progress.count(done, len(indexes))
-            reply = script.call(self._to_send(index), len(self.reference.outputs), capturing=True)
+            reply = script.call(self._to_send(index), len(self.plan.reference.outputs), capturing=True)
             yield Replay({tensor.name: from_captured(tensor) for tensor in reply.captures}, _results(reply))

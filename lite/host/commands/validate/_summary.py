@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from lite.host.commands.validate._classes import Classes, Outputs
 from lite.host.commands.validate._criteria import Check
 from lite.host.commands.validate._heap import Heap, heap_of
+from lite.host.commands.validate._plan import Plan
 from lite.host.commands.validate._run import Stop, ValidationRun
 from lite.host.compare.result import FAILED, PASSED, UNDECIDED, Comparison, Difference
 from lite.host.compare.values import Value
@@ -45,6 +46,7 @@ class Summary:
     replayed: list[int]  # the samples whose captured steps were compared
     advice: list[str]
     unchecked: list[str]  # outputs that the script did not return, or that no criterion judges
+    not_finite: list[int]  # the samples for which the reference gives nothing but NaN or inf
     stop: Stop | None
 
     @property
@@ -64,6 +66,8 @@ class Summary:
         """The first reason why something could not be compared, decided or measured."""
         if self.values_count and self.comparison and self.comparison.incomplete:
             return self.comparison.incomplete
+        if self.samples and len(self.not_finite) == self.samples:
+            return "the reference gives only NaN or inf for every sample, so there is nothing to compare"
         return next((str(check) for check in self.checks if check.value is None), None)
 
     @property
@@ -110,9 +114,27 @@ def _errors(results: Sequence[Outputs]) -> Errors:
     return Errors(worst, rmse=float(np.sqrt(squares / max(count, 1))), steps=max(steps, default=None))
 
 
+def _is_not_finite(outputs: Outputs) -> bool:
+    values = [reference.real() for _, reference in outputs.values() if reference.stored.size]
+    return bool(values) and not any(np.isfinite(array).any() for array in values)
+
+
+def _unchecked(plan: Plan, returned: Collection[str], classes: Classes | None) -> dict[str, list[str]]:
+    """The outputs that were not compared, by the reason."""
+    lacking = [name for name in plan.reference.outputs if name not in returned]
+    reasons = {
+        "the script returns only a class": list(plan.replaced_outputs),
+        "not returned by the script, or no tensor": lacking,
+    }
+    if classes and not plan.values_count:
+        others = [name for name in returned if name != classes.output]
+        reasons[f"the criteria judge only {classes.output}"] = others
+    return {reason: names for reason, names in reasons.items() if names}
+
+
 def summarise(run: ValidationRun, title: str) -> Summary:
     """The figures, over the samples that were done."""
-    plan, validation = run.plan, run.validation
+    plan, validation = run.plan, run.plan.validation
     results = run.outputs
     milliseconds = np.array([cost.microseconds for cost in run.costs]) / 1000
     heap, classes, checks = None, None, []
@@ -125,17 +147,9 @@ def summarise(run: ValidationRun, title: str) -> Summary:
     differing = validation.differing
     if not plan.values_count:
         differing = classes.changed if classes else []
+    unchecked = _unchecked(plan, results[0], classes) if results else {}
     notes = list(plan.notes)
-    unchecked = [name for name in run.reference.outputs if results and name not in results[0]]
-    if unchecked:
-        notes.append(("Unchecked", f"{', '.join(unchecked)}: not returned by the script, or no tensor"))
-    if (
-        classes
-        and not plan.values_count
-        and (others := [name for name in results[0] if name != classes.output])
-    ):
-        notes.append(("Unchecked", f"{', '.join(others)}: the criteria judge only {classes.output}"))
-        unchecked += others
+    notes += [("Unchecked", f"{', '.join(names)}: {reason}") for reason, names in unchecked.items()]
     if classes:
         notes += [("Labels", note) for note in (classes.note, classes.doubt) if note]
     return Summary(
@@ -154,6 +168,7 @@ def summarise(run: ValidationRun, title: str) -> Summary:
         comparison=validation.comparison,
         replayed=validation.replayed,
         advice=validation.advice,
-        unchecked=unchecked,
+        unchecked=[name for names in unchecked.values() for name in names],
+        not_finite=[sample for sample, outputs in enumerate(results) if _is_not_finite(outputs)],
         stop=run.stop,
     )

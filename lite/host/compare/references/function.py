@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import inspect
 import io
 import os
@@ -14,6 +15,7 @@ import types
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -27,6 +29,7 @@ from lite.host.wire.capture import tensors_in
 from lite.host.wire.frames import Text
 
 Function = Callable[..., object]
+_T = TypeVar("_T")
 
 _LIBRARIES = tuple(
     os.path.join(folder, "") for folder in (sysconfig.get_path("stdlib"), os.path.dirname(lite.__file__))
@@ -55,14 +58,16 @@ def _raised(error: BaseException, when: str) -> ValueError:
     return ValueError(f"{when}, the reference raised {what}{place}")
 
 
-def _run_users_code(code: Callable[[], object], when: str) -> tuple[object, Run]:
+def _run_users_code(code: Callable[[], _T], when: str) -> tuple[_T, Run]:
     """What `code` returns and what it captures. All else that it prints goes to stderr."""
+    working_folder = os.getcwd()
     try:
         with contextlib.redirect_stdout(_CONSOLE):
             result = code()
     except (Exception, SystemExit) as error:
         raise _raised(error, when) from error
     finally:
+        os.chdir(working_folder)  # where the script, the labels and the plot are sought
         tensors = tensors_in(io.BytesIO(_PRINTED.getvalue()))
         _PRINTED.seek(0)
         _PRINTED.truncate()
@@ -90,15 +95,31 @@ def imported(path: str, name: str) -> Iterator[Function]:
     sys.path.insert(0, str(file.parent))
     sys.argv = [path]
     sys.modules.setdefault(file.stem, module)
+
+    def load() -> str:
+        exec(compile(source, file, "exec"), vars(module))
+        return os.getcwd()
+
     try:
-        _run_users_code(lambda: exec(compile(source, file, "exec"), vars(module)), f"importing {path}")
+        folder, _ = _run_users_code(load, f"importing {path}")
         function = getattr(module, name, None)
         if not callable(function):
             raise ValueError(f"{path} has no function {name}(x): write one, or name it as {path}:NAME")
-        yield function
+        yield _in_folder(folder, function)
     finally:
         sys.path[:], sys.argv = search_path, arguments
         _forget_neighbours(file.parent, modules)
+
+
+def _in_folder(folder: str, function: Function) -> Function:
+    """Training code may change the working folder at import, and open its files from there later."""
+
+    @functools.wraps(function)
+    def call(*arguments: object) -> object:
+        os.chdir(folder)
+        return function(*arguments)
+
+    return call
 
 
 def _forget_neighbours(folder: Path, kept: set[str]) -> None:
@@ -118,9 +139,8 @@ def parameter_names(function: Function) -> list[str]:
     except ValueError:
         return ["x"]
     positional = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
-    return [item.name for item in parameters if item.kind in positional and item.default is item.empty] or [
-        "x"
-    ]
+    required = [item.name for item in parameters if item.kind in positional and item.default is item.empty]
+    return required or ["x"]
 
 
 def _is_array(item: object) -> bool:
