@@ -42,7 +42,7 @@ def pytest_configure(config: pytest.Config) -> None:
         value = config.getoption(option)
         if option in words and os.path.exists(value) and _misses_configuration(config):
             raise pytest.UsageError(
-                f"write {option}={value}: after a space, pytest looks for your configuration file in that place"
+                f"write {option}={value}: after a space, pytest seeks your configuration file there"
             )
 
 

@@ -13,6 +13,15 @@ _CHUNK = 1 << 16
 
 
 @contextlib.contextmanager
+def naming(name: str) -> Iterator[None]:
+    """Put the name of a file before a ValueError that is raised meanwhile."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{name}: {error}") from None
+
+
+@contextlib.contextmanager
 def open_input(path: str, progress: Progress) -> Iterator[BinaryIO]:
     """`path`, or stdin for `-`, as a seekable file. A ValueError raised meanwhile gets the file's name."""
     if path == "-" and (sys.stdin is None or sys.stdin.isatty()):
@@ -29,7 +38,5 @@ def open_input(path: str, progress: Progress) -> Iterator[BinaryIO]:
                 file.write(chunk)
                 progress.update(file.tell(), None)
             file.seek(0)
-        try:
+        with naming("stdin" if path == "-" else path):
             yield file
-        except ValueError as error:
-            raise ValueError(f"{'stdin' if path == '-' else path}: {error}") from None

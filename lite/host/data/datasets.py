@@ -10,6 +10,7 @@ from typing import Union
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lite.host._base.inputs import naming
 from lite.host.data import labels
 from lite.host.data.archives import NPY_MAGIC, Array, is_archive, read_arrays, split_name
 from lite.host.data.folders import read_folder
@@ -61,7 +62,5 @@ def read_dataset(source: str | ArrayLike | Mapping[str, ArrayLike]) -> Dataset:
     if not isinstance(source, str):
         return Dataset("arrays", {"": np.asarray(source)})
     path, name = split_name(source)
-    try:
+    with naming(path):
         return _read(path, name)
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None

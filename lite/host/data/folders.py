@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lite.host._base.extras import require
+from lite.host._base.inputs import naming
 from lite.host.data import labels
 from lite.host.data.archives import Array, read_arrays
 
@@ -111,10 +112,8 @@ def _read_all(files: Sequence[Path], names: Sequence[str]) -> tuple[str, list[Ar
     require(formats[0].module)
     found: list[_File] = []
     for path, name in zip(files, names):
-        try:
+        with naming(name):
             found.append(formats[0].read(path))
-        except ValueError as error:
-            raise ValueError(f"{name}: {error}") from None
         if not found[-1].values.size:
             raise ValueError(f"{name} is empty")
         if found[-1].encoding != found[0].encoding:

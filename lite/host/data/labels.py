@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lite.host._base.inputs import naming
 from lite.host.data.archives import NPY_MAGIC, Array, is_archive, read_arrays, split_name
 from lite.host.data.tables import LABEL_NAMES, is_number, label_column, read_table
 
@@ -116,12 +117,9 @@ def read_labels(source: str | ArrayLike, count: int) -> Labels:
     if not isinstance(source, str):
         return _from_array(np.array(np.asarray(source).tolist()), count)  # pandas keeps names as objects
     path, name = split_name(source)
-    try:
-        with open(path, "rb") as file:
-            head = file.read(len(NPY_MAGIC))
-            if not is_archive(head):
-                return _from_table(head + file.read(), count)
-            file.seek(0)
-            return _from_archive(read_arrays(file, name), count)
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
+    with naming(path), open(path, "rb") as file:
+        head = file.read(len(NPY_MAGIC))
+        if not is_archive(head):
+            return _from_table(head + file.read(), count)
+        file.seek(0)
+        return _from_archive(read_arrays(file, name), count)

@@ -95,6 +95,17 @@ def _is_heading(table: Table) -> bool:
     return has_a_name or any("." in cell for cell in later_cells)
 
 
+def _refuse_doubtful_first_row(table: Table, labels_at: int) -> None:
+    """Columns may be named by numbers, as a spectrum's are. Their line then looks like a class of one."""
+    first, *later = (row[labels_at] for row in table.rows)
+    labels_repeat = 2 * len(set(later)) <= len(later)
+    if labels_repeat and first not in later:
+        raise ValueError(
+            f"line {table.lines[0]} may be the columns' names or the only sample of {first[:40]!r}: "
+            "name the column of labels `label`, in a first line"
+        )
+
+
 def label_column(heading: list[str]) -> int | None:
     """The column that `heading` names for labels. Beside `x` or `z`, a `y` is an axis."""
     names = [name.lstrip("# ").lower() for name in heading]
@@ -150,7 +161,8 @@ def samples_in(table: Table) -> TableSamples:
     rows, lines = table.rows, table.lines
     names = [str(column + 1) for column in range(width)]
     labels_at = None
-    if _is_heading(table):
+    has_heading = _is_heading(table)
+    if has_heading:
         names, rows, lines = rows[0][:width], rows[1:], lines[1:]
         labels_at = label_column(names)
     if not rows:
@@ -161,6 +173,8 @@ def samples_in(table: Table) -> TableSamples:
         # Text that never repeats is a file's name or a time.
         repeating = [column for column in texts if 1 < len({row[column] for row in rows}) < len(rows)]
         labels_at = repeating[0] if len(repeating) == 1 else None
+    if labels_at is not None and not has_heading:
+        _refuse_doubtful_first_row(table, labels_at)
     unused = {*texts, 0} if names[0].lower() in _INDEX_NAMES else {*texts}
     features = [column for column in range(width) if column not in unused and column != labels_at]
     if not features:

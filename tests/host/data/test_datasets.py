@@ -86,6 +86,10 @@ def test_a_table_tells_its_lines_and_what_was_left_out():
         ("Monday's walk\n\na,b\n1,2\n", "line 3 has 2 cells, but line 1 has 1"),
         ("a,label\n1,walk\n2,\n", "line 3 has no label"),
         ("a,label,class\n1,2,3\n", "label and class could each hold the labels"),
+        (
+            "410,435,fruit\n1,2,fig\n3,4,fig\n",
+            "line 1 may be the columns' names or the only sample of 'fruit'",
+        ),
         ("a,b\n", "there are no samples"),
         ("\n", "it is empty"),
         (b"\x89PNG\0", "not a .npy or .npz file, nor a table"),

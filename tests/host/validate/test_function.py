@@ -1,11 +1,17 @@
 """Training code as the reference."""
 
+import json
+import os
+import shlex
+import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
+
+from tests.harness import toolchain
 
 TRAIN = """
     import numpy as np
@@ -169,3 +175,20 @@ def test_a_reference_that_changes_the_working_folder_keeps_that_to_itself(valida
     """
     done = validate("--plot=report.png", reference=reference, code="def predict(x): return x")
     assert done.status == 1 and Path("report.png").exists()
+
+
+def test_whatever_a_reference_does_with_stdout_the_json_stays_whole():
+    Path("train.py").write_text(
+        "import io, os, sys\n"
+        "sys.stdout = io.TextIOWrapper(sys.stdout.buffer, 'utf-8')\n"
+        "def predict(x):\n"
+        "    os.write(1, b'from C\\n')\n"
+        "    os.write(sys.stdout.fileno(), b'by number\\n')\n"
+        "    return x\n"
+    )
+    Path("same.py").write_text("def predict(x): return x")
+    command = [sys.executable, "-m", "lite", "validate", "train.py", "same.py", "samples.npy", "--json"]
+    command += "--interpreter", shlex.join(toolchain.interpreter("current"))
+    environment = {**os.environ, "PYTHONPATH": str(toolchain.ROOT)}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
+    assert json.loads(done.stdout)["passed"] and done.stderr.count("from C\nby number\n") == 10

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Union
 
-from lite.host.compare.wording import listing
+from lite.host.compare.wording import counted, listing
 from lite.host.data.labels import Labels
 
 Name = Union[int, str]
@@ -96,8 +96,8 @@ def readings(labels: Labels, own: Sequence[Name] | None, count: int | None) -> l
     if numbers:
         raise ValueError(f"the labels run from {known[0]} to {known[-1]}, but the model has {count} classes")
     raise ValueError(
-        f"the labels have {len(known)} names ({shown}) and the model {count} classes, so which is which "
-        "would be a guess: give one name for each class, or class numbers"
+        f"the labels have {counted(len(known), 'name')} ({shown}) and the model {count} classes, "
+        "so which is which would be a guess: give one name for each class, or class numbers"
     )
 
 

@@ -7,6 +7,7 @@ import contextlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from lite.host._base.inputs import naming
 from lite.host._base.progress import Progress
 from lite.host.commands._options import options_of
 from lite.host.commands.validate import _labels, _samples
@@ -83,15 +84,9 @@ def inputs_of(reference: Reference, sample: _samples.Sample) -> Run:
     return {spec.name: from_spec(array, spec) for spec, array in zip(reference.inputs, sample)}
 
 
-@contextlib.contextmanager
-def _named(source: object) -> Iterator[None]:
-    """Put the name of a file before what is wrong with it."""
-    try:
-        yield
-    except ValueError as error:
-        if isinstance(source, str):
-            raise ValueError(f"{source}: {error}") from None
-        raise
+def _named(source: object) -> contextlib.AbstractContextManager[None]:
+    """A test may give an array in place of a file, and that has no name."""
+    return naming(source) if isinstance(source, str) else contextlib.nullcontext()
 
 
 def _check_tolerances(options: Options, is_known: Callable[[str], object]) -> None:

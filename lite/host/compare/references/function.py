@@ -36,8 +36,21 @@ _LIBRARIES = tuple(
 )
 _INSTALLED = re.compile(r"[\\/](site|dist)-packages[\\/]")
 
-# The user's stdout. It is the same in every call, since a logger that was made at import keeps it.
-_PRINTED = io.BytesIO()
+_STDOUT, _STDERR = 1, 2  # file descriptors
+
+
+class _Printed(io.BytesIO):
+    """The bytes behind the user's stdout."""
+
+    def close(self) -> None:
+        """Stay open. A script's own wrapper around `sys.stdout.buffer` closes it when it is dropped."""
+
+    def fileno(self) -> int:
+        return _STDERR
+
+
+# It is the same in every call, since a logger that was made at import keeps it.
+_PRINTED = _Printed()
 _CONSOLE = io.TextIOWrapper(_PRINTED, "utf-8", "backslashreplace", write_through=True)
 
 
@@ -58,16 +71,28 @@ def _raised(error: BaseException, when: str) -> ValueError:
     return ValueError(f"{when}, the reference raised {what}{place}")
 
 
+@contextlib.contextmanager
+def _isolated() -> Iterator[None]:
+    """Keep the user's code off our stdout, as well as its C and its child processes. Undo its `chdir`."""
+    working_folder, stdout = os.getcwd(), os.dup(_STDOUT)
+    try:
+        os.dup2(_STDERR, _STDOUT)
+        with contextlib.redirect_stdout(_CONSOLE):
+            yield
+    finally:
+        os.dup2(stdout, _STDOUT)
+        os.close(stdout)
+        os.chdir(working_folder)
+
+
 def _run_users_code(code: Callable[[], _T], when: str) -> tuple[_T, Run]:
     """What `code` returns and what it captures. All else that it prints goes to stderr."""
-    working_folder = os.getcwd()
     try:
-        with contextlib.redirect_stdout(_CONSOLE):
+        with _isolated():
             result = code()
     except (Exception, SystemExit) as error:
         raise _raised(error, when) from error
     finally:
-        os.chdir(working_folder)  # where the script, the labels and the plot are sought
         tensors = tensors_in(io.BytesIO(_PRINTED.getvalue()))
         _PRINTED.seek(0)
         _PRINTED.truncate()
