@@ -3,6 +3,8 @@
 import sys
 
 MICROPYTHON = sys.implementation.name == "micropython"
+if sys.implementation.name == "circuitpython":
+    raise ImportError("lite needs MicroPython or CPython, and does not run on CircuitPython")
 
 # Names for annotations and base classes. `compat.pyi` gives them their meaning.
 T = 0

@@ -139,7 +139,7 @@ def main(target, *arguments):
     if TARGETS[target].runner != "firmware":
         start, environment = command(target)
         return subprocess.call([*start, *_without_checkout(arguments)], env=environment)
-    arguments = [Path(each).resolve() if os.path.exists(each) else each for each in arguments]
+    arguments = [Path(word).resolve() if os.path.exists(word) else word for word in arguments]
     done = run(target, *arguments, check=False)
     sys.stdout.buffer.write(done.stdout + done.stderr)
     return done.returncode

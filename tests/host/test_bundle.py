@@ -1,5 +1,7 @@
 import json
 import runpy
+import subprocess
+import sys
 
 import pytest
 
@@ -305,3 +307,9 @@ print(log.dropped)
     library = targets.bundle("--board", "samd21")
     lines = size.run_installed(library, script).decode().splitlines()
     assert lines == ["[app][INFO][1] a\\n   -10 0x10000000000", "[app][ERROR] KeyError: k", "1"]
+
+
+def test_circuitpython_is_refused_by_name():
+    script = "import sys; sys.implementation.name = 'circuitpython'; import lite.log"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stderr.endswith("and does not run on CircuitPython\n")

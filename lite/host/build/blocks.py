@@ -5,6 +5,7 @@ The counts are littlefs's, which are never below FAT's. Both are tested against 
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import PurePosixPath
@@ -17,7 +18,7 @@ _ENTRY = 48  # bytes for a name in a folder, at most
 
 def of_file(size: int, block_size: int) -> int:
     """The blocks for `size` bytes. Each but the first starts with pointers to earlier ones."""
-    count = -(-size // block_size)
+    count = math.ceil(size / block_size)
     while count * block_size - _pointers(count) * _POINTER < size:
         count += 1
     return count
@@ -31,8 +32,9 @@ def _pointers(blocks: int) -> int:
 
 def of_tree(sizes: Mapping[str, int], block_size: int) -> int:
     """The blocks for files of these sizes, by relative path, and for the folders in their paths."""
-    paths = {each for path in map(PurePosixPath, sizes) for each in (path, *path.parents) if each.name}
+    files = [PurePosixPath(path) for path in sizes]
+    paths = {*files, *(folder for file in files for folder in file.parents if folder.name)}
     entries = Counter(path.parent for path in paths if path.parent.name)
     per_pair = block_size // 2 // _ENTRY  # a pair that is half full splits
-    pairs = sum(-(-count // per_pair) for count in entries.values())
+    pairs = sum(math.ceil(count / per_pair) for count in entries.values())
     return pairs * FOLDER + sum(of_file(size, block_size) for size in sizes.values())

@@ -37,8 +37,8 @@ def _link(roots: tuple[str, ...], is_small: bool, **settings: object) -> dict[st
 def linked(board: Board, features: Sequence[str], arch: str | None, **overrides: object) -> list[Module]:
     """The source of a bundle's files. `overrides` replace values of `lite._base.config`.
 
-    But for the small logger, a file does not depend on the features chosen, so bundles of one version for
-    one board can be installed over each other.
+    With the heap-free logger, a file does not depend on the features chosen. So such bundles of one version
+    for one board can be installed over each other.
     """
     settings = {name: value for name, value in vars(config).items() if name.isupper()}
     if unknown := overrides.keys() - settings.keys():

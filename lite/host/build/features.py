@@ -92,7 +92,7 @@ def modules() -> dict[str, Module]:
 
 
 def _statements(node: ast.AST) -> Iterator[ast.AST]:
-    """The statements under `node`, in functions too, less those that only a type checker follows."""
+    """Yield the statements under `node`, in functions too, except those that only a type checker follows."""
     children: Iterable[ast.AST] = ast.iter_child_nodes(node)
     if isinstance(node, ast.If) and ast.unparse(node.test).lstrip("_") == "TYPE_CHECKING":
         children = node.orelse

@@ -62,7 +62,8 @@ def packed(bundle: Bundle) -> dict[str, bytes]:
     """The one file that stands for all of `bundle`, by path."""
     rest = {path.removeprefix("lite"): mpy for path, mpy in bundle.files.items() if path != _INIT}
     total = sum(map(len, rest.values()))
-    places = dict(zip(rest, itertools.accumulate(map(len, rest.values()), initial=-total)))
+    offsets = itertools.accumulate(map(len, rest.values()), initial=-total)
+    places = dict(zip(rest, offsets))
     places.update((str(folder), 0) for path in rest for folder in PurePosixPath(path).parents)
     init = bundle.modules[_INIT]
     loader = dataclasses.replace(init, source=init.source + _LOADER % places)

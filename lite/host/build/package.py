@@ -64,7 +64,7 @@ def _own_files(folder: Path) -> set[str]:
 
 
 def _replace(file: Path, data: bytes) -> None:
-    """Write `file` whole or not at all: a later run would not know part of it for its own."""
+    """Write `file` whole or not at all: a later run would take a partial file for someone else's."""
     file.parent.mkdir(parents=True, exist_ok=True)
     partial = file.with_name(f".{file.name}.{os.getpid()}")
     try:
@@ -75,11 +75,12 @@ def _replace(file: Path, data: bytes) -> None:
 
 
 def contents(modules: dict[str, bytes], installed: dict[str, bytes], romfs: bool) -> dict[str, bytes]:
-    """The files of a bundle's folder, but for its index. `installed` is `modules`, packed or not."""
+    """The files of a bundle's folder, except its index. `installed` is `modules`, packed or not."""
     files = dict(installed)
-    if installed != modules:
+    is_packed = installed != modules
+    if is_packed:
         files.update({f"{_FROZEN}/{path}": mpy for path, mpy in modules.items()})
-    files["manifest.py"] = _manifest("." if installed == modules else _FROZEN, list(modules)).encode()
+    files["manifest.py"] = _manifest(_FROZEN if is_packed else ".", list(modules)).encode()
     if romfs:
         files[ROMFS_NAME] = romfs_image(modules)
     return files
@@ -93,7 +94,8 @@ def write(folder: Path, files: dict[str, bytes]) -> None:
     own = _own_files(folder)
     for path in files:
         file = folder / path
-        if os.path.lexists(file) and path not in own and not _matches(file, _digest(files[path])):
+        is_replaceable = path in own or _matches(file, _digest(files[path]))
+        if os.path.lexists(file) and not is_replaceable:
             raise ValueError(f"{file} is not as lite bundle wrote it: move it, or choose another --out")
         for parent in file.parents:
             if os.path.lexists(parent) and not parent.is_dir():

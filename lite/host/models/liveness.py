@@ -30,10 +30,10 @@ def peak(steps: Sequence[Step[Value]], sizes: Mapping[Value, int]) -> tuple[int,
     for value in first:
         change[first[value]] += sizes.get(value, 0)
         change[last[value] + 1] -= sizes.get(value, 0)
-    live = most = 0
+    live = highest = 0
     label = None
-    for step, more in zip(steps, change):
-        live += more
-        if live + step.inner > most:
-            most, label = live + step.inner, step.label
-    return most, label
+    for step, growth in zip(steps, change):
+        live += growth
+        if live + step.inner > highest:
+            highest, label = live + step.inner, step.label
+    return highest, label

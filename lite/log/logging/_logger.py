@@ -47,7 +47,7 @@ def _level_method(level: int, exc_info: bool = False) -> "_Method":
         self: "Logger", msg: object, *args: object, exc_info: object = exc_info, **options: object
     ) -> None:
         """As `log`, at the level of this method's name."""
-        if level >= self.getEffectiveLevel() and not self.disabled:  # `isEnabledFor`, less a call
+        if level >= self.getEffectiveLevel() and not self.disabled:  # `isEnabledFor`, without the call
             self._log(level, msg, args, exc_info, options)
 
     return method  # type: ignore[return-value]
@@ -92,7 +92,7 @@ class Logger:
     warning = _level_method(WARNING)
     error = _level_method(ERROR)
     critical = _level_method(CRITICAL)
-    exception = _level_method(ERROR, True)
+    exception = _level_method(ERROR, exc_info=True)
 
     def log(self, level: int, msg: object, *args: object, exc_info: object = None, **options: object) -> None:
         """Log `msg % args`, then the traceback of `exc_info`. Of other keywords, only `extra` counts."""

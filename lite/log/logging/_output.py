@@ -43,14 +43,15 @@ class Output:
             self = Output._as_handler(self)
         shared = get(None)
         ours = Output.current._sink
-        others, floor = [], TRACE if insist else None
+        others = []
+        our_level = TRACE if insist else None
         for sink, level in shared._added:
             if sink is ours or sink is self.stream:
-                floor = level
+                our_level = level
             else:
                 others.append((sink, level))
-        if floor is not None:
-            shared._set_sinks([(self._sink, floor)] + others)
+        if our_level is not None:
+            shared._set_sinks([(self._sink, our_level)] + others)
         Output.current = self
         return self
 

@@ -31,8 +31,9 @@ def _reach(program: Program, roots: Iterable[str]) -> tuple[dict[str, ast.Module
         imports = imports_in(tree)
         needed = origins(imports, program.modules)
         lazy |= origins(set(imports).difference(tree.body), program.modules)
-        public |= whole_modules(imports, program.modules) | {each for each in needed if "._" not in each}
-        public |= {parent for each in public for parent in parents(each)}
+        public |= whole_modules(imports, program.modules)
+        public |= {other for other in needed if "._" not in other}
+        public |= {parent for module in public for parent in parents(module)}
         pending = (pending | needed | public) - folded.keys()
     for name in public:
         folded[name].offer_constants()
@@ -43,7 +44,7 @@ def _place(unit: str, public: Collection[str], folders: Collection[str]) -> str:
     """The name of `unit` in a bundle. A private one moves up into the nearest folder that is there."""
     if unit in public:
         return unit
-    folder = next(each for each in parents(unit) if each in folders)
+    folder = next(parent for parent in parents(unit) if parent in folders)
     return f"{folder}._" + "_".join(part.lstrip("_") for part in unit[len(folder) + 1 :].split("."))
 
 
@@ -55,7 +56,7 @@ def _relative(origin: str, package: str) -> tuple[int, str | None]:
     return level, origin[len(package) + 1 :] or None
 
 
-def _bare(node: ast.expr) -> ast.expr:
+def _without_brackets(node: ast.expr) -> ast.expr:
     """`ast.unparse` writes `a, b = (b, a)`, and only without the brackets does MicroPython build no tuple."""
     if isinstance(node, ast.Tuple) and len(node.elts) > 1:
         return ast.Name(", ".join(map(ast.unparse, node.elts)), ast.Load())
@@ -67,7 +68,8 @@ def _source(tree: ast.Module, package: str, places: Mapping[str, str]) -> str:
         if isinstance(node, ast.ImportFrom) and node.module and node.module in places:
             node.level, node.module = _relative(places[node.module], package)
         elif isinstance(node, ast.Assign):
-            node.targets, node.value = list(map(_bare, node.targets)), _bare(node.value)
+            node.targets = list(map(_without_brackets, node.targets))
+            node.value = _without_brackets(node.value)
     return ast.unparse(tree)
 
 

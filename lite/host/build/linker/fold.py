@@ -40,7 +40,7 @@ def _literal(value: object) -> ast.expr:
 
 
 def _is_arithmetic(node: ast.expr) -> bool:
-    return all(isinstance(each, _ARITHMETIC) for each in ast.walk(node))
+    return all(isinstance(part, _ARITHMETIC) for part in ast.walk(node))
 
 
 class _Simplifier(ast.NodeTransformer):
@@ -88,7 +88,7 @@ class _Folder(_Simplifier):
     def generic_visit(self, node: ast.AST) -> ast.AST:
         had_finally = isinstance(node, ast.Try) and bool(node.finalbody)
         super().generic_visit(node)
-        for block in ("body", "finalbody")[: 1 + had_finally]:
+        for block in ["body", "finalbody"] if had_finally else ["body"]:
             if getattr(node, block, None) == [] and not isinstance(node, ast.Module):
                 setattr(node, block, [ast.Pass()])
         return node
@@ -101,7 +101,10 @@ class _Folder(_Simplifier):
 
     def visit_ImportFrom(self, node: ast.ImportFrom) -> list[ast.stmt]:
         constants, rest = self.program.split_import(self.module, node)
-        return [*(assignment(each.asname or each.name, _literal(value)) for each, value in constants), *rest]
+        return [
+            *(assignment(alias.asname or alias.name, _literal(value)) for alias, value in constants),
+            *rest,
+        ]
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)
@@ -112,12 +115,8 @@ class _Folder(_Simplifier):
         """To viper `a, b = 0, 1` unpacks a constant tuple, whose items are objects: assign one by one."""
         self.generic_visit(node)
         left, right = node.targets[0], node.value
-        if (
-            self.viper
-            and len(node.targets) == 1
-            and isinstance(left, ast.Tuple)
-            and isinstance(right, ast.Tuple)
-        ):
+        is_single_in_viper = self.viper and len(node.targets) == 1
+        if is_single_in_viper and isinstance(left, ast.Tuple) and isinstance(right, ast.Tuple):
             if len(left.elts) == len(right.elts) and _is_arithmetic(right):
                 return [ast.Assign([one], value, lineno=0) for one, value in zip(left.elts, right.elts)]
         return node
@@ -142,14 +141,14 @@ class _Folder(_Simplifier):
         return node
 
     def visit_FunctionDef(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> ast.AST:
-        around = self.viper
-        if any(ast.unparse(each).startswith("micropython.") for each in node.decorator_list):
+        was_viper = self.viper
+        if any(ast.unparse(decorator).startswith("micropython.") for decorator in node.decorator_list):
             self.viper = False  # it names its own emitter
         node.returns = self.annotation(node.returns)
         if self.viper:
             node.decorator_list.append(ast.parse("micropython.viper", mode="eval").body)
         self.generic_visit(node)
-        self.viper = around
+        self.viper = was_viper
         return node
 
     visit_AsyncFunctionDef = visit_FunctionDef
@@ -162,11 +161,11 @@ class Program:
         self.modules = modules
         self.native = bool(settings["NATIVE"])
         self._given = {_COMPAT: {"MICROPYTHON": True}, _CONFIG: settings}
-        self._settled: dict[str, Folded] = {}
+        self._parsed: dict[str, Folded] = {}
 
     def fold(self, name: str) -> Folded:
-        """The module of that name. Ask once for each."""
-        module, folded = self.modules[name], self._settle(name)
+        """Fold the module of that name. This changes its tree, so call it once for a module."""
+        module, folded = self.modules[name], self._parse(name)
         nodes = [node for node in global_nodes(folded.tree) if name_of(node) in folded.constants]
         if assigned := bound_by(nodes):
             raise ValueError(f"{module.path} assigns the constant {assigned[0]} twice")
@@ -182,21 +181,21 @@ class Program:
         if origin in self._given:
             values, rest = self._given[origin], []
         else:
-            values = self._settle(origin).constants if origin in self.modules else {}
-            rest = [each for each in node.names if each.name not in values]
-        constants = [(each, values[each.name]) for each in node.names if each.name in values]
+            values = self._parse(origin).constants if origin in self.modules else {}
+            rest = [alias for alias in node.names if alias.name not in values]
+        constants = [(alias, values[alias.name]) for alias in node.names if alias.name in values]
         return constants, [ast.ImportFrom(origin, rest, 0)] if rest else []
 
-    def _settle(self, name: str) -> Folded:
+    def _parse(self, name: str) -> Folded:
         """Parse a module, and take the constants out of its top level."""
-        if name not in self._settled:
+        if name not in self._parsed:
             if name in self._given:
                 raise ValueError(f"a bundle has no {name}: write `from {name} import NAME`")
             module = self.modules[name]
             source = module.source.replace(_MARK, _MARK[2:]) if self.native else module.source
-            self._settled[name] = folded = Folded(ast.parse(source, module.path))
+            self._parsed[name] = folded = Folded(ast.parse(source, module.path))
             folded.tree.body = list(self._top_level(module, folded, folded.tree.body))
-        return self._settled[name]
+        return self._parsed[name]
 
     def _top_level(self, module: Module, folded: Folded, body: list[ast.stmt]) -> Iterator[ast.stmt]:
         for node in body:
@@ -206,18 +205,18 @@ class Program:
                 yield from self._top_level(module, folded, node.body if node.test.value else node.orelse)
             elif isinstance(node, ast.ImportFrom):
                 constants, rest = self.split_import(module, node)
-                for each, value in constants:
-                    folded.constants[each.asname or each.name] = value
-                    if each.asname != each.name:  # `import NAME as NAME` offers it again
-                        folded.borrowed.add(each.asname or each.name)
+                for alias, value in constants:
+                    folded.constants[alias.asname or alias.name] = value
+                    if alias.asname != alias.name:  # `import NAME as NAME` offers it again
+                        folded.borrowed.add(alias.asname or alias.name)
                 yield from rest
             elif not _define(node, folded.constants):
                 yield node
 
 
 def _with_values(node: ast.expr, constants: Mapping[str, object]) -> ast.expr:
-    reads = (each for each in ast.walk(node) if isinstance(each, ast.Name) and is_read(each))
-    values: dict[ast.AST, object] = {each: constants[each.id] for each in reads if each.id in constants}
+    reads = (part for part in ast.walk(node) if isinstance(part, ast.Name) and is_read(part))
+    values: dict[ast.AST, object] = {read: constants[read.id] for read in reads if read.id in constants}
     simplified: ast.expr = _Simplifier(values).visit(node)
     return simplified
 
@@ -247,9 +246,9 @@ def _define(node: ast.stmt, constants: dict[str, object]) -> bool:
 
 def _is_derived(value: ast.expr, constants: Mapping[str, object]) -> bool:
     """Whether `value` is arithmetic on named numbers. A table that holds some is not."""
-    others = [each for each in ast.walk(value) if not isinstance(each, _ARITHMETIC)]
-    if not others or not all(isinstance(constants.get(name_of(each) or ""), int) for each in others):
+    others = [part for part in ast.walk(value) if not isinstance(part, _ARITHMETIC)]
+    if not others or not all(isinstance(constants.get(name_of(part) or ""), int) for part in others):
         return False
     parts = list(ast.walk(value))
-    literals = (each.value for each in parts if isinstance(each, ast.Constant))
-    return all(isinstance(each, int) for each in literals) and ast.Tuple not in map(type, parts)
+    literals = (part.value for part in parts if isinstance(part, ast.Constant))
+    return all(isinstance(literal, int) for literal in literals) and ast.Tuple not in map(type, parts)

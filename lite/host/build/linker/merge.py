@@ -47,8 +47,12 @@ class Merger:
         for node in self._trees[module].body:
             if isinstance(node, (ast.Import, ast.ImportFrom)):
                 origin = getattr(node, "module", "")
-                declared = (each for each in self._nodes.get(origin, ()) if isinstance(each, ast.Global))
-                changing = {name for each in declared for name in each.names}
+                declared = (
+                    statement
+                    for statement in self._nodes.get(origin, ())
+                    if isinstance(statement, ast.Global)
+                )
+                changing = {name for statement in declared for name in statement.names}
                 for alias in node.names:
                     name = str(name_of(alias))
                     same_name = alias.asname in (None, alias.name)
@@ -130,8 +134,8 @@ def _without_repeated_imports(body: list[ast.stmt]) -> Iterator[ast.stmt]:
     for node in body:
         if isinstance(node, (ast.Import, ast.ImportFrom)):
             origin = getattr(node, "module", None)
-            aliases = {(origin, each.name, name_of(each)): each for each in node.names}
-            node.names = [each for key, each in aliases.items() if key not in seen]
+            aliases = {(origin, alias.name, name_of(alias)): alias for alias in node.names}
+            node.names = [alias for key, alias in aliases.items() if key not in seen]
             seen.update(aliases)
             if isinstance(node, ast.ImportFrom) and firsts.setdefault(origin, node) is not node:
                 firsts[origin].names += node.names

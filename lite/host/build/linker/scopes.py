@@ -83,7 +83,7 @@ def _globals_among(nodes: list[ast.AST], hidden: set[str], enclosing: set[str]) 
             yield from _globals_of_class(node, enclosing)
         elif isinstance(node, _SCOPES):
             inner = in_scope(_split(node)[1])
-            declared = {name for each in inner if isinstance(each, ast.Global) for name in each.names}
+            declared = {name for child in inner if isinstance(child, ast.Global) for name in child.names}
             local = enclosing.union(bound_by(inner)) - declared
             yield from _globals_among(inner, local, local)
 

@@ -120,14 +120,14 @@ class _Walk:
         codes, counts = self.types(graph)
         floats = {name for name in used if not scope.get(name) and KINDS[codes.get(name, 0)] in "f-"}
         fusion = qdq.fuse([node for node, _ in read], floats, set(outputs))
-        self.is_fused |= bool(fusion.like)
+        self.is_fused |= bool(fusion.typed_like)
         for step in steps:
-            step.values = [fusion.home.get(name, name) for name in step.values]
+            step.values = [fusion.buffer_of.get(name, name) for name in step.values]
         sizes = {}
         for name, is_weight in own.items():
-            if is_weight or name in fusion.home:
+            if is_weight or name in fusion.buffer_of:
                 continue
-            code = codes.get(fusion.like.get(name, name))
+            code = codes.get(fusion.typed_like.get(name, name))
             if code and name in counts:
                 sizes[name] = byte_size(code, counts[name])
             else:

@@ -1,6 +1,6 @@
 """How an int8 runtime holds the values of a QDQ graph.
 
-Such a graph spells a quantized operator as a float one between DequantizeLinear and QuantizeLinear.
+Such a graph writes a quantized operator as a float one between DequantizeLinear and QuantizeLinear.
 The runtime fuses the three, so the floats between them never exist.
 """
 
@@ -29,11 +29,12 @@ class Node(NamedTuple):
 
 @dataclass
 class Fusion:
-    """`like` gives, for each float that is held as integers, a quantized value that has its type.
-    `home` gives, for each value that needs no buffer, the one whose buffer it is."""
+    """What fusing does to a graph's values."""
 
-    like: dict[str, str] = field(default_factory=dict)
-    home: dict[str, str] = field(default_factory=dict)
+    # For each float that is held as integers, a quantized value of the same type.
+    typed_like: dict[str, str] = field(default_factory=dict)
+    # For each value that needs no buffer of its own, the value whose buffer it uses.
+    buffer_of: dict[str, str] = field(default_factory=dict)
 
 
 class _Graph:
@@ -49,8 +50,8 @@ class _Graph:
     def float_inputs(self, node: Node) -> list[str]:
         return [name for name in node.inputs if name in self.floats]
 
-    def is_tail(self, node: Node) -> bool:
-        """Whether the operator before takes this on: a clamp, or the addition of a bias."""
+    def is_absorbed(self, node: Node) -> bool:
+        """Whether the operator before it does its work too. That is so for a clamp, or for adding a bias."""
         return node.operator in _CLAMPS or (node.operator == "Add" and len(self.float_inputs(node)) == 1)
 
     def read_only_by(self, name: str, nodes: Collection[int]) -> bool:
@@ -64,7 +65,7 @@ class _Graph:
             for name in node.outputs:
                 if self.readers[name] and self.read_only_by(name, onward):
                     found[name] = onward[self.readers[name][0]]
-            passes = node.operator in _MOVERS or self.is_tail(node)
+            passes = node.operator in _MOVERS or self.is_absorbed(node)
             if node.outputs and node.operator == _QUANTIZE:
                 onward[at] = node.outputs[0]
             elif node.outputs and passes and all(name in found for name in node.outputs):
@@ -83,9 +84,8 @@ class _Graph:
             if node.operator == _DEQUANTIZE:
                 like.update(zip(node.outputs, node.inputs))
             elif needed and all(name in like for name in needed):
-                if node.operator in {_QUANTIZE, *_MOVERS} or all(
-                    name in destinations for name in node.outputs
-                ):
+                is_quantized_next = all(name in destinations for name in node.outputs)
+                if is_quantized_next or node.operator in {_QUANTIZE, *_MOVERS}:
                     integer.add(at)
                     like.update((name, destinations.get(name, like[needed[0]])) for name in node.outputs)
         return integer, like
@@ -100,14 +100,15 @@ def fuse(nodes: Sequence[Node], floats: Collection[str], outputs: Collection[str
     )
     dequantized: set[str] = set()
     for node in nodes:
-        source, result = (graph.float_inputs(node) or node.inputs)[:1], node.outputs[:1]
+        source = (graph.float_inputs(node) or node.inputs)[:1]
+        result = node.outputs[:1]
         if node.operator == _DEQUANTIZE:
             dequantized.update(result)
-            in_place = all(name in fusion.like for name in result)
+            in_place = all(name in fusion.typed_like for name in result)
         else:
-            fresh = all(name in fusion.like and name not in dequantized for name in source)
-            absorbed = graph.is_tail(node) and all(name in fusion.like for name in result)
+            fresh = all(name in fusion.typed_like and name not in dequantized for name in source)
+            absorbed = graph.is_absorbed(node) and all(name in fusion.typed_like for name in result)
             in_place = fresh and (node.operator == _QUANTIZE or absorbed)
         if in_place and source and result:
-            fusion.home[result[0]] = fusion.home.get(source[0], source[0])
+            fusion.buffer_of[result[0]] = fusion.buffer_of.get(source[0], source[0])
     return fusion

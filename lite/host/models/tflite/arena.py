@@ -23,12 +23,12 @@ _ADVICE = "Convert it to full int8, with a representative dataset, or leave it a
 
 
 def _aligned(size: int | None) -> int:
-    return -(-(size or 0) // _ALIGNMENT) * _ALIGNMENT
+    return ((size or 0) + _ALIGNMENT - 1) // _ALIGNMENT * _ALIGNMENT
 
 
 def _channels(operator: Operator) -> int:
     """For how many channels an operator keeps a scale."""
-    weights = operator.inputs[1] if operator.inputs[1:] else None
+    weights = operator.inputs[1] if len(operator.inputs) > 1 else None
     if weights is None or not weights.shape:
         return 0
     if operator.kind in _CONVOLUTIONS:
