@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, BinaryIO
 
 from lite.host._base.encoding import is_utf16
+from lite.host._base.inputs import naming
 from lite.host._base.progress import Progress
 from lite.host.models import tflite
 from lite.host.models.interface import ModelFile
@@ -92,11 +93,8 @@ def _tflite_format(
     def open_network(path: str) -> Network:
         from lite.host.models.tflite.network import TfliteNetwork
 
-        try:
-            with open(path, "rb") as file:
-                return TfliteNetwork(unwrap(file.read()))
-        except ValueError as error:
-            raise ValueError(f"{path}: {error}") from None
+        with naming(path), open(path, "rb") as file:
+            return TfliteNetwork(unwrap(file.read()))
 
     return Format(suffixes, starts, ("numpy", "ai_edge_litert"), open_model, open_network)
 
