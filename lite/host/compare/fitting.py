@@ -173,6 +173,10 @@ def _as_output(result: Value, like: Value) -> Value:
     return replace(result, scale=like.scale, zero_point=like.zero_point)
 
 
+def _size_text(value: Value) -> str:
+    return shape_text(value.shape) if value.shape else "one number"
+
+
 def as_outputs(results: Sequence[Value], expected: Mapping[str, Value]) -> Run:
     """Name what a board's function returned. Each result stands for the next output with as many values."""
     remaining = iter(expected.items())
@@ -183,7 +187,7 @@ def as_outputs(results: Sequence[Value], expected: Mapping[str, Value]) -> Run:
                 outputs[name] = _as_output(result, like)
                 break
         else:
-            got = " and ".join(shape_text(value.shape) if value.shape else "one number" for value in results)
-            wanted = " and ".join(f"{name} {shape_text(value.shape)}" for name, value in expected.items())
-            raise ValueError(f"the script returned {got}, but the model gives {wanted}")
+            got = " and ".join(map(_size_text, results))
+            wanted = " and ".join(f"{_size_text(value)} for {name}" for name, value in expected.items())
+            raise ValueError(f"the script returned {got}, but the reference gives {wanted}")
     return outputs

@@ -43,8 +43,13 @@ def _error(step: Step) -> float:
     return step.errors.max_abs or 0.0
 
 
-def _is_more_than_float_noise(step: Step) -> bool:
-    return bool(step.aligned and _error(step) > _FLOAT_NOISE * peak(step.aligned[1].real()))
+def _may_hide_a_fault(step: Step) -> bool:
+    """Whether an output that passed is only a class's number, or is further off than float noise."""
+    if not step.aligned:
+        return False
+    reference = step.aligned[1]
+    is_class = reference.integer and not reference.quantized and reference.stored.size == 1
+    return is_class or _error(step) > _FLOAT_NOISE * peak(reference.real())
 
 
 def _rests_on_a_match(comparison: Comparison) -> bool:
@@ -190,7 +195,7 @@ class Validation:
         outputs.sort(key=_error, reverse=True)
         suspects = list({step.run: None for step in outputs if step.status in ("differs", "undecided")})
         if not suspects:
-            suspects = list({step.run: None for step in outputs if _is_more_than_float_noise(step)})
+            suspects = list({step.run: None for step in outputs if _may_hide_a_fault(step)})
             del suspects[_AT_FIRST:]
         if suspects and self.reference.has_state:  # only the same samples in order give the same again
             return list(range(max(suspects) + 1))

@@ -155,7 +155,7 @@ def test_a_script_that_stops(validate, where, impatient, statement, cause):
 @pytest.mark.parametrize(
     "statement, cause",
     [
-        ("return [0.5, 0.5]", r"returned \[2\], but the model gives probabilities \[1,10\]"),
+        ("return [0.5, 0.5]", r"returned \[2\], but the reference gives \[1,10\] for probabilities"),
         ("return None", "the result, a NoneType, makes no Tensor"),
         ("bytearray(1 << 28)", "MemoryError"),
     ],

@@ -151,10 +151,8 @@ def _explained(difference: Difference, heading: str, several_runs: bool) -> Iter
         yield f"{further if index else 'Cause'}: {cause.text}"
     differing = len(difference.steps)
     scope = f" in {diagnosis.runs} of the {differing} runs that differ" if differing > 1 else ""
-    if diagnosis.reproduced:
-        yield f"With that mistake, the model gives the board's values{scope}."
-    elif diagnosis.causes:
-        yield f"Undoing that makes the two agree{scope}."
+    if diagnosis.causes:
+        yield f"{diagnosis.proof}{scope}."
     else:
         yield from _unexplained(step, diagnosis)
 
