@@ -1,3 +1,3 @@
 """See what ML code does on a microcontroller. Import the part you need: this loads nothing."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
