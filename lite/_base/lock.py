@@ -43,9 +43,8 @@ try:
         raise ImportError
     from _thread import allocate_lock
 except ImportError:
-    THREADS = False
+    pass
 else:
-    THREADS = True
     # With a GIL, trying a real lock lets go of the GIL, which a hard interrupt must not do.
     if not (sys.platform in ("pyboard", "esp32") or getattr(sys.implementation, "_thread", 0) == "GIL"):
         Lock = allocate_lock  # type: ignore[misc]

@@ -176,6 +176,7 @@ def _retire(channel: "Channel", record: "Record", number: int) -> None:
 # The owner's work.
 
 
+# @micropython.native
 def deliver_own(route: "Route", record: "Record", caller: int) -> None:
     start = caller and ticks_us()
     if route[LOST] or route[NEXT]:
@@ -237,6 +238,7 @@ def run_as_owner(channel: "Channel", may_wait: bool, work: "Callable[[Any], Any]
         raise
 
 
+# @micropython.native
 def flush(channel: "Channel") -> None:
     """Serve the queue, unless there is an owner. That one will, before it returns."""
     rounds = _ROUNDS

@@ -64,6 +64,7 @@ else:
     except ImportError:  # nor are there hard interrupts then
         disable_irq, enable_irq = globals, callable  # type: ignore[assignment]
 
+    # @micropython.native
     def acquire(mutex: "Mutex", may_wait: bool) -> bool:
         """Take `mutex` if it is free. An interrupt between these lines leaves it as it found it."""
         is_free = mutex[True] is None

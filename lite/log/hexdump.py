@@ -3,8 +3,8 @@
 from lite._base.ascii import BLANK, DELETE, DOT
 from lite._base.compat import const
 from lite._base.levels import DEBUG
-from lite._base.lock import RELEASE_IF, Lock
 from lite._base.printf.values import kind_of
+from lite.log._mutex import UNLOCKED, acquire
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
@@ -18,17 +18,18 @@ _TEXT = const(_WIDTH * _CELL + 2)  # the column of the first character, after th
 _NIBBLE = const(15)
 _DIGITS = const(b"0123456789abcdef")
 
-_lock = Lock()
+_mutex = UNLOCKED[:]
 _row = bytearray(b" " * (_TEXT - 1) + b"|" * (_WIDTH + 1))
 
 
 def hexdump(log: "Logger", data: "Any", level: int = DEBUG) -> None:
     """Log the bytes of any buffer at `level`, 16 to a record: the offset, the hex digits and the ASCII."""
-    free = _lock.acquire(0)
+    is_free = False
     try:
+        is_free = acquire(_mutex, False)
         if not log.enabled(level):
             return
-        row = _row if free else bytearray(_row)  # another dump is under way
+        row = _row if is_free else bytearray(_row)  # another dump is under way
         if kind_of(data) is not bytes:  # such as an array, whose elements are wider
             data = bytes(memoryview(data))
         index = 0
@@ -47,4 +48,4 @@ def hexdump(log: "Logger", data: "Any", level: int = DEBUG) -> None:
     except Exception as error:
         log.log(level, "<no dump: %r>", error)
     finally:
-        RELEASE_IF[free](_lock)
+        _mutex[is_free] = None
