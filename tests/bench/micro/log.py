@@ -85,7 +85,7 @@ def time_in_interrupts(source, call, log):
 
 def interrupt_cost(call, expected):
     spent = time_in_interrupts("log.info(v0, VALUES)", call, loggers["text"])
-    assert call not in WITH_VALUES or stream.getvalue()[: stream.tell()] == expected, call
+    assert stream.getvalue()[: stream.tell()] == expected, call
     return spent - time_in_interrupts("pass", call, None)
 
 
@@ -164,7 +164,7 @@ for call in WITH_VALUES + OTHERS:
         best["drain"] -= best["ring"] - best["loop"]
     for way in best:
         times.setdefault(way, []).append((best[way] - best["loop"]) / len(CALLS))
-    if not HOLES:
+    if not HOLES and call in WITH_VALUES:
         times.setdefault("interrupt", []).append(interrupt_cost(call, text_of(works["text"])))
 if everything:
     time_front("front", stream=stream)

@@ -14,7 +14,6 @@ from collections.abc import Collection, Mapping
 from lite.host.build.linker.scopes import FUNCTIONS, in_scope
 
 _SMALL = 100  # nodes of syntax: as bytecode, about the heap that a module takes when it is empty
-_CLASS_WEIGHT = 60  # what a class takes beside its code, in the same measure
 _NATIVE_WEIGHT = 4  # machine code is this many times larger
 
 
@@ -49,8 +48,7 @@ def _weight(tree: ast.Module) -> int:
     nodes = list(ast.walk(tree))
     decorators = (each for node in nodes if isinstance(node, FUNCTIONS) for each in node.decorator_list)
     native = any(ast.unparse(each) in ("micropython.native", "micropython.viper") for each in decorators)
-    classes = sum(isinstance(node, ast.ClassDef) for node in nodes)
-    return classes * _CLASS_WEIGHT + len(nodes) * (_NATIVE_WEIGHT if native else 1)
+    return len(nodes) * (_NATIVE_WEIGHT if native else 1)
 
 
 def group(trees: Mapping[str, ast.Module], public: set[str], lazy: set[str]) -> dict[str, str]:
