@@ -100,6 +100,16 @@ class RotatingFile:
     def _put_line(self, line: "Line") -> bool:
         return self._put_bytes(line.level, line.data, line.size)
 
+    def _put_small_line(self, level: int, data: bytes, is_callback: bool) -> bool:
+        """Take a line of the small logger, which has a scheduled callback of its own."""
+        if not is_callback:
+            return self._put_bytes(level, data, len(data))
+        try:
+            callback_thread[0] = this_thread()
+            return self._put_bytes(level, data, len(data))
+        finally:
+            callback_thread[0] = None
+
     def _put_bytes(self, level: int, data: "_Bytes", size: int) -> bool:
         """Add `data[:size]` to the batch, all or nothing."""
         if self._end + size > len(self._data):

@@ -5,7 +5,7 @@ call that cannot wait leaves its record in the queue: one that has interrupted t
 one with the heap locked, as in a hard interrupt. Whoever has the turn next writes those records.
 
 A board runs Ctrl-C and soft interrupts only at a jump. So where a step must not be split, a bool serves as
-an index in place of an `if`.
+an index or a count in place of an `if`.
 """
 
 import sys
@@ -44,9 +44,9 @@ _ROUNDS = const(4)  # of serving the queue in one call: a sink that logs would g
 _BREAK = const(100)  # jumps that the program gets before a delivery, once interrupts have filled the queue
 _RETRY = const(1000)  # calls after which a callback that never ran, for lack of stack, is scheduled again
 _PATIENCE = const(5000)  # ms without progress, after which a thread stops waiting for the turn
-_LOSERS = const(4)
+_LOSERS = const(4)  # loggers whose losses can await a report. Others report with their next line
 
-# A record is a list or a tuple, which is smaller than an object.
+# A record is a list or a tuple, which is smaller than an object. These are its indexes.
 _LOG = const(0)
 _LEVEL = const(1)
 _TIME = const(2)
@@ -65,13 +65,12 @@ _FIRST_PRINTABLE = const(0xA0)  # after 0xC2, a lower byte makes a control chara
 _CONTINUATION = const(2)  # the top two bits of a byte inside a UTF-8 character
 
 _MISSING = object()  # the default of a value: `*values` would allocate
-_IMMUTABLE = int, str, float, bytes, bool, type(None)
 
 _queue: "list[list[Any]]" = [[_MISSING] * _RECORD_SIZE for _ in range(_SLOTS)]
 _added = _served = 0  # how many records have entered the queue, and left it
 _losers: "list[Logger | None]" = [None] * _LOSERS  # loggers whose losses are yet to be reported
 _torn: "list[object]" = []  # streams that took part of their last line
-_turn: "list[object]" = [None, None]  # the record whose caller has the turn; the second item is never read
+_turn: "list[object]" = [None, None]  # the record whose caller has the turn, empty in a callback; and a spare
 _schedule_in = 0  # calls until a callback is scheduled again: 0 once the last one has run
 
 
@@ -228,13 +227,13 @@ def _put(sink: "Any", level: int, line: "Any") -> bool:
     try:
         if sink is None:
             sink = sys.stderr if level >= WARNING else sys.stdout
+        elif hasattr(type(sink), "_put_small_line"):  # a RotatingFile
+            return sink._put_small_line(level, line, not _turn[0])  # type: ignore[no-any-return]
         if _torn and sink in _torn:
             if sink.write(line[-1:]) == 0:
                 return False
             _torn.remove(sink)
         count = sink.write(line)
-        if level >= ERROR and hasattr(type(sink), "_put_bytes"):  # a RotatingFile
-            sink.flush()
         if not MICROPYTHON and (sink is sys.stdout or sink is sys.stderr):
             sink.flush()
         if type(count) is not int:
@@ -269,9 +268,13 @@ def _write(record: "tuple[Any, ...]") -> None:
 def _serve() -> None:
     """Write the records that wait now. Then report those that never got as far as the sinks."""
     global _served
+    immutable = int, str, float, bytes, bool, type(None), object
     end = _added
     while _served != end:
         record = _queue[_served % _SLOTS]
+        for at in range(_RANK, _RECORD_SIZE):
+            if type(record[at]) not in immutable:  # so it may have changed since the call
+                record[at] = "<not copied>"
         try:
             _write(tuple(record))
         except Exception:  # no heap or no stack
@@ -321,9 +324,7 @@ def _catch_up(jumps: int) -> None:
     _schedule_in = 0
     try:
         if jumps:
-            schedule(_catch_up, jumps - 1)
-            _schedule_in = _RETRY
-            return None
+            return _wake(jumps - 1)
         heap_lock()
         if not heap_unlock():
             _deliver([])
@@ -339,10 +340,22 @@ def _catch_up(jumps: int) -> None:
         return press_ctrl_c()
 
 
-def _level_method(level: int) -> "_Method":  # noqa: C901
-    # One function, since passing all the values on would add a fifth to an interrupt's time.
+def _wake(jumps: int) -> None:
+    """Schedule `_catch_up`, unless it is on its way."""
+    global _schedule_in
+    try:
+        if _schedule_in:
+            _schedule_in -= 1
+        else:
+            _schedule_in = _RETRY
+            schedule(_catch_up, jumps)
+    except RuntimeError:  # the scheduler is full
+        _schedule_in = 0
+
+
+def _level_method(level: int) -> "_Method":
     # `_at` is a default and not a captured variable: calling a closure with this many arguments allocates.
-    def method(  # noqa: C901
+    def method(
         self: "Logger",
         fmt: object,
         a: object = _MISSING,
@@ -356,7 +369,7 @@ def _level_method(level: int) -> "_Method":  # noqa: C901
         _at: int = level,
     ) -> None:
         """Log `fmt % values` at the level of this method's name. With no values, `fmt` is not a format."""
-        global _added, _schedule_in
+        global _added
         if _at < self._level or (rank and self.first_rank_only):
             return
         try:
@@ -378,39 +391,22 @@ def _level_method(level: int) -> "_Method":  # noqa: C901
                 fmt, a = _message(fmt, values), _MISSING
 
             state = disable_irq()
-            is_full = ((_added - _served) & TICKS_MASK) // (_SLOTS - 1)
+            has_room = (_added - _served) & TICKS_MASK < _SLOTS - 1
             record = _queue[_added % _SLOTS]
             record[_LOG], record[_LEVEL], record[_TIME] = self, _at, ticks_ms()
             record[_RANK], record[_FORMAT], record[_VALUES] = rank, fmt, a
             record[_VALUES + 1], record[_VALUES + 2], record[_VALUES + 3] = b, c, d
             record[_VALUES + 4], record[_VALUES + 5] = e, f
-            _added = (_added + 1 - is_full) & TICKS_MASK
+            _added = (_added + has_room) & TICKS_MASK
+            self._skipped += not has_room
             enable_irq(state)
 
-            if not is_full:
-                at = _VALUES if rank is None and type(fmt) is str else _RANK
-                while record[at] is not _MISSING:
-                    if type(record[at]) not in _IMMUTABLE:
-                        record[at] = "<not copied>"
-                    at += 1
-            else:
-                state = disable_irq()
-                self._skipped += 1
-                enable_irq(state)
-                if self not in _losers and None in _losers:
-                    _losers[_losers.index(None)] = self
+            if not has_room and self not in _losers and None in _losers:
+                _losers[_losers.index(None)] = self
+            if is_locked:
+                _wake(0 if has_room else _BREAK)
         except Exception:  # no heap or no stack
             self._skipped += 1
-            return
-
-        if _schedule_in:
-            _schedule_in -= 1
-        elif is_locked:
-            try:
-                _schedule_in = _RETRY
-                schedule(_catch_up, is_full * _BREAK)
-            except RuntimeError:  # the scheduler is full
-                _schedule_in = 0
 
     return method  # type: ignore[return-value]
 

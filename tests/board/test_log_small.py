@@ -143,3 +143,15 @@ def test_a_rotating_file_is_written_at_once_from_error_up():
     log.error("now")
     assert read_file(path) == b"[a][INFO] waits\n[a][ERROR] now\n"
     os.remove(path)
+
+
+@on_micropython
+def test_the_callback_leaves_the_disk_alone():
+    """A flash driver runs callbacks while the filesystem is in the middle of the program's own write."""
+    path = scratch_path("small.log")
+    log = Logger("a", INFO, RotatingFile(path))
+    in_a_hard_interrupt(lambda: log.error("waits"))
+    assert "small.log" not in os.listdir(scratch_path(""))
+    log.info("later")
+    assert read_file(path) == b"[a][ERROR] waits\n[a][INFO] later\n"
+    os.remove(path)
