@@ -71,3 +71,13 @@ def test_scores_that_hold_nan_match_no_class(validate):
     for options, status in ([], 1), (["--min-agreement=0.5"], 2):
         done = validate(*options, reference="predict = lambda x: x * float('nan')", code=TOP, inputs="x.npy")
         assert done.status == status and "NaN" in done.out
+
+
+def test_right_classes_do_not_hide_a_wrong_step(on_onnx, validate):
+    doubled = SCRIPT.format("-2 * value")
+    assert on_onnx(GRAPH, doubled, "--json", x=SCORES).json["first"] == "z"
+    reference = (
+        "from lite.capture import capture\ndef predict(x):\n    capture('z', -x)\n    return x.argmin()"
+    )
+    report = validate("--json", reference=reference, code=doubled, inputs="x.npz").json
+    assert (report["verdict"], report["first"]) == ("failed", "z")

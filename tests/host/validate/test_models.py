@@ -230,3 +230,25 @@ def test_steps_set_the_tolerance_of_an_int8_output(int8):
         NO_CAPTURES + "right = predict\npredict = lambda x: [max(value - 2, -128) for value in right(x)]"
     )
     assert (int8(off_by_two).status, int8(off_by_two, "--steps=4").status) == (1, 0)
+
+
+def test_a_lost_state_is_not_taken_for_an_approximation(validate):
+    net = Net()  # each score is its value in this sample plus that in the one before
+    x, y = net.input("x", "float32", [1, 2]), net.tensor("logits", "float32", [1, 2])
+    weights = [net.weight("features", np.eye(2, dtype=np.float32)), net.weight("time", np.ones((2, 2), "f"))]
+    net.operator(
+        "SVDF", [x, *weights, None, net.tensor("past", "float32", [1, 4], isVariable=True)], [y], rank=1
+    )
+    Path("model.tflite").write_bytes(net.build([y]))
+    files = {"model": "model.tflite", "inputs": "x.npy"}
+    np.save("x.npy", np.float32([[3, 1], [2, 1], [4, 1]]))
+    np.save("y.npy", [0, 0, 0])
+    for options, status in ([], 2), (["--state=keep"], 1):
+        done = validate("--labels=y.npy", *options, code="def predict(x): return x", **files)
+        assert done.status == status and "--min-agreement" not in done.out
+
+    np.save("x.npy", np.float32([[9, 1], [1, 2], [4, 1]]))
+    top_class = "def predict(x): return int(x.data[1] > x.data[0])"
+    done = validate(code=top_class, **files)
+    assert done.status == 1 and "give --state reset" in done.out
+    assert validate("--state=reset", code=top_class, **files).status == 0

@@ -72,7 +72,7 @@ def test_a_failed_assertion_shows_the_report():
         "def test_model(lite_board):\n"
         "    assert lite_board.validate('digits.onnx', 'faulty.py', 'samples.npy').passed\n"
     )
-    done = run_pytest("test_mine.py", "--lite-interpreter", micropython())
+    done = run_pytest("test_mine.py", f"--lite-interpreter={micropython()}")
     assert "1 failed" in done.stdout and done.stdout.count("\nCause: a constant scale and offset") == 1
 
 

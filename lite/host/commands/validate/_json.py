@@ -63,7 +63,7 @@ def as_dict(summary: Summary) -> dict[str, Any]:
         "verdict": summary.verdict,
         "arithmetic": summary.comparison and summary.comparison.arithmetic,
         "samples": summary.samples,
-        "total": summary.total,
+        "total": len(summary.plan.samples),
         **_class_keys(summary.classes),
         "near_ties": summary.near_ties,
         "error": error,

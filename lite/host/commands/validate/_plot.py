@@ -59,7 +59,7 @@ def _errors(axes: Axes, summary: Summary) -> None:
     near_ties = set(summary.near_ties)
     differing = set(summary.differing) - near_ties
     others = set(range(summary.samples)) - differing - near_ties
-    agreeing = others & summary.agreeing if summary.values_count else others
+    agreeing = others & summary.agreeing if summary.plan.values_count else others
     for label, samples, style, color in (
         ("agrees", agreeing, ".", _BLUE),
         ("near tie", near_ties, "D", _GREY),

@@ -21,6 +21,7 @@ _TRY_CRITERIA = (
     "{:.1%} of the classes agree. If the board is meant to approximate the reference, "
     "judge it by its classes, with --min-agreement or --max-accuracy-drop."
 )
+_TRY_RESET = "The model keeps a state. If the script resets it for each sample, give --state reset."
 
 
 def _samples(indexes: Sequence[int]) -> str:
@@ -30,7 +31,7 @@ def _samples(indexes: Sequence[int]) -> str:
 
 def _sample(summary: Summary, index: int) -> str:
     """A sample's number, and its file or line."""
-    return f"sample {index}, {summary.places[index]}" if summary.places else f"sample {index}"
+    return f"sample {index}, {summary.plan.places[index]}" if summary.plan.places else f"sample {index}"
 
 
 def _share(hits: Array) -> str:
@@ -61,7 +62,8 @@ def _rows(summary: Summary) -> Iterator[tuple[str, str]]:
     times, heap = summary.milliseconds, summary.heap
     if summary.classes:
         yield from _class_rows(summary.classes, summary.near_ties)
-    yield "Error", _error(summary)
+    if not summary.plan.replaced_outputs:
+        yield "Error", _error(summary)
     if summary.not_finite:
         yield "Not finite", f"the reference gives only NaN or inf for {_samples(summary.not_finite)}"
     yield (
@@ -72,7 +74,7 @@ def _rows(summary: Summary) -> Iterator[tuple[str, str]]:
         yield "Heap", f"the script holds {heap.script:,} B, leaving {heap.free:,} B; {heap.allocation}"
     if heap and heap.leak:
         yield "Leak", f"the script holds {heap.leak:,} B more after each call"
-    if summary.comparison and not summary.comparison.keeps_state:
+    if summary.plan.values_count and summary.comparison and not summary.comparison.keeps_state:
         yield "State", "the script resets it for each sample, so the reference does too"
     yield from summary.notes
 
@@ -96,13 +98,13 @@ def _headline(summary: Summary) -> str:
         return f"FAILED: {len(summary.differing)} of {count} samples differ from the reference."
     if summary.verdict == FAILED:
         return f"FAILED: {next(check for check in summary.checks if check.is_broken)}."
-    if summary.passed and not summary.values_count:
+    if summary.passed and not summary.plan.values_count:
         return "PASSED: the classes meet your criteria, which take the place of comparing values."
     if summary.passed:
         agree = "the one sample agrees" if count == 1 else f"all {count} samples agree"
         return f"PASSED: {agree} with the reference."
     if summary.stop:
-        return f"INCOMPLETE: {count} of {summary.total} samples were done."
+        return f"INCOMPLETE: {count} of {len(summary.plan.samples)} samples were done."
     return f"UNDECIDED: {summary.incomplete}."
 
 
@@ -115,17 +117,29 @@ def _evidence(summary: Summary) -> Iterator[str]:
     elif comparison and comparison.passed and not summary.stop:
         if comparison.match:
             yield f"The board {comparison.match}."
-        if summary.replayed:
-            yield f"Each captured step is right in {_samples(sorted(summary.replayed))}."
+        if replayed := summary.plan.validation.replayed:
+            yield f"Each captured step is right in {_samples(sorted(replayed))}."
+
+
+def _is_about_state(summary: Summary) -> bool:
+    """Whether the board would agree if the model's state were reset. That is no approximation."""
+    if summary.first:
+        return summary.first.kind == "lost_state"
+    return bool(summary.comparison and summary.comparison.doubt and not summary.comparison.keeps_state)
 
 
 def advice(summary: Summary) -> list[str]:
     """What would give a surer verdict, or one that suits the board better."""
-    classes, comparison = summary.classes, summary.comparison
-    values_do_not_pass = summary.values_count and comparison and comparison.verdict != PASSED
-    if values_do_not_pass and classes and classes.agreement >= _NEARLY_ALL and not summary.stop:
-        return [*summary.advice, _TRY_CRITERIA.format(classes.agreement)]
-    return summary.advice
+    plan, classes, comparison = summary.plan, summary.classes, summary.comparison
+    sentences = list(plan.validation.advice)
+    if not (classes and comparison) or comparison.verdict == PASSED or summary.stop:
+        return sentences
+    goes_by_class = plan.replaced_outputs or not plan.values_count
+    if goes_by_class and plan.reference.has_state and plan.options.state is None:
+        sentences.append(_TRY_RESET)
+    elif plan.values_count and classes.agreement >= _NEARLY_ALL and not _is_about_state(summary):
+        sentences.append(_TRY_CRITERIA.format(classes.agreement))
+    return sentences
 
 
 def verdict(summary: Summary) -> Iterator[str]:
@@ -138,7 +152,7 @@ def verdict(summary: Summary) -> Iterator[str]:
         yield from (f"Note: {note}" for note in summary.comparison.notes)
     yield from advice(summary)
     if summary.stop:
-        place = f" ({summary.places[summary.stop.sample]})" if summary.places else ""
+        place = f" ({summary.plan.places[summary.stop.sample]})" if summary.plan.places else ""
         yield f"It stopped at sample {summary.stop.sample}{place}: {summary.stop.cause}"
 
 

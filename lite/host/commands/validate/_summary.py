@@ -31,20 +31,16 @@ class Summary:
     """All that is reported. Arrays have an entry for each sample that was done."""
 
     title: str
-    total: int
-    places: list[str]  # each sample's file or line, if it has one
+    plan: Plan
     notes: list[tuple[str, str]]  # what was converted, assumed or left out, each under a heading
     errors: Errors
     milliseconds: Array
     heap: Heap | None
     classes: Classes | None
     checks: list[Check]
-    values_count: bool  # False if the user's criteria on the classes take their place
     differing: list[int]  # the samples whose values differ; or their classes, if only those count
     agreeing: set[int]  # the samples whose values were shown to agree
     comparison: Comparison | None  # None if the work was stopped first, or the classes made it needless
-    replayed: list[int]  # the samples whose captured steps were compared
-    advice: list[str]
     unchecked: list[str]  # outputs that the script did not return, or that no criterion judges
     not_finite: list[int]  # the samples for which the reference gives nothing but NaN or inf
     stop: Stop | None
@@ -59,12 +55,12 @@ class Summary:
 
     @property
     def values_differ(self) -> bool:
-        return self.values_count and bool(self.differing)
+        return self.plan.values_count and bool(self.differing)
 
     @property
     def incomplete(self) -> str | None:
         """The first reason why something could not be compared, decided or measured."""
-        if self.values_count and self.comparison and self.comparison.incomplete:
+        if self.plan.values_count and self.comparison and self.comparison.incomplete:
             return self.comparison.incomplete
         if self.samples and len(self.not_finite) == self.samples:
             return "the reference gives only NaN or inf for every sample, so there is nothing to compare"
@@ -154,20 +150,16 @@ def summarise(run: ValidationRun, title: str) -> Summary:
         notes += [("Labels", note) for note in (classes.note, classes.doubt) if note]
     return Summary(
         title=title,
-        total=len(plan.samples),
-        places=plan.places,
+        plan=plan,
         notes=notes,
         errors=_errors(results),
         milliseconds=milliseconds,
         heap=heap,
         classes=classes,
         checks=checks,
-        values_count=plan.values_count,
         differing=differing,
         agreeing=set(validation.agreeing),
         comparison=validation.comparison,
-        replayed=validation.replayed,
-        advice=validation.advice,
         unchecked=[name for names in unchecked.values() for name in names],
         not_finite=[sample for sample, outputs in enumerate(results) if _is_not_finite(outputs)],
         stop=run.stop,
