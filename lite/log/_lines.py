@@ -25,7 +25,7 @@ _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from lite.log._channel import Route
     from lite.log._logger import Logger
-    from lite.log._record import Record
+    from lite.log._record import Line, Record
 
 _NOTICE_SIZE = const(64)
 
@@ -44,20 +44,22 @@ _notice: "Record" = [_Lite, WARNING, 0, None, (), "%d records dropped"] + BLANK[
 _splitter = Splitter()
 
 
+def _offer(route: "Route", line: "Line") -> bool:
+    """Return whether the sink took `line`. A `try` leaves a small frame room for only two variables."""
+    try:
+        return route[WRITER](route[SINK], line)  # type: ignore[no-any-return]
+    except Exception:
+        return False
+
+
 def _deliver(record: "Record") -> None:
     if record[FORMAT] is TRACEBACK:
         return _splitter.split(record, _deliver)
-    line = None
+    line = render(record)
     route = record[ROUTE]
     while route:
-        if record[LEVEL] >= route[SINK_LEVEL]:
-            try:
-                if line is None:
-                    line = render(record)
-                if not route[WRITER](route[SINK], line):
-                    count_loss(route, record[LOG])
-            except Exception:
-                count_loss(route, record[LOG])
+        if record[LEVEL] >= route[SINK_LEVEL] and not _offer(route, line):
+            count_loss(route, record[LOG])
         route = route[NEXT]
 
 
@@ -65,10 +67,7 @@ def _report(route: "Route", count: int) -> bool:
     _Lite.timestamp = route[LOGGER].timestamp
     _notice[TIME] = ticks_ms() & TICKS_MASK
     _notice[VALUES] = count
-    try:
-        return route[WRITER](route[SINK], render(_notice))  # type: ignore[no-any-return]
-    except Exception:
-        return False
+    return _offer(route, render(_notice))
 
 
 lines = new_channel(SOFT_INTERRUPT, _deliver, _report)

@@ -17,6 +17,7 @@ if _TYPE_CHECKING:
 
 _PATIENCE = const(5000)  # ms without progress, after which a thread stops waiting
 _SHORT_PATIENCE = const(200)  # for a holder that may be the waiting thread itself
+_TURN_MASK = const(0xFFFFFFF)
 _UNKNOWN = const(0)  # as a thread
 
 # The items of a mutex, after those that `_mutex` describes.
@@ -66,7 +67,7 @@ def _try(mutex: "Mutex", thread: int) -> bool:
     state = disable_irq()
     is_free = mutex[True] is None
     mutex[is_free] = thread
-    mutex[_TURNS - 1 + is_free] = (mutex[_TURNS] + 1) & TICKS_MASK >> 1
+    mutex[_TURNS - 1 + is_free] = (mutex[_TURNS] + 1) & _TURN_MASK
     enable_irq(state)
     return is_free
 
@@ -88,17 +89,25 @@ def _wait(mutex: "Mutex", thread: int) -> bool:
     return True
 
 
-def acquire(mutex: "Mutex", may_wait: bool) -> bool:
-    """Take `mutex`, and return whether that worked. With `may_wait`, wait while another thread holds it."""
-    if may_wait and mutex[_IS_WANTED] and mutex[True] is None:
-        mutex[_IS_WANTED] = False
-        pause()  # or a thread that logs all the time would keep the others out
+def _keep_trying(mutex: "Mutex") -> bool:
     is_held = False
     try:
-        while True:
+        while not is_held and _wait(mutex, this_thread()):
             is_held = _try(mutex, this_thread())
-            if is_held or not (may_wait and _wait(mutex, this_thread())):
-                return is_held
-    except KeyboardInterrupt:  # at that `if`
+        return is_held
+    except KeyboardInterrupt:  # at that `while`
         mutex[is_held] = None
         raise
+
+
+_AFTER_TRY = _keep_trying, bool  # by whether it worked, since an `if` would be a jump
+
+
+def acquire(mutex: "Mutex", may_wait: bool) -> bool:
+    """Take `mutex`, and return whether that worked. With `may_wait`, wait while another thread holds it."""
+    if not may_wait:
+        return _try(mutex, this_thread())
+    if mutex[_IS_WANTED] and mutex[True] is None:
+        mutex[_IS_WANTED] = False
+        pause()  # or a thread that logs all the time would keep the others out
+    return _AFTER_TRY[_try(mutex, this_thread())](mutex)

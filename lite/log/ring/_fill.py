@@ -18,6 +18,7 @@ if _TYPE_CHECKING:
 splitter = Splitter()
 
 
+# @micropython.native
 def _store(ring: "Ring", record: "Record") -> bool:
     """Add `record` to `ring`, and return whether there was room."""
     if record[LEVEL] > ERROR and record[LEVEL] in record[LOG]._levels:  # a stored record has only the number
@@ -35,13 +36,9 @@ def _deliver(record: "Record") -> None:
         return splitter.split(record, _deliver)
     route = record[ROUTE]
     while route:
-        if record[LEVEL] >= route[SINK_LEVEL]:
-            try:
-                if not _store(route[SINK], record):
-                    count_loss(route, record[LOG])
-                    report_losses(route)
-            except Exception:  # no stack
-                count_loss(route, record[LOG])
+        if record[LEVEL] >= route[SINK_LEVEL] and not _store(route[SINK], record):
+            count_loss(route, record[LOG])
+            report_losses(route)
         route = route[NEXT]
 
 
