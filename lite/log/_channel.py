@@ -230,12 +230,13 @@ def run_as_owner(channel: "Channel", may_wait: bool, work: "Callable[[Any], Any]
     try:
         try:
             is_owner = acquire(channel[MUTEX], may_wait)
-            return work(argument) if is_owner else None
+            result = work(argument) if is_owner else None
         finally:
             channel[MUTEX][is_owner] = None
     except EXITS:
         recover(channel[MUTEX], channel[QUEUE])
         raise
+    return result
 
 
 # @micropython.native

@@ -131,12 +131,13 @@ class RotatingFile:
         try:
             try:
                 is_held = acquire(mutex, THREADS and not heap_is_locked())
-                return method(self, first, second) if is_held else None
+                result = method(self, first, second) if is_held else None
             finally:
                 mutex[is_held] = None
         except EXITS:
             recover(mutex, [])
             raise
+        return result
 
     def _add(self, data: "_Bytes", size: int) -> bool:
         at = self._end
