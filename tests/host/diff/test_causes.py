@@ -128,6 +128,13 @@ def test_a_half_zeroed_tensor_is_no_overflow(diff, values, zeroed):
     assert (result["first"], result["cause"]) == ("x", None)
 
 
+def test_values_that_saturate_at_the_other_end_are_no_overflow(diff):
+    want = SIGNED.ravel().copy()
+    want[::5] = -128
+    got = np.where(want == -128, np.int8(127), want)
+    assert "overflow" not in diff.one(tensor(got, scale=0.1), tensor(want, scale=0.1))["kinds"]
+
+
 def test_a_bright_half_that_was_zeroed_is_no_misread_sign(diff):
     want = np.r_[BYTES.flat[:72], 255 - BYTES.flat[72:] % 3].astype(np.uint8)
     got = np.where(np.arange(144) < 72, want, 0).astype(np.uint8)

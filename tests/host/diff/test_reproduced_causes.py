@@ -176,3 +176,11 @@ def test_a_zero_point_is_claimed_only_if_its_type_can_hold_it(diff):
     (cause,) = judged(diff, spotter(TFLITE, (2, "input_zero_point", -3)))["causes"]
     assert (cause["kind"], cause["used"], cause["right"]) == ("input_zero_point", None, -128)
     assert judged(diff, spotter(TFLITE, (2, "input_zero_point", -41)))["kinds"] == []
+
+
+@INT8
+def test_the_first_operators_zero_point_may_as_well_be_the_inputs(diff, form):
+    board = Board(diff, form)
+    board.inputs = board.inputs.clip(max=126)
+    result = board.judge(board.outputs(board.inputs + np.int8(1)))
+    assert "an input that is quantized 1 step too high does the same" in result["cause"]

@@ -7,11 +7,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from lite.host.compare.measure import sample_positions
 from lite.host.compare.values import Array
 
 ENOUGH_BITS = 16
 MOST_BITS_PER_VALUE = 12  # round numbers such as 0 and 1 meet by chance at any precision
 FEW_OUTPUTS = 2  # many faults move so few by about a constant, and some guess always comes near that
+_MOST_VALUES = 1 << 18
 _SUM_OF_SHARES = 0.05  # how far from 1 the rounded outputs of a softmax may add up
 
 
@@ -50,6 +52,9 @@ def surprise(
     seen: set[bytes] = set()
     previous = None
     for values, reference, unit in zip(got, want, units):
+        if values.size > _MOST_VALUES:  # a sample of so many is evidence enough
+            sample = sample_positions(values.size)
+            values, reference, unit = values.flat[sample], reference.flat[sample], unit.flat[sample]
         guesses: list[Array | float] = [reference, *limits]
         if previous is not None and previous.shape == values.shape:
             guesses.append(previous)

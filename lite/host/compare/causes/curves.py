@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 
+from lite.host.compare import measure
 from lite.host.compare.causes.diagnosis import Cause
 from lite.host.compare.causes.evidence import Evidence
 from lite.host.compare.values import Array
@@ -31,14 +32,25 @@ LOGARITHMS = {  # as multiples of the natural one
 _GUARDS = (0.0, 1.0, *(10.0**-digits for digits in range(1, 13)))  # added to keep a logarithm finite
 
 
+def _undone(undo: _Curve, got: Array, rounding: Array) -> tuple[Array, Array]:
+    """The capture's values with a curve undone, and what that makes of their own rounding."""
+    if got.dtype.kind == "f":
+        rounding = rounding + np.spacing(np.abs(got))
+    undone = undo(got.astype(np.float64))
+    magnified = np.abs(undo(got.astype(np.float64) + rounding) - undone)
+    return undone, np.nan_to_num(magnified, posinf=0)
+
+
 def _undoes(evidence: Evidence, undo: _Curve, want: Array, fitted: int, choices: int) -> bool:
-    """Whether `undo` turns the capture into `want`. It magnifies the capture's own rounding too."""
+    """Whether `undo` turns the capture into `want`."""
+    rounding, probes = np.broadcast_to(evidence.capture_rounding(), want.shape), evidence.probes
+    undone, noise = _undone(undo, evidence.got.flat[probes], rounding.flat[probes])
+    if not measure.close(undone, want.flat[probes], evidence.floor.max() + noise, evidence.rtol).all():
+        return False  # as most wrong guesses do, at no cost
     if len(np.unique(evidence.want_sample)) < _FEWEST_LEVELS + fitted:
         return False
-    got = evidence.got.astype(np.float64)
-    undone = undo(got)
-    magnified = np.abs(undo(got + evidence.capture_rounding()) - undone)
-    floor = evidence.floor + np.nan_to_num(magnified, posinf=0)
+    undone, noise = _undone(undo, evidence.got, rounding)
+    floor = evidence.floor + noise
     return (
         evidence.agrees(undone, want, floor)
         and evidence.is_nearer(undone, want)
@@ -47,8 +59,9 @@ def _undoes(evidence: Evidence, undo: _Curve, want: Array, fitted: int, choices:
 
 
 def _is_power(evidence: Evidence, exponent: float, scale: float, fitted: int) -> bool:
-    loses_the_sign = exponent % 2 == 0
-    want = np.abs(evidence.want, dtype=np.float64) if loses_the_sign else evidence.want
+    want = evidence.want
+    if exponent % 2 == 0 and want.min() < 0:  # the sign is lost
+        want = np.abs(want, dtype=np.result_type(want, np.float32))
     return _undoes(evidence, lambda got: (got / scale) ** (1 / exponent), want, fitted, len(_USUAL_EXPONENTS))
 
 

@@ -92,11 +92,11 @@ class Evidence:
         return None
 
     def capture_rounding(self) -> Array:
-        """How far storing and printing may have moved each of the capture's real values."""
+        """How far printing, and rounding to integers, may have moved each of the capture's real values."""
         capture = self.capture
         printed = np.zeros(()) if capture.precision is None else capture.precision
         if not capture.integer:
-            return np.asarray(printed + np.spacing(np.abs(self.got)))
+            return printed
         return np.asarray(printed + (1.0 if capture.scale is None else np.abs(capture.scale)))
 
     def floor_once_divided(self, divisor: float) -> float | None:

@@ -12,10 +12,12 @@ import numpy as np
 from lite.host.compare.causes import images, layout, ranges, scaling
 from lite.host.compare.causes.diagnosis import Cause
 from lite.host.compare.causes.reproduction import Mistake, Reproduction
+from lite.host.compare.causes.rerun import ModelRerun
 from lite.host.compare.values import Array, Value
 
 _SAMPLE_RUNS = 8  # from which to tell what kind of data an input holds
 _MOST_LAYOUTS = 64  # of each sort, for a tensor with many axes or a flat one with many divisors
+_WIDEST_SAMPLE = 2  # bytes; a model's wider integers are indexes, such as tokens
 _LEAST_ZERO_POINT = 16  # a smaller one that is left out cannot be told from a fault of the first operator
 
 
@@ -132,16 +134,18 @@ def _double_faults(like: Value, runs: Array) -> Iterator[_Misfeed]:
 def _feed(name: str, misfeed: _Misfeed, inputs: Mapping[str, Value]) -> dict[str, Array]:
     if name not in inputs:
         raise ValueError(f"this run does not start from {name}")
-    return {name: np.ascontiguousarray(misfeed.alter(inputs[name]))}
+    return {name: np.array(misfeed.alter(inputs[name]), order="C")}
 
 
 def _mistakes(
     search: Reproduction, origins: Mapping[str, str], faults: Callable[[Value, Array], Iterable[_Misfeed]]
 ) -> Iterator[Mistake]:
     samples = [search.rerun.inputs(index) for index in search.differing[:_SAMPLE_RUNS]]
+    is_model = isinstance(search.rerun, ModelRerun)
     for name, like in samples[0].items():
         alike = [run[name].stored for run in samples if name in run and run[name].shape == like.shape]
-        if not like.stored.size or like.dtype == "bool":
+        holds_indexes = is_model and like.integer and like.stored.itemsize > _WIDEST_SAMPLE
+        if holds_indexes or like.dtype == "bool" or not like.stored.size:
             continue
         values = [replace(like, stored=stored) for stored in alike]
         seen = {b"".join(stored.tobytes() for stored in alike)}

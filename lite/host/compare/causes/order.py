@@ -88,8 +88,6 @@ def _matching_order(evidence: Evidence, got: Array, want: Array) -> Array | None
     floor = evidence.floor.max()
     order = np.arange(got.shape[1])
     misplaced = order[~measure.close(got, want, floor, evidence.rtol).all(axis=0)]
-    if len(misplaced) > _MOST_FEATURES:
-        return None
     rows = np.unique(np.linspace(0, len(got) - 1, _VALUES_TO_MATCH).astype(int))
     got, want = got[rows].astype(np.float64), want[rows].astype(np.float64)
     free = misplaced
@@ -122,10 +120,22 @@ def _describe_order(order: list[int]) -> str:
     return f"the capture has the reference's {listing(moves)}"
 
 
+def _are_probes_on_their_axis(evidence: Evidence, view: Shape) -> bool:
+    """Whether values that differ are elsewhere along the view's axis. It spares most of the work."""
+    got, want = evidence.got.reshape(-1, *view), evidence.want.reshape(-1, *view)
+    for run, outer, index, inner in zip(*np.unravel_index(evidence.probes, want.shape)):
+        probe = np.asarray(got[run, outer, index, inner])
+        if not measure.close(probe, want[run, outer, :, inner], evidence.floor.max(), evidence.rtol).any():
+            return False
+    return True
+
+
 def permuted(evidence: Evidence) -> Iterator[Cause]:
     """The same order must hold in every run, and for every index of the other axes."""
     shape = evidence.want.shape[1:]
     for axis, view in sorted(_views(shape), key=lambda pair: pair[0] is None):
+        if view[1] > _MOST_FEATURES or not _are_probes_on_their_axis(evidence, view):
+            continue
         got, want = _as_columns(evidence.got, view), _as_columns(evidence.want, view)
         order = _matching_order(evidence, got, want)
         if order is None or not evidence.agrees(got, want[:, order], evidence.floor.max()):

@@ -114,7 +114,9 @@ def overflowed(evidence: Evidence) -> Iterator[Cause]:
     turns = np.round((evidence.want - evidence.got.astype(np.float32)) / period)
     floor = np.minimum(evidence.floor, period * _MOST_OF_PERIOD)
     unwrapped = evidence.got + turns * period
-    if turns.any() and evidence.agrees(unwrapped, floor=floor):
+    # The type's largest value is a step from its least once wrapped, and is also where values saturate.
+    wrapped = capture.stored[turns != 0]
+    if np.any(wrapped != capture.limits()[1]) and evidence.agrees(unwrapped, floor=floor):
         if evidence.is_varied_enough(fitted=0, values=evidence.got_sample):
             yield Cause("overflow", f"overflow: values past the range of {capture.dtype} wrapped round")
 

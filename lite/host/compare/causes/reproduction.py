@@ -143,8 +143,9 @@ class Reproduction:
 
     def _prove(self, mistake: Mistake, arithmetic: Arithmetic | None) -> None:
         """Try a mistake on every run, unless it fails too often on the way."""
-        evidence = before = after = error_left = 0.0
-        failures = 0
+        evidence = error_left = 0.0
+        before = after = 0.0  # the error score of the runs that it reproduces, without it and with it
+        failures, differing = 0, len(self.differing)
         for tried, index in enumerate([*self.differing, *self._agreeing]):
             predicted = mistake.predict(index, arithmetic)
             score = self._score(index, predicted)
@@ -155,24 +156,20 @@ class Reproduction:
                 evidence += min(self._surprise[index], unaltered) - score
                 before += min(self._scores[index], unaltered)
                 after += score
-            elif tried < len(self.differing):
+            elif tried < differing:
                 failures += 1
-                fails_early = failures > math.ceil(tried / 4)
-                if fails_early or not chance.is_nearly_all(
-                    len(self.differing) - failures, len(self.differing)
-                ):
+                fails_early = failures > math.ceil(tried / 4)  # at once in the first run
+                if fails_early or not chance.is_nearly_all(differing - failures, differing):
                     return
         share = _LEFT_IF_REROUNDED if self._may_round_otherwise(mistake) else _LEFT_IN_ALL
         if evidence >= chance.ENOUGH_BITS and after <= share * before:
-            runs = len(self.differing) - failures
-            self._proofs.append(_Proof(mistake, runs, evidence, error_left, after <= _LEFT_IF_EXACT * before))
+            is_exact = after <= _LEFT_IF_EXACT * before
+            self._proofs.append(_Proof(mistake, differing - failures, evidence, error_left, is_exact))
 
     def _try(self, mistake: Mistake, arithmetic: Arithmetic | None) -> bool:
         """Return whether it was tried."""
-        is_proved = any(
-            proof.is_exact and proof.mistake.identity == mistake.identity for proof in self._proofs
-        )
-        if is_proved or self.is_spent:
+        proved = [proof.mistake.identity for proof in self._proofs if proof.is_exact]
+        if mistake.identity in proved or self.is_spent:
             return False
         self._tried += 1
         self._prove(mistake, arithmetic)

@@ -76,11 +76,12 @@ def _swapped_outputs(rerun: Rerun, differing_runs: set[int], context: Context) -
         names = [other for other in context.comparison.by_name if meaning(other) in outputs]
     else:  # recorded values do not say which are outputs, so it takes two that both differ
         names = list({step.name: None for step in context.comparison.steps if step.status == "differs"})
-    if name not in names:
+    others = [other for other in names if meaning(other) != meaning(name)]
+    if name not in names or not others:
         return None
     search = Reproduction(rerun, differing_runs)
-    for other in names:
-        if meaning(other) != meaning(name) and (steps := context.measured(other)):
+    for other in others:
+        if steps := context.measured(other):
             search.attempt(buffers.swapped_outputs(rerun, context.rerun(steps)))
     return search.diagnosis()
 
@@ -97,6 +98,23 @@ def _blamed_operators(comparison: Comparison) -> set[object]:
     return {cause.values.get("operator") for cause in causes if "operators" not in cause.values}
 
 
+def _reproduced(
+    rerun: Rerun, differing_runs: set[int], context: Context, in_values: Diagnosis
+) -> Diagnosis | None:
+    """Make mistakes in the input, and then in the operators."""
+    if not isinstance(rerun, ModelRerun) and (in_values.causes or not context.reference.inputs):
+        return None
+    search = Reproduction(rerun, differing_runs)
+    if search.is_hopeless and not in_values.causes:
+        return Diagnosis(varied_enough=False)
+    # Preprocessing passes a fault of its input on unchanged, and is the likelier place for it.
+    if not in_values.causes or (isinstance(rerun, ModelRerun) and _mixes_values(rerun.subgraph)):
+        input_faults.attempt(search, context.input_names())
+    if isinstance(rerun, ModelRerun):
+        operator.attempt(search, rerun, _blamed_operators(context.comparison))
+    return search.diagnosis()
+
+
 def diagnose(steps: Sequence[Step], context: Context) -> Diagnosis:
     """Explain the runs in which one name differs, or else those in which it is undecided or inexact."""
     name = steps[0].name
@@ -111,11 +129,4 @@ def diagnose(steps: Sequence[Step], context: Context) -> Diagnosis:
     rerun = context.rerun(measured)
     if found := next(filter(None, _in_buffers(rerun, differing_runs, context)), None):
         return found
-    search = Reproduction(rerun, differing_runs)
-    # Preprocessing passes a fault of its input on unchanged, and is the likelier place for it.
-    mixes_values = isinstance(rerun, ModelRerun) and _mixes_values(rerun.subgraph)
-    if mixes_values or not in_values.causes:
-        input_faults.attempt(search, context.input_names())
-    if isinstance(rerun, ModelRerun):
-        operator.attempt(search, rerun, _blamed_operators(context.comparison))
-    return search.diagnosis() or in_values
+    return _reproduced(rerun, differing_runs, context, in_values) or in_values
