@@ -46,16 +46,16 @@ def multiply(number: "Digits", shift: int, value: int, base: int) -> None:
     number._first = at
 
 
-def divide(number: "Digits", at: int, blank: int, shift: int, value: int) -> int:
+def divide(number: "Digits", at: int, zeros_from: int, shift: int, value: int) -> int:
     """Go on with a long division by 2**shift, from the digit at `at` and the remainder `value`.
 
-    The digits from `blank` on count as zeros. Return the last remainder.
+    The digits from `zeros_from` on are not read, and count as zeros. Return the last remainder.
     """
     data = ptr8(number._data)
     end = int(number._end)
     while at < end:
         value *= DECIMAL
-        if at < blank:
+        if at < zeros_from:
             value += data[at] - ZERO
         data[at] = ZERO + (value >> shift)
         value &= (1 << shift) - 1

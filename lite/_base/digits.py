@@ -84,16 +84,16 @@ def load_float(number: Digits, data: "bytes | bytearray", start: int, end: int) 
             number._data = bytearray(_DOUBLE_ROOM)
 
 
-def _load_exponent(number: Digits, value: int, bias: int, bits: int) -> None:
-    """Apply the exponent's field, `value`, to a number that has only the fraction's."""
+def _load_exponent(number: Digits, field: int, bias: int, bits: int) -> None:
+    """Apply the stored exponent, `field`, to a number that so far has only its stored fraction."""
     fraction = number._high | number._low
-    if value > 2 * bias:
+    if field > 2 * bias:
         number._magnitude = _NOT_FINITE
         if fraction:  # Python shows no sign for a NaN
             number._negative = 0
-    elif value:
-        number._magnitude = value - bias
-        number._exponent = value - bias - bits
+    elif field:
+        number._magnitude = field - bias
+        number._exponent = field - bias - bits
         number._gap = _ULP // 2 if fraction else _ULP // 4  # below a power of two, floats lie twice as close
         if bits == _SINGLE_BITS:
             number._low |= 1 << _SINGLE_BITS
@@ -110,6 +110,7 @@ def _expand(number: Digits, low: int, end: int) -> None:
     One more follows at `end`: 1 if digits were cut off, else 0. `_first` is the first that is not zero.
     """
     left = number._exponent  # bits still to shift by
+    # The first shift to the right, by up to MAX_SHIFT, only splits `low` at the point.
     shift = 0 if left > 0 else -left if left > -MAX_SHIFT else MAX_SHIFT
     left += shift
 
@@ -120,7 +121,7 @@ def _expand(number: Digits, low: int, end: int) -> None:
     while left > 0:
         multiply(number, left if left < MAX_SHIFT else MAX_SHIFT, 0, DECIMAL)
         left -= MAX_SHIFT
-    number._data[number._first - 1] = ZERO
+    number._data[number._first - 1] = ZERO  # for a carry, and before a number that is less than 1
 
     number._end = end
     _expand_fraction(number, shift, low & ((1 << shift) - 1))
@@ -145,12 +146,12 @@ def _rounds_up(number: Digits, at: int) -> bool:
     data = number._data
     if data[at] != FIVE:
         return data[at] > FIVE
-    is_odd = data[at - 1] & 1
+    is_odd = data[at - 1] & 1 == 1
     while at < number._end:
         at += 1
         if data[at] != ZERO:
             return True
-    return is_odd == 1
+    return is_odd
 
 
 def _step_below(number: Digits) -> None:
@@ -183,7 +184,10 @@ def _expand_bounds(number: Digits, style: int, end: int) -> int:
 
 
 def _shorten(number: Digits, low: int, end: int) -> None:
-    """Keep the digits down to the first at which the bounds differ, and make that one the nearest."""
+    """Keep the digits down to the first at which the bounds differ, and make that one the nearest.
+
+    The lower bound's digits lie `end` bytes after the upper's. `low` is the float's own.
+    """
     data = number._data
     last = number._first
     while data[last] == data[last + end]:
@@ -193,7 +197,10 @@ def _shorten(number: Digits, low: int, end: int) -> None:
         _expand(number, low, end)
         digit = _rounds_up(number, last + 1) + data[last]
         data[last] = min(digit, highest) if digit > data[last + end] else data[last + end] + 1
-    number._first = min(number._first + (data[number._first] == ZERO), last)
+    if data[number._first] == ZERO:  # the upper bound was a power of ten
+        number._first += 1
+    if number._first > last:  # the float rounds up to one
+        number._first = last
     last += 1
     while last < number._point:
         data[last] = ZERO
@@ -221,9 +228,9 @@ def _round(number: Digits, letter: int, precision: int) -> None:
     else:
         end = number._point + precision
     if end < number._end:
-        up = letter != LOWER_D and _rounds_up(number, end)
+        goes_up = letter != LOWER_D and _rounds_up(number, end)
         number._end = end
-        if up:
+        if goes_up:
             number._first = min(number._first, end)
             multiply(number, 0, 1, DECIMAL)
 

@@ -30,7 +30,7 @@ if _TYPE_CHECKING:
 
     from lite._base.printf.printer import Printer
 
-LARGEST = const(0x3FFFFFFF)  # int that needs no heap
+LARGEST = const(0x3FFFFFFF)  # the largest int that needs no heap
 SMALLEST = const(-LARGEST)
 
 FLOAT_SIZE = SINGLE if SINGLE_FLOATS or not float("1e-60") else DOUBLE
@@ -40,7 +40,7 @@ _OWN_STYLE = NARROW if float("4194305") == float("4194304") else 0  # the ESP826
 _DEFAULT_PRECISION = const(6)
 _PREFIX_SIZE = const(3)  # of `-0x`
 _LONG_SIZE = const(8)  # bytes of the longest int that is written without the heap
-_INT_END = const(_LONG_SIZE + _PREFIX_SIZE + 64)  # in `data`
+_INT_END = const(_LONG_SIZE + _PREFIX_SIZE + 64)  # in the printer's `_data`
 
 
 def _decorate(out: "Printer", data: bytearray) -> None:
@@ -152,7 +152,7 @@ def put_real(out: "Printer", value: "Any") -> None:
         load_float(out, out._data, 0, FLOAT_SIZE)
     if out._style & REAL:
         write_float(out, out._style, out._precision if out._precision >= 0 else _DEFAULT_PRECISION)
-        out._precision = NO_PRECISION  # it is spent
+        out._precision = NO_PRECISION  # or it would count again, as the least number of digits
     elif out._style & TEXT:
         write_float(out, LOWER_R | _OWN_STYLE, SHORTEST)
     elif out._style & LETTER == LOWER_D:

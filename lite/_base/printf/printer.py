@@ -7,13 +7,10 @@ have few variables, because bytecode takes a frame of more than 11 words from th
 # emit: viper
 
 # A global is found many times sooner than a built-in.
-from builtins import bytearray, bytes, float, int, len, str, type
+from builtins import bytearray, bytes, float, len, str, type
 from io import IOBase
 
-from lite._base.ascii import (
-    LOWER_S,
-    PERCENT,
-)
+from lite._base.ascii import LOWER_S, PERCENT
 from lite._base.compat import const
 from lite._base.digits import LETTER, Digits
 from lite._base.missing import MISSING

@@ -3,24 +3,12 @@
 # A global is found many times sooner than a built-in.
 from builtins import bytearray, bytes, float, hasattr, int, memoryview, print, str, type
 
-from lite._base.ascii import (
-    CONTINUATION,
-    DELETE,
-    LOWER_R,
-)
+from lite._base.ascii import CONTINUATION, DELETE, LOWER_R
 from lite._base.compat import MICROPYTHON, const
 from lite._base.digits import LETTER
 from lite._base.printf.loops import LAST_CODE_POINT, WHOLE
 from lite._base.printf.numbers import put_integer, put_real
-from lite._base.printf.spec import (
-    BYTES,
-    CHARACTER,
-    FORMAT,
-    REAL,
-    STR,
-    TEXT,
-    WRONG_TYPE,
-)
+from lite._base.printf.spec import BYTES, CHARACTER, FORMAT, REAL, STR, TEXT, WRONG_TYPE
 from lite._base.printf.streams import Stream
 from lite._base.printf.text import put_text
 
@@ -63,7 +51,10 @@ def _put_code_point(out: "Printer", value: int) -> None:
 
 
 def put_object(out: "Printer", value: "Any") -> None:
-    """Write a value that must be converted first, which may raise."""
+    """Write a value that must be converted first, which may raise.
+
+    An `except` makes a frame large enough to come from the heap, so the common values do not pass here.
+    """
     try:
         if out._style & REAL:
             put_real(out, value)

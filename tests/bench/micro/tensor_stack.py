@@ -31,6 +31,7 @@ def below(used, show, tensor):
 
 
 def need(show, tensor):
+    show(tensor)  # a log call first reports the record that the last search made it drop
     top, whole, used = deepest(), show(tensor), 0
     while True:
         text, reached = below(used + 1, show, tensor)
