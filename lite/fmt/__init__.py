@@ -6,12 +6,12 @@ from lite._base.ascii import CONTINUATION
 from lite._base.buffers import holds_bytes
 from lite._base.compat import const
 from lite._base.integers import as_int
-from lite._base.lock import RELEASE_IF
 from lite._base.missing import MISSING
 from lite._base.printf.loops import WHOLE
 from lite._base.printf.printer import printf
 from lite._base.printf.spec import BAD_FORMAT
 from lite.fmt._cursor import VALUES, Cursor
+from lite.fmt._lock import RELEASE_IF
 
 _MARK_SIZE = const(3)  # of `...`
 

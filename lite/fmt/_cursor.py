@@ -6,10 +6,10 @@ from builtins import len  # a global is found many times sooner than a built-in
 from io import IOBase
 
 from lite._base.compat import const, ptr8
-from lite._base.lock import Lock
 from lite._base.missing import MISSING
 from lite._base.printf.loops import NOTHING
 from lite._base.printf.printer import Printer
+from lite.fmt._lock import Lock
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:

@@ -56,7 +56,6 @@ if not NATIVE:
     _screen = _Screen()
 
 
-# @micropython.native
 def _fetch(out: Printer, data: bytearray, start: int) -> int:
     """Escape what was written from `start` on. Copy all that was written to `data`, and return its size."""
     while True:  # twice, if there is anything to escape

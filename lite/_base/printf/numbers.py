@@ -126,7 +126,6 @@ def _put_huge(out: "Printer", value: int) -> None:
     _put_number(out, data)
 
 
-# @micropython.native
 def put_integer(out: "Printer", value: int) -> None:
     """Write an int, under a conversion of ints or of text."""
     letter = out._style & LETTER

@@ -63,6 +63,7 @@ def put_value(out: "Printer", value: object, style: int = LOWER_S | TEXT) -> Non
     _put_field(out, value)
 
 
+# @micropython.bytecode
 def printf(out: "Printer", text: object, values: "list[Any]", index: int) -> None:
     """Write `text % values[index:]`. The values end at a MISSING."""
     out._values = values

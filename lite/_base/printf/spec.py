@@ -75,13 +75,13 @@ def _take_field(out: "Printer") -> int:
 
 def _style_of(letter: int) -> int:
     """The part of a style that a conversion's letter sets."""
-    style = letter if letter >= LOWER_A else letter | LOWER_CASE | CAPITALS
-    letter |= LOWER_CASE
-    if letter == LOWER_S or letter == LOWER_R:
-        return style | TEXT
-    if letter >= LOWER_E and letter <= LOWER_G:
-        return style | REAL
-    return style | CHARACTER if letter == LOWER_C else style
+    if letter >= LOWER_R:
+        return letter | TEXT if letter <= LOWER_S else letter
+    if letter >= LOWER_E:
+        return letter | REAL if letter <= LOWER_G else letter
+    if letter >= LOWER_A:
+        return letter | CHARACTER if letter == LOWER_C else letter
+    return letter if letter == PERCENT else int(_style_of(letter | LOWER_CASE)) | CAPITALS
 
 
 def read_spec(out: "Printer", data: ptr8, at: int, end: int) -> int:
@@ -93,7 +93,7 @@ def read_spec(out: "Printer", data: ptr8, at: int, end: int) -> int:
         role = ptr8(_ROLES)[role - BLANK] if role >= BLANK and role <= LOWER_Z else _ERROR
         at += 1
         if role > _ERROR or role == PERCENT:
-            out._style = style | int(_style_of(role))
+            out._style = int(_style_of(role)) | style
             out._width = width
             out._precision = precision
             return at

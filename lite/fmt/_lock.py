@@ -1,4 +1,4 @@
-"""Locks that are only ever tried, so that an interrupt handler cannot deadlock on one.
+"""A lock that is only ever tried, so that an interrupt handler cannot deadlock on one.
 
 Boards deliver Ctrl-C at a jump, so no `if` may stand between a lock and its release. Take one like this:
 
@@ -49,7 +49,5 @@ else:
     if not (sys.platform in ("pyboard", "esp32") or getattr(sys.implementation, "_thread", 0) == "GIL"):
         Lock = allocate_lock  # type: ignore[misc]
 
-RELEASE_IF: "tuple[Callable[[Lock], object], ...]" = (
-    callable,
-    type(Lock()).release,
-)  # `callable` stands for doing nothing
+# `callable` stands for doing nothing.
+RELEASE_IF: "tuple[Callable[[Lock], object], ...]" = callable, type(Lock()).release
