@@ -48,6 +48,8 @@ class Step:
             got, want = capture.stored[index], reference.stored[index]
         else:
             got, want = capture.real()[index], reference.real()[index]
+        if not index:
+            return f"it is {got!s}, not {want!s}"
         return f"{self.note}; {shape_text(index)} is {got!s}, not {want!s}"
 
 

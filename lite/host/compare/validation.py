@@ -22,6 +22,7 @@ from lite.host.compare.wording import listing
 
 _AT_FIRST = 3  # samples that are run again; one can be 110 kB of captures
 _FLOAT_NOISE = 1e-4  # of an output's peak; more is worth a closer look, even within the tolerance
+_SHOWN_BY_ALL_SAMPLES = ("late", "stuck")  # causes that the few samples which are run again cannot prove
 _NO_CAPTURES = "To check each step, capture it in the script: lite.capture.capture(name, x)."
 _NOT_REPEATED = "A sample gave another result when run again: does the script keep something?"
 
@@ -137,7 +138,7 @@ class Validation:
         return [sample for sample in self._sent if sample not in others]
 
     def compare_outputs(self) -> None:
-        self._captures = {sample: {**sent, **self._returned[sample]} for sample, sent in self._sent.items()}
+        self._captures = self._end_runs()
         if self._captures:
             with np.errstate(all="ignore"):  # NaN and inf are data here
                 self._ends = self.comparison = self.reference.check(self._captures, self._options)
@@ -183,9 +184,19 @@ class Validation:
 
     def explain(self) -> None:
         """Look for the causes."""
-        if self.comparison:
-            with np.errstate(all="ignore"):
-                explain(self.comparison, self._captures, self.reference, most=1)
+        if not (self.comparison and self._ends):
+            return
+        with np.errstate(all="ignore"):
+            explain(self.comparison, self._captures, self.reference, most=1)
+            first = self.comparison.first
+            if not (self.replayed and first and first.cause is None):
+                return
+            explain(self._ends, self._end_runs(), self.reference, most=1)
+        if self._ends.first and self._ends.first.kind in _SHOWN_BY_ALL_SAMPLES:
+            self.comparison, self.replayed = self._ends, []
+
+    def _end_runs(self) -> Runs:
+        return {sample: {**sent, **self._returned[sample]} for sample, sent in self._sent.items()}
 
     def _suspects(self) -> list[int]:
         """The samples to run again, worst first. A small fault can hide in the outputs' tolerance."""

@@ -34,5 +34,6 @@ def test_cause(int8, captures, change, first, kind):
     assert (report["first"] == "input") == (first == "input")
 
 
-def test_a_late_script(int8):
-    assert int8(NO_CAPTURES + LATE, "--json").json["kind"] == "late"
+@pytest.mark.parametrize("captures", ["", NO_CAPTURES], ids=["captures", "none"])
+def test_a_late_script(int8, captures):
+    assert int8(captures + LATE, "--json").json["kind"] == "late"
