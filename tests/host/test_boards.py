@@ -45,7 +45,7 @@ def test_the_boards_and_their_code():
         "esp8266": ("xtensa", False),
         "nrf52840": ("armv7m", False),
         "openmv_rt1062": ("armv7emsp", True),
-        "pyboard": ("armv7m", True),
+        "pyboard": ("armv7m", False),
         "rpi_pico": ("armv6m", True),
         "rpi_pico2": ("armv7m", True),
         "rpi_pico2_w": ("armv7m", True),

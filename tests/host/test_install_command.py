@@ -118,11 +118,12 @@ def test_fat_and_a_profile_of_the_users(tmp_path, install):
 
 
 def test_firmware_without_an_emitter_gets_bytecode_and_is_told(flash, install):
-    boot = f"pose('pyboard', _machine='PYBv1.1 with STM32F405RG', version=(1, 23, 0, ''), _mpy={NO_EMITTER})"
+    pico = "'rp2', _machine='Raspberry Pi Pico with RP2040'"
+    boot = f"pose({pico}, version=(1, 23, 0, ''), _mpy={NO_EMITTER})"
     status, said, _ = install(flash, "--features", "fmt", boot=boot)
-    assert (status, said["profile"], said["proof"]) == (0, "pyboard", "-7 0xbeef -2.50 ok")
+    assert (status, said["profile"], said["proof"]) == (0, "rpi_pico", "-7 0xbeef -2.50 ok")
     assert said["code"] == "bytecode, because this firmware has no native emitter"
-    assert files(flash) == USERS | bundle("pyboard", "fmt")
+    assert files(flash) == USERS | bundle("rpi_pico", "fmt")
 
 
 def test_an_unknown_board_gets_what_its_heap_can_take(flash, install):
@@ -255,7 +256,7 @@ def test_a_wrong_line_keeps_the_earlier_lite(flash, install, monkeypatch):
 
 def test_machine_code_that_does_not_load_keeps_the_earlier_lite(flash, install):
     before = flash.tree()
-    boot = f"pose('pyboard', _machine='PYBv1.1 with STM32F405RG', _mpy={5 << 10 | NO_EMITTER})"
+    boot = f"pose('rp2', _machine='Raspberry Pi Pico with RP2040', _mpy={5 << 10 | NO_EMITTER})"
     status, _, error = install(flash, "--features", "fmt", boot=boot)
     assert status == 2 and "does not run" in error and "try --bytecode" in error and flash.tree() == before
 

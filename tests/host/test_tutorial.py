@@ -7,7 +7,7 @@ import pytest
 
 from lite.host.build import features, profiles
 from lite.host.cli import main
-from tests.harness import size, targets, toolchain
+from tests.harness import targets, toolchain
 
 PAGE = (toolchain.ROOT / "docs/start.md").read_text("utf-8")
 FOR_LITTLE_FLASH = re.search(r"lite install (--features \S+)", PAGE)[1].split()
@@ -24,9 +24,8 @@ def test_the_example_passes(name, options, tmp_path, monkeypatch, capsys):
 
     library = targets.bundle("--board", name, *options, switches=("SINGLE_FLOATS",))
     heap = board.heap * 2 if name == "esp32" else board.heap  # an ESP32's is sure to double once
-    if board.native:
-        heap -= size.native_bytes(library.rglob("*.mpy"))
-    interpreter = toolchain.interpreter("arm" if board.native else targets.QUICK_32_BIT)
+    assert not board.native, "machine code would have to count against the heap"
+    interpreter = toolchain.interpreter(targets.QUICK_32_BIT)
     command = ["env", f"MICROPYPATH={library}", *map(str, interpreter), "-X", f"heapsize={heap}"]
     monkeypatch.chdir(toolchain.ROOT / "examples/digits")
     assert main([*VALIDATE, "--interpreter", shlex.join(command)]) == 0, capsys.readouterr()

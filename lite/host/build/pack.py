@@ -15,7 +15,7 @@ from lite.host.build import blocks
 from lite.host.build.compiler import Bundle, compile_module
 
 _INIT = "lite/__init__.mpy"
-_SHARE = 0.8  # of the room, above which a bundle is packed: the rest is for the user's program
+_SHARE = 0.75  # of the room, above which a bundle is packed: the rest is for the user's program
 
 # Import finds files only through a file system, so lite's package gets one of its own. It lists nothing,
 # to keep tools that copy or clear a board out of it.

@@ -13,7 +13,7 @@ from collections.abc import Collection, Mapping
 
 from lite.host.build.linker.scopes import FUNCTIONS, in_scope
 
-_SMALL = 100  # nodes of syntax: as bytecode, about the heap that a module takes when it is empty
+_TINY_UNIT = 100  # nodes of syntax: as bytecode, about the heap that a module takes when it is empty
 _NATIVE_WEIGHT = 4  # machine code is this many times larger
 
 
@@ -24,10 +24,10 @@ def origins(nodes: Collection[ast.AST], modules: Collection[str]) -> set[str]:
 
 def whole_modules(nodes: Collection[ast.AST], modules: Collection[str]) -> set[str]:
     """Those of `modules` that the statements among `nodes` import as objects."""
-    names = {each.name for node in nodes if isinstance(node, ast.Import) for each in node.names}
+    names = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
     for node in nodes:
         if isinstance(node, ast.ImportFrom):
-            names.update(f"{node.module}.{each.name}" for each in node.names)
+            names.update(f"{node.module}.{alias.name}" for alias in node.names)
     return names.intersection(modules)
 
 
@@ -37,7 +37,7 @@ def parents(name: str) -> list[str]:
     return [".".join(parts[:count]) for count in range(len(parts) - 1, 0, -1)]
 
 
-def _closure(start: str, edges: Mapping[str, set[str]]) -> set[str]:
+def _reachable(start: str, edges: Mapping[str, set[str]]) -> set[str]:
     found = [start]
     for name in found:
         found += edges[name].difference(found)
@@ -46,8 +46,12 @@ def _closure(start: str, edges: Mapping[str, set[str]]) -> set[str]:
 
 def _weight(tree: ast.Module) -> int:
     nodes = list(ast.walk(tree))
-    decorators = (each for node in nodes if isinstance(node, FUNCTIONS) for each in node.decorator_list)
-    native = any(ast.unparse(each) in ("micropython.native", "micropython.viper") for each in decorators)
+    decorators = (
+        decorator for node in nodes if isinstance(node, FUNCTIONS) for decorator in node.decorator_list
+    )
+    native = any(
+        ast.unparse(decorator) in ("micropython.native", "micropython.viper") for decorator in decorators
+    )
     return len(nodes) * (_NATIVE_WEIGHT if native else 1)
 
 
@@ -59,8 +63,8 @@ def group(trees: Mapping[str, ast.Module], public: set[str], lazy: set[str]) -> 
         eager[name] = origins(tree.body, trees) | whole_modules(tree.body, trees)
         eager[name].update(trees.keys() & parents(name))
         heads |= origins(set(in_scope(tree.body)) - set(tree.body), trees)  # under `try`, say
-    loads = {name: _closure(name, eager) for name in trees}
-    entries = {name: frozenset(each for each in heads | lazy if name in loads[each]) for name in trees}
+    loads = {name: _reachable(name, eager) for name in trees}
+    entries = {name: frozenset(entry for entry in heads | lazy if name in loads[entry]) for name in trees}
 
     together = defaultdict(list)
     for name in sorted(trees, key=lambda name: (name not in heads, name not in lazy, name)):
@@ -73,12 +77,12 @@ def group(trees: Mapping[str, ast.Module], public: set[str], lazy: set[str]) -> 
     # What others import goes first, as it has more entries.
     for names in sorted(together.values(), key=lambda names: -len(entries[names[0]])):
         first = names[0]
-        if first not in heads | lazy and sum(_weight(trees[name]) for name in names) < _SMALL:
-            needs = {units[each] for each in loads[first]} - {first}
+        if first not in heads | lazy and sum(_weight(trees[name]) for name in names) < _TINY_UNIT:
+            needs = {units[loaded] for loaded in loads[first]} - {first}
             hosts = [
                 name
                 for name in sorted(set(units.values()))
-                if entries[name] > entries[first] and needs <= {units[each] for each in loads[name]}
+                if entries[name] > entries[first] and needs <= {units[loaded] for loaded in loads[name]}
             ]
             host = min(hosts, key=lambda name: len(entries[name]), default=first)
             units.update({name: host for name in units if units[name] == first})
