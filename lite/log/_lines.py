@@ -70,7 +70,7 @@ def _report(route: "Route", count: int) -> bool:
     return _offer(route, render(_notice))
 
 
-lines = new_channel(SOFT_INTERRUPT, _deliver, _report)
+lines = new_channel(SOFT_INTERRUPT, _deliver, _report)  # type: ignore[has-type]
 
 
 def reserve_lines(size: int) -> None:

@@ -53,8 +53,8 @@ _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from typing import Any
 
-    from lite.log import Logger
     from lite.log._channel import Route
+    from lite.log._logger import Logger
     from lite.log._sinks import Writer
 
 _BEHIND = const(1 << 29)  # the sign bit of a difference of sequence numbers

@@ -7,7 +7,9 @@ import gc
 import io
 import sys
 
-from lite.log import INFO, Logger
+gc.threshold(4096)  # so that the import leaves the small heap in one piece
+
+from lite.log import INFO, Logger  # noqa: E402
 
 stream = io.BytesIO(256)
 log = Logger("app", INFO, stream)
