@@ -55,6 +55,7 @@ _POOL = const(8)  # of copies
 OWNERS = const(9)  # the last kind of caller that may be the owner
 _DELIVER = const(10)  # `deliver(record)` hands a record to its sinks
 _REPORT = const(11)  # `report(route, count)` tells a sink of its losses, and returns whether it could
+RECOVER = const(12)  # `recover`, for when Ctrl-C on the unix port has left another module's globals in place
 
 # A route is the way from a logger to one sink. Those through one channel are a chain, which is known by its
 # first. Item 0 is never read.
@@ -80,7 +81,21 @@ def new_channel(
     owners: int, deliver: "Callable[[Record], None]", report: "Callable[[Route, int], bool]"
 ) -> "Channel":
     queue = [BLANK[:] for _ in range(_QUEUE_SIZE)] + [NO_RECORD]
-    channel = [None, None, UNLOCKED[:], BLANK[:], queue, 0, 0, 0, new_pool(), owners, deliver, report]
+    channel = [
+        None,
+        None,
+        UNLOCKED[:],
+        BLANK[:],
+        queue,
+        0,
+        0,
+        0,
+        new_pool(),
+        owners,
+        deliver,
+        report,
+        recover,
+    ]
     jobs.append((flush, channel))
     return channel
 

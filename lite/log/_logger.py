@@ -22,6 +22,7 @@ from lite.log._channel import (
     OWN_RECORD,
     OWNERS,
     QUEUE,
+    RECOVER,
     SERVED,
     claim,
     deliver_own,
@@ -33,7 +34,7 @@ from lite.log._channel import (
 )
 from lite.log._interrupts import HARD_INTERRUPT, OVERLOAD, find_caller, wake
 from lite.log._lines import lines, route_to_text
-from lite.log._mutex import EXITS, THREADS, acquire, disable_irq, enable_irq, recover
+from lite.log._mutex import THREADS, acquire, disable_irq, enable_irq
 from lite.log._record import FORMAT, IS_READY, LEVEL, LOG, RANK, REST, ROUTE, TIME, TRACEBACK, VALUES
 from lite.log._render import prefixes
 
@@ -118,14 +119,14 @@ def _level_method(level: int) -> "_Method":  # noqa: C901
                     flush(channel)
                 elif THREADS and (is_owner or channel is lines) and record[ROUTE]:
                     wake()  # again, as the callback may have come and gone on the other core
-            except EXITS as error:
-                recover(channel[MUTEX], channel[QUEUE])
-                raise error
             except Exception:  # the stack has no room for a call, so count without one
                 state = disable_irq()
                 route[LOST] += is_lost
                 self._dropped += is_lost
                 enable_irq(state)
+            except BaseException as error:  # Ctrl-C
+                channel[RECOVER](channel[MUTEX], channel[QUEUE])
+                raise error
 
     return method  # type: ignore[return-value]
 

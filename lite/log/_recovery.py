@@ -1,5 +1,7 @@
 """Clean up after Ctrl-C under an operating system, where it can strike inside a `finally` too."""
 
+from _thread import allocate_lock
+
 from lite._base.compat import MICROPYTHON, const
 from lite.log._record import IS_READY
 from lite.log._threads import guard, pause, this_thread
@@ -12,19 +14,25 @@ if _TYPE_CHECKING:
 _TRIES = const(200)  # a millisecond apart
 
 
-def _is_left_locked() -> bool:
-    """MicroPython's locks have no owner. But no other thread keeps the guard for long."""
+def _free_guard() -> None:
+    """MicroPython's locks have no owner, but no other thread keeps the guard for long.
+
+    One that Ctrl-C left half taken cannot be released, so a new one takes its place.
+    """
     for _ in range(_TRIES):
-        if not guard.locked():
-            return False
+        if guard[0].acquire(0):
+            guard[0].release()
+            return
         pause()
-    return True
+    guard[0] = allocate_lock()
 
 
 def let_go(mutex: "Mutex", queue: "list[Record]") -> None:
     try:
-        if not MICROPYTHON or _is_left_locked():
-            guard.release()
+        if MICROPYTHON:
+            _free_guard()
+        else:
+            guard[0].release()
     except RuntimeError:  # it is free, or another thread's
         pass
     if mutex[True] == this_thread():

@@ -54,13 +54,14 @@ try:
     IS_HOSTED = False
 except ImportError:
     IS_HOSTED = True  # by an operating system, which has no hard interrupts
-    guard: "Any" = getattr(_thread, "RLock", _thread.allocate_lock)()  # CPython's signal handlers may nest
+    # In a list, so that `_recovery` can replace it. CPython's signal handlers may nest, so it has an RLock.
+    guard: "list[Any]" = [getattr(_thread, "RLock", _thread.allocate_lock)()]
 
     def disable_irq() -> "Any":  # type: ignore[misc]
-        guard.acquire()
+        guard[0].acquire()
 
     def enable_irq(_state: object) -> None:  # type: ignore[misc]
-        guard.release()
+        guard[0].release()
 
 
 def _try(mutex: "Mutex", thread: int) -> bool:

@@ -25,7 +25,7 @@ def no_overload(monkeypatch):
 
 
 def interrupts_are_disabled():
-    return _threads.guard._is_owned()
+    return _threads.guard[0]._is_owned()
 
 
 def traced(work, at_opcode):
