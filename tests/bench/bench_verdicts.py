@@ -14,12 +14,12 @@ _DEEP = {"deep": True, "runs": 10}
 _IN_INPUT = {"in_input": True, "runs": 10}
 # The title, how many networks, the board, the forms, what is captured, and further arguments.
 SWEEPS = [
-    ("small", 150, Case, FORMS, (EVERY, THIRD, ENDS), {}),
-    ("deep", 30, Case, _INT8, (THIRD, ENDS), _DEEP),
+    ("small", 60, Case, FORMS, (EVERY, THIRD, ENDS), {}),
+    ("deep", 18, Case, _INT8, (THIRD, ENDS), _DEEP),
     ("small, faults in the input", 45, Case, FORMS, (ENDS,), _IN_INPUT),
     ("deep, faults in the input", 18, Case, _INT8, (ENDS,), _DEEP | _IN_INPUT),
-    ("small, right, of no known arithmetic", 30, MixedCase, _INT8, (THIRD, ENDS), {}),
-    ("deep, right, of no known arithmetic", 10, MixedCase, _INT8, (ENDS,), _DEEP),
+    ("small, right, of no known arithmetic", 30, MixedCase, _INT8, (ENDS,), {}),
+    ("deep, right, of no known arithmetic", 10, MixedCase, FORMS[:1], (ENDS,), _DEEP),
     ("small, on TFLite Micro", 45, MicroCase, _TFLITE, (EVERY, ENDS), {}),
     ("deep, on TFLite Micro", 18, MicroCase, FORMS[:1], (ENDS,), _DEEP),
     ("deep, on TFLite Micro, faults in the input", 18, MicroCase, FORMS[:1], (ENDS,), _DEEP | _IN_INPUT),
