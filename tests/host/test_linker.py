@@ -20,7 +20,7 @@ def link(sources, native=False):
         name = f"lite/{path}".removesuffix("/__init__").replace("/", ".")
         modules[name] = features.Module(name, f"lite/{path}.py", source)
     roots = [name for name in modules if "._" not in name]
-    files = linker.link(modules, roots, {"NATIVE": native, "FULL": True, "LEVEL": 30}).values()
+    files = linker.link(modules, roots, {"NATIVE": native, "IS_ON": True, "LEVEL": 30}).values()
     return {file.path.removeprefix("lite/").removesuffix(".py"): file.source for file in files}
 
 
@@ -49,10 +49,10 @@ def run_compiled(folder, files, script):
 def test_what_a_board_never_runs_is_gone():
     source = linked(
         "from lite._base.compat import MICROPYTHON\n"
-        "from lite._base.config import FULL, LEVEL\n"
-        "if not MICROPYTHON or not FULL:\n"
+        "from lite._base.config import IS_ON, LEVEL\n"
+        "if not MICROPYTHON or not IS_ON:\n"
         "    import traceback\n"
-        "level = LEVEL, FULL and a, FULL or b, c if FULL else d\n"
+        "level = LEVEL, IS_ON and a, IS_ON or b, c if IS_ON else d\n"
     )
     assert source == "level = 30, a, True, c"
 
@@ -126,12 +126,12 @@ def test_tests_can_override_the_configuration():
 def test_private_modules_go_where_their_importers_need_them(tmp_path):
     files = link(
         {
-            "one/__init__": "from lite._base.shared import seen\nfrom ._own import late\nseen.append(1)",
+            "one/__init__": "from lite._base.shared import seen\nfrom ._own import late as late\nseen.append(1)",
             "one/_own": "def late():\n    from ._rare import value\n    return value" + LARGE,
             "one/_rare": "from ._helper import value",
             "one/_helper": "value = 'rare'" + LARGE,
             "one/_unused": "",
-            "two": "from lite._base.shared import seen\nseen.append(2)",
+            "two": "from lite._base.shared import seen as seen\nseen.append(2)",
             "_base/__init__": "",
             "_base/shared": "seen = []" + LARGE,
         }
@@ -189,18 +189,40 @@ def test_only_attributes_that_start_with_an_underscore_change():
 def test_what_only_private_modules_share_is_shortened():
     inner = "def doubled(amount): return 2 * amount\ndef scaled(amount, factor=1): return amount * factor"
     outer = "from ._inner import doubled, scaled\ndef offered(size): return scaled(doubled(size), factor=5)"
-    source = link({"main": "from ._outer import offered", "_outer": outer, "_inner": inner})["main"]
+    source = link({"main": "from ._outer import offered as offered", "_outer": outer, "_inner": inner})[
+        "main"
+    ]
     assert run(source)["offered"](size=3) == 30
     assert not [name for name in ("doubled", "scaled", "amount") if name in source]
+
+
+def test_what_a_public_module_imports_for_its_own_use_is_shortened():
+    main = "from ._part import halved, offered as offered\ndef quarter(size): return halved(halved(size))"
+    source = linked(main, "def halved(amount): return amount // 2\ndef offered(): return 1")
+    assert run(source)["quarter"](size=12) == 3 and run(source)["offered"]() == 1
+    assert "halved" not in source and "amount" not in source
+
+
+def test_a_parameter_is_kept_only_where_a_call_names_it():
+    source = linked(
+        "def _one(first): return first\ndef _two(first): return first\ndef _any(other): return other\n"
+        "result = _one(first=1) + _two(2) + _any(**{'other': 4})"
+    )
+    assert run(source)["result"] == 7 and source.count("first") == 3
 
 
 def test_a_private_function_that_is_handed_out_keeps_its_parameters():
     assert run(linked("def _twice(amount): return 2 * amount\ntwice = _twice"))["twice"](amount=4) == 8
 
 
+def test_a_variable_takes_the_name_of_an_attribute_in_its_file():
+    source = linked("class Box: pass\n_box = Box()\n_box._size = 3\nresult = _box._size")
+    assert run(source)["result"] == 3 and "_0._0 = 3" in source
+
+
 def test_files_share_their_short_names():
     files = link({"one": "_first = 1", "two": "_second = 2"})
-    assert (files["one"], files["two"]) == ("_0 = 1", "_0 = 2")
+    assert (files["one"], files["two"]) == ("_a = 1", "_a = 2")
 
 
 def test_no_new_name_captures_another():
