@@ -7,7 +7,7 @@ have few variables, because bytecode takes a frame of more than 11 words from th
 # emit: viper
 
 # A global is found many times sooner than a built-in.
-from builtins import bytearray, bytes, float, len, str, type
+from builtins import bytes, float, len, str, type
 from io import IOBase
 
 from lite._base.ascii import LOWER_S, PERCENT
@@ -28,9 +28,9 @@ from lite._base.printf.spec import (
     read_spec,
     take,
 )
-from lite._base.printf.streams import Stream, write_part
+from lite._base.printf.streams import write_part
 from lite._base.printf.text import ESCAPE_SIZE, TextField, put_text
-from lite._base.printf.values import OBJECT_SIZE, put_object, put_rare
+from lite._base.printf.values import put_object, put_rare
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
@@ -47,7 +47,7 @@ def _put_field(out: "Printer", value: "Any") -> None:
         put_integer(out, value)
     elif kind is str or kind is bytes:
         out._style = style | (STR if kind is str else BYTES)
-        put_text(out, value, 0, WHOLE)
+        put_text(out, value)
     elif kind is float:
         put_real(out, value)
     elif not put_rare(out, value):
@@ -99,7 +99,6 @@ class Printer(IOBase, Digits):
         self._limit = 0  # characters that the field may still take
         self._field = TextField(self)
         self._symbols = bytearray(ESCAPE_SIZE)
-        self._scratch = Stream(OBJECT_SIZE)
 
     # @micropython.bytecode
     def _complain(self, problem: "str | Exception", value: object = MISSING) -> None:

@@ -21,8 +21,10 @@ from lite._base.ascii import (
     QUOTE,
     RETURN,
     TAB,
+    ZERO,
 )
 from lite._base.compat import const
+from lite._base.digit_loops import write_digits
 from lite._base.digits import LETTER
 from lite._base.printf.loops import NON_ASCII, UNPRINTABLE, WHOLE, count_characters, put, skip_plain
 from lite._base.printf.spec import BYTES, CHARACTER, FORMAT, LEFT, STR, TEXT, WRONG_TYPE
@@ -36,7 +38,6 @@ if _TYPE_CHECKING:
 
 BLANKS = const("        ")
 ESCAPE_SIZE = const(4)  # of `\xff`
-_HEX_DIGITS = const(b"0123456789abcdef")
 
 
 def put_repeated(out: "Printer", text: str, count: int) -> None:
@@ -63,8 +64,8 @@ def _write_escape(data: bytearray, byte: int) -> int:
         data[1] = LOWER_T if byte == TAB else LOWER_N if byte == NEWLINE else LOWER_R
     else:
         data[1] = LOWER_X
-        data[2] = _HEX_DIGITS[byte >> 4]
-        data[3] = _HEX_DIGITS[byte & 0xF]
+        data[2] = ZERO
+        write_digits(data, ESCAPE_SIZE, byte, 16)
         return ESCAPE_SIZE
     return 2
 
@@ -128,7 +129,7 @@ class TextField(IOBase):
         put_repeated(out, BLANKS, out._width - count)
 
 
-def put_text(out: "Printer", text: "Any", start: int, count: int) -> None:
+def put_text(out: "Printer", text: "Any", start: int = 0, count: int = WHOLE) -> None:
     """Like `put`, but as the field asks."""
     if out._style & (LETTER | FORMAT) == LOWER_S and not out._width and out._precision < 0:
         put(out, text, start, count)

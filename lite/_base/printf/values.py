@@ -1,15 +1,14 @@
 """The values that are not a plain int, float, str or bytes: buffers, spans, None, bools and other objects."""
 
 # A global is found many times sooner than a built-in.
-from builtins import bytearray, bytes, float, hasattr, int, memoryview, print, str, type
+from builtins import bytes, float, hasattr, int, str, type
 
 from lite._base.ascii import CONTINUATION, DELETE, LOWER_R
 from lite._base.compat import MICROPYTHON, const
 from lite._base.digits import LETTER
-from lite._base.printf.loops import LAST_CODE_POINT, WHOLE
+from lite._base.printf.loops import LAST_CODE_POINT
 from lite._base.printf.numbers import put_integer, put_real
 from lite._base.printf.spec import BYTES, CHARACTER, FORMAT, REAL, STR, TEXT, WRONG_TYPE
-from lite._base.printf.streams import Stream
 from lite._base.printf.text import put_text
 
 _TYPE_CHECKING = const(False)
@@ -18,7 +17,6 @@ if _TYPE_CHECKING:
 
     from lite._base.printf.printer import Printer
 
-OBJECT_SIZE = const(72)  # bytes of an object's text that need no heap
 _CHARACTER_SIZE = const(4)
 
 
@@ -61,21 +59,11 @@ def put_object(out: "Printer", value: "Any") -> None:
         elif not out._style & TEXT:
             put_integer(out, int(value))
         elif out._style & LETTER == LOWER_R:
-            put_text(out, repr(value), 0, WHOLE)
-        elif not MICROPYTHON or out._style & FORMAT:
-            put_text(out, str(value), 0, WHOLE)
-        else:  # unlike `str`, `print` needs no heap for a short text of the built-in types
-            stream = out._scratch
-            stream.seek(0)
-            print(value, end="", file=stream)
-            size = stream.tell()
-            if size <= OBJECT_SIZE:
-                stream.seek(0)
-                stream.readinto(out._data)
-                put_text(out, out._data, 0, size)
-            else:
-                put_text(out, stream.getvalue(), 0, size)
-                out._scratch = Stream(OBJECT_SIZE)  # the old one has grown
+            put_text(out, repr(value))
+        elif not MICROPYTHON or out._style & FORMAT or out._width or out._precision >= 0:
+            put_text(out, str(value))
+        else:  # unlike `str`, `print` needs no heap for the built-in types. It lends the text in pieces
+            print(value, end="", file=out._field)
     except Exception as error:
         out._complain(error)
 
@@ -89,11 +77,11 @@ def put_rare(out: "Printer", value: "Any") -> bool:
         if hasattr(type(value), "_is_span"):
             put_text(out, value._data, value._start, value._size - value._start)
         else:
-            put_text(out, value, 0, WHOLE)
+            put_text(out, value)
     elif kind is float:
         put_real(out, value)
     elif out._style & TEXT and (kind is bool or value is None):
-        put_text(out, "None" if value is None else "True" if value else "False", 0, WHOLE)
+        put_text(out, "None" if value is None else "True" if value else "False")
     elif out._style & CHARACTER and is_int and 0 <= value <= LAST_CODE_POINT:
         _put_code_point(out, value)
     elif out._style & CHARACTER or value is None:
