@@ -126,7 +126,8 @@ def test_tests_can_override_the_configuration():
 def test_private_modules_go_where_their_importers_need_them(tmp_path):
     files = link(
         {
-            "one/__init__": "from lite._base.shared import seen\nfrom ._own import late as late\nseen.append(1)",
+            "one/__init__": "from lite._base.shared import seen\n"
+            "from ._own import late as late\nseen.append(1)",
             "one/_own": "def late():\n    from ._rare import value\n    return value" + LARGE,
             "one/_rare": "from ._helper import value",
             "one/_helper": "value = 'rare'" + LARGE,
