@@ -10,6 +10,10 @@ if _TYPE_CHECKING or not MICROPYTHON:
         """Pause."""
         time.sleep(us / 1e6)
 
+    def sleep_ms(ms: int) -> None:
+        """Pause, and let other threads run."""
+        time.sleep(ms / 1e3)
+
     def ticks_ms() -> int:
         """Milliseconds since the machine started."""
         return time.monotonic_ns() // 1000000  # type: ignore[attr-defined, no-any-return]
@@ -19,4 +23,4 @@ if _TYPE_CHECKING or not MICROPYTHON:
         return time.monotonic_ns() // 1000  # type: ignore[attr-defined, no-any-return]
 
 else:
-    from time import sleep_us, ticks_ms, ticks_us  # noqa: F401
+    from time import sleep_ms, sleep_us, ticks_ms, ticks_us  # noqa: F401

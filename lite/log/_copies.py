@@ -15,6 +15,7 @@ if _TYPE_CHECKING:
     from lite.log._record import Record
 
 _COPY_BITS = const((1, 2, 4, 8))  # one for each copy
+_ALL_BITS = const(15)
 FREE = const(0)  # in a pool, the sum of the bits of those that are free
 _COPY_SIZE = const(80)
 _COPY_LAYOUT = const("80s")
@@ -45,7 +46,7 @@ class Span:
 
 def new_pool() -> "dict[int, Any]":
     """Copies for one channel, each under its bit."""
-    pool: "dict[int, Any]" = {FREE: sum(_COPY_BITS)}
+    pool: "dict[int, Any]" = {FREE: _ALL_BITS}
     for bit in _COPY_BITS:
         pool[bit] = Span(bytearray(_COPY_SIZE))
     return pool

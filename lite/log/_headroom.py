@@ -7,6 +7,7 @@ because it can grow back in place.
 import gc
 
 from lite._base.compat import MICROPYTHON, const
+from lite.log._anchor import clocks
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
@@ -70,3 +71,9 @@ def with_headroom(work: "Callable[[_A, _B], object]", first: "_A", second: "_B")
         if MICROPYTHON and len(_room) < _words:  # take it back, before the leak takes that too
             gc.collect()  # not in a call, whose frame would lie on `work`'s stale pointers to the file
             _grow_back()
+
+
+def repeat_anchors(_first: object = None, _second: object = None) -> None:
+    """Have each clock log the time. The arguments are those that `with_headroom` passes."""
+    for name in clocks:
+        clocks[name].repeat()

@@ -143,10 +143,7 @@ def find_caller(owners: int) -> int:
         heap_lock()
         is_locked = heap_unlock() > 0
     verdict = HARD_INTERRUPT if is_locked else SOFT_INTERRUPT
-    began = _rest_began
-    if began is not None:
-        if (ticks_us() - began) & TICKS_MASK < _DEBT_LIMIT and is_locked and _scheduled_at is not None:
-            return OVERLOAD  # as below, but sooner: this path sets the highest rate that the board survives
+    if _rest_began is not None:
         if is_resting() and (is_locked or _drops_soft):
             verdict = OVERLOAD
     elif not is_locked:

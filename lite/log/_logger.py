@@ -138,13 +138,6 @@ def _configure(arguments: "tuple[Logger, object]") -> bool:
     return True
 
 
-def _first_error(one: object, other: object, otherwise: object) -> object:
-    """The first of the two that is an exception, or else `otherwise`."""
-    if isinstance(one, BaseException):
-        return one
-    return other if isinstance(other, BaseException) else otherwise
-
-
 class Logger:
     """A named source of lines such as `[app][INFO] step 7 took 1.50 ms`.
 
@@ -231,23 +224,21 @@ class Logger:
 
         `exception(fmt, *values)`: log that, and then the traceback of the exception among the values.
         """
-        try:
-            if isinstance(error, BaseException):
-                return self.log(level if a is MISSING else a, TRACEBACK, error)
-            if type(a) is int and b is MISSING and not (type(error) is str and "%" in error):
-                return self.log(a, error)  # `a` is no value, but the level
-            if rest:
-                self.log(level, error, a, b, c, d, e, f, *rest)
-            else:  # `*` would allocate
-                self.log(level, error, a, b, c, d, e, f)
-            error = _first_error(a, b, _first_error(c, d, _first_error(e, f, rest and rest[-1])))
-            if isinstance(error, BaseException):
-                self.log(level, TRACEBACK, error)
-        except Exception:  # no stack, as in `_level_method`
-            state = disable_irq()
-            self._routes[0][LOST] += 1
-            self._dropped += 1
-            enable_irq(state)
+        if isinstance(error, BaseException):
+            return self.log(level if a is MISSING else a, TRACEBACK, error)
+        if type(a) is int and b is MISSING and not (type(error) is str and "%" in error):
+            return self.log(a, error)  # `a` is no value, but the level
+        if rest:
+            self.log(level, error, a, b, c, d, e, f, *rest)
+        else:  # `*` would allocate
+            self.log(level, error, a, b, c, d, e, f)
+        last = rest[-1] if rest else MISSING
+        while a is not MISSING:  # shift the values along, as a tuple of them would allocate
+            if isinstance(a, BaseException):
+                return self.log(level, TRACEBACK, a)
+            a, b, c = b, c, d
+            d, e, f = e, f, last
+            last = MISSING
 
     def enabled(self, level: "int | str") -> bool:
         """Whether records at `level` pass this logger's own level."""

@@ -14,8 +14,8 @@ from lite._base.buffers import has_single_bytes
 from lite._base.compat import MICROPYTHON, const
 from lite._base.levels import ERROR
 from lite._base.loops import copy
-from lite.log._anchor import clocks, repeat_anchors
-from lite.log._headroom import with_headroom
+from lite.log._anchor import clocks
+from lite.log._headroom import repeat_anchors, with_headroom
 from lite.log._mutex import (
     EXITS,
     THREADS,

@@ -3,8 +3,8 @@
 import os
 
 from lite._base.compat import MICROPYTHON
-from lite.log._anchor import clocks, repeat_anchors
-from lite.log._headroom import with_headroom
+from lite.log._anchor import clocks
+from lite.log._headroom import repeat_anchors, with_headroom
 
 
 def _finish_renaming(path: str) -> None:

@@ -10,7 +10,7 @@ import pytest
 from streams import Relay, drained, lines_in, roomy
 
 from lite.fmt import format_into
-from lite.log import INFO, Logger, _channel, _interrupts, _logger, _mutex, _threads
+from lite.log import INFO, Logger, _channel, _interrupts, _logger, _mutex
 from lite.log.file import RotatingFile
 from lite.log.ring import Ring
 from tests.harness import interrupts
@@ -25,7 +25,7 @@ def no_overload(monkeypatch):
 
 
 def interrupts_are_disabled():
-    return _threads.guard[0]._is_owned()
+    return _mutex.guard[0]._is_owned()
 
 
 def traced(work, at_opcode):

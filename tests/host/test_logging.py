@@ -189,7 +189,7 @@ CLOCK = """
 import sys, time as real
 class time:
     pass
-for name in has + ["ticks_ms", "ticks_us", "sleep_us"]:
+for name in has + ["ticks_ms", "ticks_us", "sleep_ms", "sleep_us"]:
     fixed = {"time_ns": lambda: 1798286400_042_999_999, "time": lambda: 1798286400, "ticks_ms": lambda: 12345}
     setattr(time, name, fixed.get(name) or getattr(real, name.replace("local", "gm")))
 sys.modules["time"] = time
