@@ -14,7 +14,7 @@ from builtins import bytes, float, int, str, type  # a global is found many time
 from lite._base.clock import ticks_us
 from lite._base.compat import const
 from lite._base.missing import MISSING
-from lite.log._copies import FREE, new_pool, snapshot
+from lite.log._copies import COPY_SIZE, FREE, Span, snapshot
 from lite.log._interrupts import HARD_INTERRUPT, charge, is_resting, jobs
 from lite.log._mutex import EXITS, UNLOCKED, acquire, disable_irq, enable_irq, recover
 from lite.log._record import (
@@ -80,22 +80,11 @@ NO_RECORD = BLANK[:]  # what a caller gets whose record is dropped
 def new_channel(
     owners: int, deliver: "Callable[[Record], None]", report: "Callable[[Route, int], bool]"
 ) -> "Channel":
-    queue = [BLANK[:] for _ in range(_QUEUE_SIZE)] + [NO_RECORD]
-    channel = [
-        None,
-        None,
-        UNLOCKED[:],
-        BLANK[:],
-        queue,
-        0,
-        0,
-        0,
-        new_pool(),
-        owners,
-        deliver,
-        report,
-        recover,
-    ]
+    queue = list(map(list, [BLANK] * _QUEUE_SIZE)) + [NO_RECORD]
+    pool: "dict[int, Any]" = {FREE: 0b1111}  # the copies, each under its bit
+    for bit in 1, 2, 4, 8:
+        pool[bit] = Span(bytearray(COPY_SIZE))
+    channel = [None, None, UNLOCKED[:], BLANK[:], queue, 0, 0, 0, pool, owners, deliver, report, recover]
     jobs.append((flush, channel))
     return channel
 
@@ -203,19 +192,6 @@ def deliver_own(route: "Route", record: "Record", caller: int) -> None:
         charge(start, caller)
 
 
-def _report_losers(channel: "Channel") -> None:
-    """Report the losses so far. Those that come meanwhile start a new list, or this might never end."""
-    state = disable_irq()
-    route = channel[_FIRST_LOSER]
-    channel[_FIRST_LOSER] = None
-    enable_irq(state)
-    while route:
-        following = route[_NEXT_LOSER]
-        route[_NEXT_LOSER] = route
-        report_losses(route)
-        route = following
-
-
 def serve(channel: "Channel") -> bool:
     """Deliver the records that wait now, and report losses. False if a caller is still filling one."""
     start = ticks_us()
@@ -223,7 +199,16 @@ def serve(channel: "Channel") -> bool:
     while True:
         number: int = channel[SERVED]
         if channel[_FIRST_LOSER] and (number == end or number == channel[_LOST_AT]):
-            _report_losers(channel)
+            # Losses that come during the report start a new list, or it might never end.
+            state = disable_irq()
+            route = channel[_FIRST_LOSER]
+            channel[_FIRST_LOSER] = None
+            enable_irq(state)
+            while route:
+                following = route[_NEXT_LOSER]
+                route[_NEXT_LOSER] = route
+                report_losses(route)
+                route = following
         record = channel[QUEUE][number % _QUEUE_SIZE]
         if number == end or not record[IS_READY]:
             charge(start, HARD_INTERRUPT)

@@ -14,10 +14,8 @@ if _TYPE_CHECKING:
 
     from lite.log._record import Record
 
-_COPY_BITS = const((1, 2, 4, 8))  # one for each copy
-_ALL_BITS = const(15)
 FREE = const(0)  # in a pool, the sum of the bits of those that are free
-_COPY_SIZE = const(80)
+COPY_SIZE = const(80)
 _COPY_LAYOUT = const("80s")
 _NOT_COPIED = const("<not copied>")
 
@@ -44,14 +42,6 @@ class Span:
         self._start = self._size = 0
 
 
-def new_pool() -> "dict[int, Any]":
-    """Copies for one channel, each under its bit."""
-    pool: "dict[int, Any]" = {FREE: _ALL_BITS}
-    for bit in _COPY_BITS:
-        pool[bit] = Span(bytearray(_COPY_SIZE))
-    return pool
-
-
 def snapshot(value: "Any", pool: "dict[int, Any]", record: "Record") -> object:
     """`value` if it cannot change. Else a copy that `record` owns, its text on the heap, or a mark."""
     kind = type(value)
@@ -68,12 +58,12 @@ def snapshot(value: "Any", pool: "dict[int, Any]", record: "Record") -> object:
         record[COPIES] += bit
         enable_irq(state)
         size = value._size if is_string else len(value)
-        if bit and (size <= _COPY_SIZE or heap_is_locked()):
+        if bit and (size <= COPY_SIZE or heap_is_locked()):
             copy = pool[bit]
-            copy._kind, copy._size = kind, min(size, _COPY_SIZE)
+            copy._kind, copy._size = kind, min(size, COPY_SIZE)
             pack_into(_COPY_LAYOUT, copy._data, 0, value._data if is_string else value)
-            if size > _COPY_SIZE:
-                pack_into("3s", copy._data, _COPY_SIZE - 3, b"...")
+            if size > COPY_SIZE:
+                pack_into("3s", copy._data, COPY_SIZE - 3, b"...")
             return copy
     try:
         if not heap_is_locked():

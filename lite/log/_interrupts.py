@@ -7,18 +7,15 @@ Logging on behalf of interrupts runs up a debt of time, which the program pays o
 reaches its limit there is a *rest*, during which the records of interrupts are dropped and counted.
 """
 
+from builtins import max, min  # a global is found many times sooner than a built-in
+
 from lite._base.clock import ticks_ms, ticks_us
 from lite._base.compat import MICROPYTHON, const
 from lite._base.levels import TICKS_MASK
 from lite.log._mutex import IS_HOSTED, THREADS, callback_thread, heap_is_locked, this_thread
 
 if MICROPYTHON:
-    from micropython import heap_lock, heap_unlock
-
-    try:
-        from micropython import schedule
-    except ImportError:  # then every caller passes for the program
-        schedule = lambda function, argument: function(argument)  # noqa: E731
+    from micropython import heap_lock, heap_unlock, schedule
 
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
@@ -63,15 +60,11 @@ def charge(start: int, caller: int) -> None:
     since = _scheduled_at
     if since is not None and (ticks_ms() - since) & TICKS_MASK > _STARVED:
         weight = _STARVED_WEIGHT
-    spent = (now - start) & TICKS_MASK
-    debt = _DEBT_LIMIT
-    if spent < _DEBT_LIMIT:
-        debt = _debt + spent * weight // 2 - ((now - _debt_at) & TICKS_MASK)
-    if debt >= _DEBT_LIMIT:
-        debt = _DEBT_LIMIT
-        if _rest_began is None:
-            _rest_began = now
-    _debt, _debt_at = debt if debt > 0 else 0, now
+    spent = min((now - start) & TICKS_MASK, _DEBT_LIMIT)
+    debt = _debt + spent * weight // 2 - ((now - _debt_at) & TICKS_MASK)
+    _debt, _debt_at = min(max(debt, spent), _DEBT_LIMIT), now
+    if _debt == _DEBT_LIMIT and _rest_began is None:
+        _rest_began = now
 
 
 def is_resting() -> bool:
@@ -103,7 +96,7 @@ def _on_schedule(_: object) -> None:
         except Exception:  # there is no way, or no heap, so the program's next log call raises it
             _ctrl_c_at, _calls_to_check = ticks_ms(), 0
     except Exception:  # no stack: the records wait for the next log call
-        return
+        pass
     finally:
         callback_thread[0] = None
 
@@ -154,7 +147,8 @@ def find_caller(owners: int) -> int:
         _hard_calls_to_check -= 1
         return HARD_INTERRUPT
     if ((is_locked and not IS_HOSTED) or not THREADS or _is_scheduler_thread(is_locked)) and wake():
-        _hard_calls_to_check = _CHECK_HARD_EVERY if is_locked else 0
+        if is_locked:
+            _hard_calls_to_check = _CHECK_HARD_EVERY
         return verdict
     _calls_to_check = _CHECK_EVERY
     since, _ctrl_c_at = _ctrl_c_at, None

@@ -11,8 +11,6 @@ from lite.log._channel import (
     WRITER,
     count_loss,
     new_channel,
-    new_route,
-    prepare,
 )
 from lite.log._interrupts import SOFT_INTERRUPT
 from lite.log._record import BLANK, FORMAT, LEVEL, LOG, ROUTE, TIME, TRACEBACK, VALUES
@@ -24,7 +22,6 @@ from lite.log._writes import exact
 _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from lite.log._channel import Route
-    from lite.log._logger import Logger
     from lite.log._record import Line, Record
 
 _NOTICE_SIZE = const(64)
@@ -54,7 +51,7 @@ def _offer(route: "Route", line: "Line") -> bool:
 
 def _deliver(record: "Record") -> None:
     if record[FORMAT] is TRACEBACK:
-        return _splitter.split(record, _deliver)
+        return _splitter._split(record, _deliver)
     line = render(record)
     route = record[ROUTE]
     while route:
@@ -80,14 +77,9 @@ def reserve_lines(size: int) -> None:
         exact.extend(bytes(size - len(exact)))  # a bytearray that shrinks keeps its capacity
 
 
-def _get_ready(route: "Route") -> bool:
+def get_ready(route: "Route") -> bool:
+    """Give a new route its writer, and make room for its lines. Call it through `prepare`."""
     route[WRITER] = writer_for(route[SINK])
     reserve_lines(route[LOGGER]._size)
-    _splitter.reserve(route[LOGGER]._size)
+    _splitter._reserve(route[LOGGER]._size)
     return True
-
-
-def route_to_text(log: "Logger", sink: object, level: int) -> "Route":
-    route = new_route(lines, log, sink, level)
-    prepare(lines, _get_ready, route)
-    return route

@@ -29,11 +29,12 @@ from lite.log._channel import (
     drop,
     flush,
     freeze,
+    new_route,
     prepare,
     serve,
 )
 from lite.log._interrupts import HARD_INTERRUPT, OVERLOAD, find_caller, wake
-from lite.log._lines import lines, route_to_text
+from lite.log._lines import get_ready, lines
 from lite.log._mutex import THREADS, acquire, disable_irq, enable_irq
 from lite.log._record import FORMAT, IS_READY, LEVEL, LOG, RANK, REST, ROUTE, TIME, TRACEBACK, VALUES
 from lite.log._render import prefixes
@@ -197,16 +198,10 @@ class Logger:
         if level < self._level:
             return
         log_at: "Any" = Logger.error  # at any level, given as `_at`
-        try:
-            if rest:
-                log_at(self, fmt, a, b, c, d, e, f, *rest, rank=rank, _at=level)
-            else:  # `*` would allocate
-                log_at(self, fmt, a, b, c, d, e, f, rank=rank, _at=level)
-        except Exception:  # no stack, as in `_level_method`
-            state = disable_irq()
-            self._routes[0][LOST] += 1
-            self._dropped += 1
-            enable_irq(state)
+        if rest:
+            log_at(self, fmt, a, b, c, d, e, f, *rest, rank=rank, _at=level)
+        else:  # `*` would allocate
+            log_at(self, fmt, a, b, c, d, e, f, rank=rank, _at=level)
 
     def exception(
         self,
@@ -273,8 +268,12 @@ class Logger:
 
     def _connect(self, sink: "Any", level: int, replace: bool) -> None:
         """The old sinks go only once the new one is in place, so that another thread's record finds one."""
-        is_ring = hasattr(type(sink), "_route_from")
-        route = sink._route_from(self, level) if is_ring else route_to_text(self, sink, level)
+        is_ring = hasattr(type(sink), "_attach")
+        if is_ring:
+            route = sink._attach(self, level)
+        else:
+            route = new_route(lines, self, sink, level)
+            prepare(lines, get_ready, route)
         others = () if replace else self._routes
         for last in others:
             if last[CHANNEL] is route[CHANNEL]:

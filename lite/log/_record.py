@@ -30,15 +30,6 @@ BLANK: "Record" = [MISSING] * ROUTE + [None, 0, False]
 TRACEBACK = object()  # as a format: the value is an exception, to be logged a line at a time
 
 
-class _Slicer:
-    def __getitem__(self, key: slice) -> slice:  # on MicroPython, the only way to make a slice
-        return key
-
-
-ALL = _Slicer()[:]  # since `items[:] = other` allocates on some firmware
-del _Slicer
-
-
 class Line:
     """A record as text, which is `data[:size]`, newline included. The message begins at `start`."""
 
@@ -52,3 +43,9 @@ class Line:
     def __init__(self, _blank: "Any" = None) -> None:
         # Adding an attribute allocates, so all exist from the start.
         self.log = self.level = self.rank = self.data = self.size = self.start = _blank
+
+    def __getitem__(self, key: slice) -> slice:  # on MicroPython, the only way to make a slice
+        return key
+
+
+ALL = Line()[:]  # since `items[:] = other` allocates on some firmware

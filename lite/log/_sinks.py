@@ -39,7 +39,7 @@ def writer_for(sink: object) -> "Writer":
     kind = type(sink)  # ask the class: a mock or a proxy claims every attribute
     if hasattr(kind, "_put_line"):
         return kind._put_line  # type: ignore[no-any-return]
-    if not (sink is None or hasattr(sink, "write") or hasattr(kind, "_route_from")):
+    if not (sink is None or hasattr(sink, "write") or hasattr(kind, "_attach")):
         raise TypeError("sink needs a write method")
     if MICROPYTHON and (sink is None or reports_none(sink)):
         return _to_native

@@ -27,11 +27,11 @@ class Splitter(IOBase):
         self._record: "Any" = None
         self._deliver: "Any" = None
 
-    def reserve(self, size: int) -> None:
+    def _reserve(self, size: int) -> None:
         """Get ready for lines of `size` bytes. Longer ones are cut there."""
         self._data.extend(bytes(max(size - len(self._data), 0)))
 
-    def split(self, record: "list[Any]", deliver: "Callable[[list[Any]], object]") -> None:
+    def _split(self, record: "list[Any]", deliver: "Callable[[list[Any]], object]") -> None:
         """Call `deliver(record)` with each line of the traceback of its first value as its message."""
         error = record[VALUES]
         record[FORMAT] = self

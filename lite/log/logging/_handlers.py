@@ -137,7 +137,7 @@ class _OutputHandler(FormattedOutput, StreamHandler):
     def __init__(self, output: Output) -> None:
         Output.__init__(self, output.stream, output.formatter, output._owns)
         self._configured = output._configured
-        self._sink = self.stream if hasattr(self.stream, "_route_from") else self  # a ring takes no lines
+        self._sink = self.stream if hasattr(self.stream, "_attach") else self  # a ring takes no lines
 
     def _serves(self, logger: "Logger") -> bool:
         return self in self._loggers["root"]._handlers or not (self._configured or logger.hasHandlers())

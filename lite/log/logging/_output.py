@@ -28,7 +28,7 @@ class Output:
     def __init__(
         self, stream: object = None, formatter: "Formatter | None" = None, owns: bool = False
     ) -> None:
-        if formatter and hasattr(stream, "_route_from"):
+        if formatter and hasattr(stream, "_attach"):
             raise ValueError("a ring takes no format")
         self.stream = stream
         self._write, self._wrapped = writer_for(stream), stream

@@ -33,7 +33,7 @@ def _store(ring: "Ring", record: "Record") -> bool:
 
 def _deliver(record: "Record") -> None:
     if record[FORMAT] is TRACEBACK:
-        return splitter.split(record, _deliver)
+        return splitter._split(record, _deliver)
     route = record[ROUTE]
     while route:
         if record[LEVEL] >= route[SINK_LEVEL] and not _store(route[SINK], record):

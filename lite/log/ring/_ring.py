@@ -166,7 +166,7 @@ class Ring:
         while True:
             await sleep(0 if self._pump(stream, limit, frames, milliseconds) and len(self) else period)
 
-    def _route_from(self, log: "Logger", level: int) -> "Route":
+    def _attach(self, log: "Logger", level: int) -> "Route":
         self._widen(log._size, _OVERHEAD)
         return new_route(rings, log, self, level)
 
@@ -188,7 +188,7 @@ class Ring:
 
     def _reserve_for_storing(self, sizes: "tuple[int, int]") -> bool:
         size, longest = sizes
-        splitter.reserve(size)
+        splitter._reserve(size)
         reserve_record(longest)
         self._longest = max(self._longest, longest)
         return True
