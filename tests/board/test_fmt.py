@@ -84,6 +84,14 @@ def test_more_values_and_other_objects():
     )
 
 
+def test_an_exception_of_any_length_needs_no_heap():
+    buffer = bytearray(120)
+    error = ValueError("long " * 20)
+    with no_heap:
+        end = format_into(buffer, "<%s>", error)
+    assert buffer[:end] == b"<" + b"long " * 20 + b">"
+
+
 def test_a_call_with_many_values_leaves_the_next_one_off_the_heap():
     buffer = bytearray(40)
     assert text("%d" * 30, *[1] * 30) == "1" * 30
