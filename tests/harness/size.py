@@ -40,13 +40,16 @@ PARTS = {
 }
 _EVERYTHING = "All board code"
 
-# One function, so that nothing is compiled or stored between the two readings.
+# One function, so that nothing is compiled or stored between the two readings. The deep `repr` overwrites
+# the stack, where a stale pointer from an import can keep a kilobyte of garbage alive.
 _MEASURE = """
 import gc, sys
 def measure():
     gc.collect()
     before = gc.mem_alloc()
     %s
+    gc.collect()
+    repr([[[[[[[[[[[[0]]]]]]]]]]]])
     gc.collect()
     return gc.mem_alloc() - before
 print(measure(), *(module.__file__ for name, module in sys.modules.items() if name.startswith("lite")))

@@ -223,7 +223,7 @@ def test_a_variable_takes_the_name_of_an_attribute_in_its_file():
 
 def test_files_share_their_short_names():
     files = link({"one": "_first = 1", "two": "_second = 2"})
-    assert (files["one"], files["two"]) == ("_a = 1", "_a = 2")
+    assert (files["one"], files["two"]) == ("_0 = 1", "_0 = 2")
 
 
 def test_no_new_name_captures_another():

@@ -129,7 +129,7 @@ class TextField(IOBase):
         put_repeated(out, BLANKS, out._width - count)
 
 
-def put_text(out: "Printer", text: "Any", start: int = 0, count: int = WHOLE) -> None:
+def put_text(out: "Printer", text: "Any", start: int = 0, count: int = WHOLE) -> None:  # type: ignore[has-type]
     """Like `put`, but as the field asks."""
     if out._style & (LETTER | FORMAT) == LOWER_S and not out._width and out._precision < 0:
         put(out, text, start, count)

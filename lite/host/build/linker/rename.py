@@ -27,7 +27,7 @@ from lite.host.build.linker.scopes import (
 )
 
 _ALPHABET = string.digits + string.ascii_letters
-_LETTER_NAMES = ["_" + letter for letter in string.ascii_letters]  # for variables, which no subclass has
+_VARIABLE_NAMES = ["_" + character for character in _ALPHABET]  # letters too: no subclass can collide
 
 _Function = Union[ast.FunctionDef, ast.AsyncFunctionDef]
 
@@ -98,7 +98,7 @@ def _choose(names: list[str], files: list[_Names], kept: set[str]) -> dict[str, 
             taken = kept.union(new.get(other, "") for file in homes for other in file.variables)
             stored = [{new.get(attribute) for attribute in file.attributes} for file in homes]
             in_every_home = sorted(filter(None, set.intersection(*stored)))
-            candidates = itertools.chain(in_every_home, _LETTER_NAMES, _short_names())
+            candidates = itertools.chain(in_every_home, _VARIABLE_NAMES, _short_names())
             new[name] = next(short for short in candidates if short not in taken)
     return new
 
@@ -154,7 +154,7 @@ def _rename_parameters(function: _Function, keywords: Collection[str | None], st
     if any(isinstance(node, (*FUNCTIONS, ast.Lambda, ast.ClassDef)) for node in body):
         return
     taken = set(map(name_of, ast.walk(function)))
-    free = (name for name in dict.fromkeys([*stored, *_LETTER_NAMES]) if name not in taken)
+    free = (name for name in dict.fromkeys([*stored, *_VARIABLE_NAMES]) if name not in taken)
     new = {parameter.arg: next(free) for parameter in function.args.args if parameter.arg not in keywords}
     for node in [*function.args.args, *body]:
         if (name := name_of(node)) in new:
