@@ -1,3 +1,3 @@
-"""The default of a value that was not passed. Spelled-out defaults, unlike `*args`, need no heap."""
+"""The default of a value that was not passed. Parameters with defaults, unlike `*args`, need no heap."""
 
 MISSING = object()

@@ -18,7 +18,8 @@ if _TYPE_CHECKING:
     _B = TypeVar("_B")
 
 # A Pico's littlefs takes 1.1 kB for an open file, and a stale pointer to the last one can cost half of
-# the headroom. Boards with small heaps open a file in 300 bytes. Powers of two, as lists grow.
+# the headroom. Boards with small heaps open a file in 300 bytes. Both sizes are powers of two, because
+# a list grows by doubling.
 _WORDS = const(1024)
 _FEWER_WORDS = const(256)
 _SMALL_HEAP = const(110000)
@@ -36,7 +37,9 @@ if MICROPYTHON:
 
 
 def _heap_is_short() -> bool:
-    # Count first. With the heap full, a new MemoryError would overwrite the one that is being logged.
+    """Whether the heap lacks one free piece as large as the headroom."""
+    # Check the total before allocating. With the heap full, a new MemoryError would overwrite the one that
+    # is being logged.
     if gc.mem_free() < _words * _WORD_SIZE:
         return True
     try:
@@ -47,6 +50,7 @@ def _heap_is_short() -> bool:
 
 
 def _grow_back() -> None:
+    """Set the headroom aside again, as far as the heap allows."""
     try:
         while len(_room) < _words:
             _room.append(None)
@@ -55,7 +59,10 @@ def _grow_back() -> None:
 
 
 def with_headroom(work: "Callable[[_A, _B], object]", first: "_A", second: "_B") -> bool:
-    """Call `work(first, second)`, lending it the headroom if need be. False if there was no heap even so."""
+    """Call `work(first, second)`, and free the headroom for it if the heap is short.
+
+    Return False if the heap is locked, or if `work` still runs out of memory.
+    """
     if MICROPYTHON:
         micropython.heap_lock()
         if micropython.heap_unlock():  # it was locked already
@@ -69,7 +76,9 @@ def with_headroom(work: "Callable[[_A, _B], object]", first: "_A", second: "_B")
         return False
     finally:
         if MICROPYTHON and len(_room) < _words:  # take it back, before the leak takes that too
-            gc.collect()  # not in a call, whose frame would lie on `work`'s stale pointers to the file
+            # Collect here, not in `_grow_back`: its frame would cover `work`'s stale pointers to the file,
+            # and the collector would take those for live ones.
+            gc.collect()
             _grow_back()
 
 

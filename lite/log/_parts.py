@@ -12,7 +12,7 @@ if _TYPE_CHECKING:
 
 
 def name_of(line: "Line") -> str:
-    """The name of its logger. A line of an export has none, and is lite's own."""
+    """The name of the line's logger, or "lite" for an exported frame, which has no logger."""
     if not line.start:
         return "lite"
     name: "Any" = line.log.name
@@ -22,6 +22,6 @@ def name_of(line: "Line") -> str:
 
 
 def message_of(line: "Line") -> str:
-    """What follows its prefix, escaped and cut as the line is. If the cut came sooner, the whole line."""
-    stop = line.size - 1
+    """The text after the line's prefix. If the line was cut within its prefix, the whole line."""
+    stop = line.size - 1  # without the newline
     return str(line.data[line.start if line.start <= stop else 0 : stop], "utf-8")

@@ -41,16 +41,16 @@ if _TYPE_CHECKING:
 
 _RESERVE = const(512)  # bytes beyond a full batch, for lines that arrive while it cannot be written
 _SMALLEST_LIMIT = const(128)  # each file holds a note of dropped records, and then some text
-_SMALLEST_DATED = const(252)  # in a smaller file, each anchor could cause the next rotation
+_SMALLEST_DATED = const(252)  # in a smaller file, each clock anchor could cause another rotation
 _CUT_MARK = const(b"...\n")
 _FROM_END = const(2)  # for `seek`
 _ST_SIZE = const(6)
 
-_NO_HEAP = MemoryError("no heap to open the log file")  # made now: later there may be no room for it
+_NO_HEAP = MemoryError("no heap to open the log file")  # made at import, while there is heap
 
 
 def _as_bytes(data: "_Data") -> "_Bytes":
-    """`data` as something whose length and items are in bytes. What is so already needs no heap."""
+    """`data` as a buffer of single bytes. If it is one already, this needs no heap."""
     if type(data) is bytes or type(data) is bytearray:
         return data
     if MICROPYTHON and type(data) is memoryview and has_single_bytes(data):
@@ -83,10 +83,10 @@ class RotatingFile:
         self._due = batch  # write once `_end` reaches this
         self._adding = UNLOCKED[:]
         self._writing = UNLOCKED[:]
-        self._base = -1  # where in the file the write in hand puts `_data[_start]`, once that is known
+        self._base = -1  # the file offset at which the current write puts `_data[_start]`, or -1
         self._torn = True  # whether the file may end in the middle of a line
-        self._undated = False  # whether a rotation or a loss has parted the file from the clock's anchor
-        self.dropped = self._noted = 0  # `_noted`: how many of those the files tell of
+        self._undated = False  # whether the clock's anchor must be repeated, after a rotation or a loss
+        self.dropped = self._noted = 0  # `_noted`: how many of those the files have reported
         self.error: "OSError | MemoryError | None" = None
 
     def write(self, data: "_Data") -> int:
@@ -117,7 +117,7 @@ class RotatingFile:
         if not self._holding(self._adding, RotatingFile._add, data, size):
             return False
         if level >= ERROR:
-            self._due = 0  # stays so if this line cannot be written now
+            self._due = 0  # write now, or with the next line if that fails
         if self._end >= self._due or self._undated:
             self.flush()
         return True
@@ -140,6 +140,7 @@ class RotatingFile:
         return result
 
     def _add(self, data: "_Bytes", size: int) -> bool:
+        """Copy `data[:size]` to the batch. An empty batch grows to fit it. Hold `_adding`."""
         at = self._end
         if at + size > len(self._data):
             if at:  # the batch cannot be written now
@@ -159,6 +160,7 @@ class RotatingFile:
                 self._undated = True
 
     def _write_batch(self, _first: object, _second: object) -> None:
+        """Write the batch and empty it. Hold `_writing`. The arguments are those that `_holding` passes."""
         end = self._end
         if not end or callback_thread[0] == this_thread():
             return
@@ -173,24 +175,24 @@ class RotatingFile:
 
     def _write_part(self, end: int) -> None:
         """Append what fits of `_data[_start:end]`, or else rotate. If that fails, drop it all."""
-        start, gap = self._start, self.dropped - self._noted
+        start, unreported = self._start, self.dropped - self._noted
         self._base = -1
         try:
             with open(self._path, "a+b") as file:
-                self._append(file, end, gap)
-            full = self._start == start
-            if full:
+                self._append(file, end, unreported)
+            is_full = self._start == start
+            if is_full:
                 (os.rename if MICROPYTHON else os.replace)(self._path, self._older)
             else:
-                self._noted += gap
+                self._noted += unreported
                 self._torn = False
                 self.error = None
-            if (full or gap) and clocks and self._room >= _SMALLEST_DATED:
+            if (is_full or unreported) and clocks and self._room >= _SMALLEST_DATED:
                 self._undated = True
         except OSError as error:
             kept = self._kept()
             if kept >= 0:
-                self._noted += gap
+                self._noted += unreported
                 start += kept
             self.dropped += self._data.count(b"\n", start, end)
             self._start = end
@@ -206,20 +208,20 @@ class RotatingFile:
                 size += file.write(_CUT_MARK)
         note = b"[lite][WARNING] %d records dropped\n" % gap if gap else b""
         start, stop = self._start, end
-        fits = start + max(0, self._room - size - len(note))
-        if fits < end:
-            stop = self._data.rfind(b"\n", start, fits) + 1
+        room_end = start + max(0, self._room - size - len(note))
+        if room_end < end:
+            stop = self._data.rfind(b"\n", start, room_end) + 1
             if not (stop or size):  # a line longer than an empty file
-                stop = fits
+                stop = room_end
         if stop:
             self._base = size + file.write(note)
             file.write(memoryview(self._data)[start:stop])
-            self._start = stop  # before the next jump, where Ctrl-C would strike
+            self._start = stop  # at once: a board raises Ctrl-C at the next jump
 
     def _kept(self) -> int:
-        """How many bytes of a failed write's lines are in the file. Negative if not even its note is.
+        """How many bytes of a failed write's lines are in the file. Negative if its note is missing too.
 
-        littlefs keeps nothing of such a write, and FAT what it had room for.
+        littlefs keeps nothing of a failed write. FAT keeps what it had room for.
         """
         try:
             return -1 if self._base < 0 else os.stat(self._path)[_ST_SIZE] - self._base

@@ -28,6 +28,7 @@ class _Text:
         self._data, self._size = bytearray(), 0
 
     def of(self, line: "Line") -> "_Text":
+        """Point at `line`. One object serves all lines, so that sending needs no heap."""
         self._data, self._size = line.data, line.size - 1
         return self
 
@@ -61,11 +62,11 @@ class Syslog:
 
     def _put_line(self, line: "Line") -> bool:
         link, packet, text = self._link, self._packet, self._text.of(line)
-        self.dropped += 1  # until it is sent; our caller catches an OSError
+        self.dropped += 1  # counted first, in case the send raises OSError, which our caller catches
         priority = self._priority + _SEVERITIES[max(0, min(line.level // _LEVEL_STEP, len(_SEVERITIES) - 1))]
         # The time is nil, as few boards know it: the server stamps each message on arrival.
         size = format_into(packet, "<%d>1 - %s %s - - - %s", priority, self._hostname, self._app, text)
         # MicroPython gives None when the send would have to wait.
         sent = bool(link.write(packet, size) if MICROPYTHON else link.send(packet[:size]))  # type: ignore[call-arg]
-        self.dropped -= sent
+        self.dropped -= sent  # a line that was sent is not dropped after all
         return sent

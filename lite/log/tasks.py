@@ -20,7 +20,8 @@ def log_exceptions(log: "Logger", then: "Callable[[], object] | None" = None) ->
         error = context.get("exception")
         log.error(context["message"])
         if isinstance(error, StopIteration):
-            # A full heap has one exception object, and asyncio has just reused it. Only the task is known.
+            # With the heap full, all exceptions share one object, and asyncio has just overwritten the
+            # MemoryError with its own StopIteration. So the traceback is lost, and only the task is known.
             log.error("MemoryError in %s", getattr(context["future"], "coro", None))
         elif isinstance(error, BaseException):
             log.exception(error)

@@ -40,7 +40,7 @@ def _now() -> "tuple[int, int]":
 
 
 class LogRecord:
-    """One log call. It has the attributes of micropython-lib's record, and those of CPython's that it can."""
+    """One log call. It has the attributes of micropython-lib's record, and some of CPython's."""
 
     exc_text = stack_info = None
     _failure: "Exception | None" = None  # why a handler could not emit it
@@ -77,7 +77,7 @@ class LogRecord:
         self.msg = message
         self.message = message
         self.args = ()
-        self._made_of_msg: object = message  # what `message` stands for
+        self._made_of_msg: object = message  # the `msg` and `args` that `message` was formatted from
         self._made_of_args: object = self.args
         self.ct, self.msecs = _now()
         self.created = self.ct if MICROPYTHON else self.ct + self.msecs / _MS  # a single float is too coarse
@@ -88,7 +88,7 @@ class LogRecord:
             setattr(self, name, fields[name])
 
     def getMessage(self) -> str:
-        """`msg % args`. Where those do not suit each other, both are shown."""
+        """`msg % args`. If formatting fails, both are shown as they are."""
         msg, args = self.msg, self.args
         if msg is not self._made_of_msg or args is not self._made_of_args:  # else keep a formatter's changes
             self._made_of_msg, self._made_of_args = msg, args
@@ -105,12 +105,13 @@ def extra_fields(extra: "Any") -> "dict[str, object]":
 
 
 def _on_one_line(value: object) -> object:
-    """`value`, or its escaped text if that has a control character, with which it could forge a line."""
+    """`value`, escaped if its text has a control character, which could forge a log line."""
     data = str(value).encode()
     return repr(data)[2:-1] if data and min(data) < BLANK else value
 
 
 def _fields_of(fmt: str) -> "dict[str, object]":
+    """A dict whose keys are the names in the `%(name)s` fields of `fmt`."""
     return {part.split(")")[0]: 0 for part in fmt.split("%(")[1:]}
 
 
@@ -124,7 +125,7 @@ class Formatter:
             raise ValueError("style must be '%'")
         self.fmt = fmt or "%(message)s"
         self.datefmt = datefmt or _DATE_FORMAT
-        self._parsed = ""  # the `fmt` that `_fields` is of
+        self._parsed = ""  # the `fmt` that `_fields` was parsed from
         self._fields: "dict[str, object]" = {}
 
     def usesTime(self) -> bool:
@@ -173,7 +174,7 @@ class Formatter:
 
 
 class _LoggerWithExtra(Logger):
-    """Stands for `log` in one call. A line knows its logger, so this is how `extra` reaches a formatter."""
+    """A proxy for `log` in one call. It carries `extra` to the formatter, as the line's logger."""
 
     def __init__(self, log: Logger, extra: object) -> None:
         self._log = log
@@ -193,9 +194,9 @@ class _LoggerWithExtra(Logger):
 
 
 class FormattedOutput(Output):
-    """An output that lays lite's lines out anew, by its formatter."""
+    """An output that reformats lite's lines with its formatter."""
 
-    # One of each will do: lite lets one caller at a time reach its sinks.
+    # These are shared, which is safe because lite calls its sinks from one caller at a time.
     _record = LogRecord()
     _laid_out = Line(0)
 

@@ -1,7 +1,7 @@
-"""Which exception is being handled, where the interpreter can tell. No board can.
+"""Track the exception that is being handled, on builds that have `sys.exc_info`. Boards do not.
 
 MicroPython forgets it at the end of any `try`, such as those of a log call. Raising it again would add a
-frame to its traceback, so a reminder is raised in its place, and that lasts until the caller's block ends.
+frame to its traceback, so `StillHandling` is raised in its place. That lasts until the caller's block ends.
 """
 
 import sys
@@ -18,6 +18,7 @@ class StillHandling(Exception):
 
 
 def being_handled() -> "BaseException | None":
+    """The exception of the caller's `except` block, or None."""
     error = sys.exc_info()[1]
     return error.args[0] if error is not None and isinstance(error, StillHandling) else error
 
@@ -30,5 +31,6 @@ def _stay_in_except(error: BaseException) -> "Iterator[None]":
 
 
 def remember(error: BaseException) -> None:
+    """Make `being_handled` return `error` again, after a log call has cleared it."""
     if MICROPYTHON:
         next(_stay_in_except(error))

@@ -1,4 +1,4 @@
-"""Handlers, and the way of a record up the tree of loggers to them."""
+"""Handlers, and the dispatch of a record to those of its logger and its ancestors."""
 
 import sys
 from builtins import getattr, isinstance, type  # a global is found ten times sooner than a built-in
@@ -62,10 +62,10 @@ class Handler:
         _report(record.message, record._failure)
 
     def flush(self) -> None:
-        """Write what waits."""
+        """Write any buffered output."""
 
     def close(self) -> None:
-        """Write what waits, and let go of what the handler holds."""
+        """Write any buffered output, and release the handler's resources."""
         self.flush()
 
 
@@ -73,7 +73,7 @@ class NullHandler(Handler):
     """Takes records and does nothing. A library adds one to stay quiet until the program sets logging up."""
 
     def emit(self, record: LogRecord) -> None:
-        """Nothing."""
+        """Discard the record."""
 
 
 class StreamHandler(Handler):
@@ -129,7 +129,7 @@ class FileHandler(StreamHandler):
 class _OutputHandler(FormattedOutput, StreamHandler):
     """The output of `basicConfig`, as `root.handlers` shows it.
 
-    Its records still come through lite's logger, along with those for a ring, so it picks out its own.
+    Its records still come through lite's logger, along with those meant only for a ring, so it filters them.
     """
 
     _loggers: "dict[str, Logger]"  # from `connect`
@@ -140,6 +140,7 @@ class _OutputHandler(FormattedOutput, StreamHandler):
         self._sink = self.stream if hasattr(self.stream, "_attach") else self  # a ring takes no lines
 
     def _serves(self, logger: "Logger") -> bool:
+        """Whether records of `logger` belong in this output."""
         return self in self._loggers["root"]._handlers or not (self._configured or logger.hasHandlers())
 
     def _put_line(self, line: Line) -> bool:
@@ -149,7 +150,7 @@ class _OutputHandler(FormattedOutput, StreamHandler):
         return FormattedOutput._put_line(self, line)
 
     def emit(self, record: LogRecord) -> None:
-        """For a program that hands it records itself, or adds it to another logger."""
+        """Write the record. Only used if a program calls this, or adds the handler to another logger."""
         write_all(self.stream, (self.format(record) + self.terminator).encode())
 
 
@@ -168,7 +169,7 @@ def _report(message: object, error: "Exception | None") -> None:
 
 
 def _has_other_sinks(name: str) -> bool:
-    """Whether lite's logger has a sink, such as a ring, besides the output. If not, it can spare its work."""
+    """Whether lite's logger has a sink, such as a ring, besides the output of `basicConfig`."""
     shared = get(name)
     for sink, _ in (shared if shared._own_sinks else get(None))._added:
         if sink is not Output.current:
@@ -178,7 +179,7 @@ def _has_other_sinks(name: str) -> bool:
 
 # @micropython.native
 def _handlers_for(logger: "Logger", level: int) -> "list[Handler | None]":
-    """Those that want a record of this logger and level, in order. None stands for lite's sinks."""
+    """The handlers for a record of this logger and level, in order. None stands for lite's sinks."""
     found: "list[Handler | None]" = []
     name = logger.name
     has_no_handler = not logger.hasHandlers()
@@ -207,6 +208,7 @@ def _dispatch(
     error: "BaseException | None",
     options: "_Options",
 ) -> None:
+    """Give one log call to each of its handlers. The LogRecord is made only if one needs it."""
     record = None
     for handler in _handlers_for(logger, level):
         if handler is None:
@@ -227,7 +229,7 @@ def _dispatch(
 
 
 def connect(loggers: "dict[str, Logger]") -> "_Dispatch":
-    """Turn the output of `basicConfig` into a handler, now and from now on."""
+    """Make this and every later output of `basicConfig` a handler. Return the dispatch function."""
     Output._as_handler = _OutputHandler
     _OutputHandler._loggers = loggers
     output = Output.current.take_over()

@@ -1,4 +1,4 @@
-"""The tree of named loggers, and the way from them to lite's."""
+"""The tree of named loggers, which pass their records on to lite's shared loggers."""
 
 import sys
 from builtins import dict, isinstance  # a global is found ten times sooner than a built-in
@@ -30,7 +30,7 @@ if _TYPE_CHECKING:
 
 loggers: "dict[str, Logger]" = {}
 
-_dispatch: "_Dispatch | None" = None  # takes each record, once handlers are in play
+_dispatch: "_Dispatch | None" = None  # takes each record, once `_handlers` is loaded
 
 
 def _load_handlers() -> None:
@@ -54,7 +54,7 @@ def _level_method(level: int, exc_info: bool = False) -> "_Method":
 
 
 def _exception_for(exc_info: object, last: object) -> "BaseException | None":
-    """What `exc_info` stands for. A board has only a guess: the call's `last` argument often names it."""
+    """The exception that `exc_info` means. A board has no `sys.exc_info`, so it tries the `last` argument."""
     if isinstance(exc_info, tuple) and len(exc_info) > 1:
         exc_info = exc_info[1]
     if _KNOWS_HANDLED and (exc_info is sys.exc_info()[1] or not isinstance(exc_info, BaseException)):

@@ -23,7 +23,7 @@ class Output:
     """A sink that writes lines to `stream`, or else the console, and syncs that from ERROR up."""
 
     current: "Output"
-    _as_handler: "Callable[[Output], Output] | None" = None  # set once handlers are in play
+    _as_handler: "Callable[[Output], Output] | None" = None  # set once `_handlers` is loaded
 
     def __init__(
         self, stream: object = None, formatter: "Formatter | None" = None, owns: bool = False
@@ -34,11 +34,11 @@ class Output:
         self._write, self._wrapped = writer_for(stream), stream
         self.formatter = formatter  # only a `FormattedOutput` has one
         self._owns = owns  # whether the stream is ours to close
-        self._sink = self if formatter or owns else stream  # with nothing to add, step aside
+        self._sink = self if formatter or owns else stream  # otherwise lite writes to the stream itself
         self._configured = False  # whether `basicConfig` has chosen it
 
     def take_over(self, insist: bool = False) -> "Output":
-        """Take the current output's place. If the program has removed that sink, only `insist` adds one."""
+        """Replace the current output. If the program has removed that sink, add one only with `insist`."""
         if Output._as_handler:
             self = Output._as_handler(self)
         shared = get(None)

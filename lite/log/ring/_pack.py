@@ -1,4 +1,4 @@
-"""The one encoder of records: a log call as bytes that stand alone. docs/formats.md has the layout.
+"""Encode a log call as a self-contained record. docs/formats.md has the layout.
 
 The fields are the level, the name, the rank, the format and up to six values. A call that does not fit
 this (other objects, larger ints, more values, too much text) is formatted at once and stored that way.
@@ -28,7 +28,7 @@ if _TYPE_CHECKING:
 
     from lite.log._record import Record
 
-# The tags of fields. A lower one is that int.
+# The tags of fields. An int from 0 to 239 is its own tag.
 INT = const(240)
 NONE = const(241)
 TEXT = const(244)
@@ -39,7 +39,8 @@ TAGGED: "Any" = (None, False, True, str, bytes, float)  # what the tags from `NO
 INT_SIZE = const(4)  # bytes after the tag INT
 LEAD = const(3)  # bytes of a tag and a length
 _AFTER_NAME = const(12)  # bytes that a long name leaves for the fields that must follow it
-_AFTER_RANK = const(6)
+_AFTER_RANK = const(6)  # and that a long rank leaves
+_FROM_END = const(2)  # for `seek`
 _FLOAT_FIELD = "<BH" + FLOAT_FORMAT[1:]
 
 packed = bytearray()  # the record that was packed last
@@ -49,14 +50,14 @@ _printer = Printer(_stream, NOTHING)
 
 
 def reserve_record(size: int) -> None:
-    """Get ready for records of `size` bytes. The buffers grow in place, as a record may be in the making."""
+    """Make room for records of `size` bytes. The buffers grow in place, as a record may be half packed."""
     global _text_field
-    more = 2 * (size + LEAD) - len(packed)
-    if more > 0:
-        packed.extend(bytes(more))
+    shortfall = 2 * (size + LEAD) - len(packed)
+    if shortfall > 0:
+        packed.extend(bytes(shortfall))
         _text_field = "<BH%ds" % size
         position = _stream.tell()
-        _stream.write(packed, 0, max(0, size + 1 - _stream.seek(0, 2)))
+        _stream.write(packed, 0, max(0, size + 1 - _stream.seek(0, _FROM_END)))
         _stream.seek(position)
 
 
@@ -64,7 +65,7 @@ def reserve_record(size: int) -> None:
 def _put_text(at: int, end: int, tag: int, text: "Any", size: int) -> int:
     """Add a str or a buffer, of at most `size` bytes."""
     _stream.seek(0)
-    # Only a stream tells the size of a str in bytes.
+    # Writing a str to a stream is the only way to count its bytes without the heap.
     count: int = _stream.write(text, 0, size if size < end else end)
     if not MICROPYTHON:
         text = _stream.getvalue()[:count]
@@ -74,6 +75,7 @@ def _put_text(at: int, end: int, tag: int, text: "Any", size: int) -> int:
 
 # @micropython.native
 def _put_field(at: int, end: int, value: "Any") -> int:
+    """Add a tag and `value`. A value that has no tag cannot be stored."""
     kind = type(value)
     if kind is int:
         if 0 <= value < INT:
@@ -89,7 +91,7 @@ def _put_field(at: int, end: int, value: "Any") -> int:
         pack_into(_FLOAT_FIELD, packed, at, FLOAT, FLOAT_SIZE, value)
         return at + LEAD + FLOAT_SIZE
     elif value is None or kind is bool:
-        packed[at] = NONE if value is None else NONE + 1 + value
+        packed[at] = NONE if value is None else NONE + 1 + value  # False and True follow None
         return at + 1
     elif kind is not bytes and hasattr(kind, "_is_span"):
         return _put_text(at, end, TEXT if value._kind is str else _BYTES, value._data, value._size)
@@ -102,7 +104,8 @@ def _put_printed(at: int, end: int, put: "Any", what: object) -> int:
     """Add the text that `put(printer, what)` prints, cut if it does not fit."""
     _stream.seek(0)
     _stream.write(packed, 0, at + LEAD)
-    _printer._size = _printer._room = end + 1 - at - LEAD  # a byte more than fits: no room means a cut
+    # Allow one byte more than fits. If the printer uses that too, the text must be cut.
+    _printer._size = _printer._room = end + 1 - at - LEAD
     put(_printer, what)
     _printer._values = _printer._problem = None  # let go of the caller's objects
     end = _stream.tell()
@@ -118,7 +121,7 @@ def _put_printed(at: int, end: int, put: "Any", what: object) -> int:
 def _put_labels(end: int, record: "Record") -> int:
     """Add the level, the name and the rank."""
     at = _put_field(HEADER, end, record[LEVEL])
-    if at > end:
+    if at > end:  # the level is too large for a field, so clamp it
         at = _put_field(HEADER, end, LARGEST if record[LEVEL] > 0 else SMALLEST)
     label = record[LOG].name
     start = at
@@ -144,6 +147,6 @@ def pack(end: int, record: "Record") -> int:
     while at <= end and record[index] is not MISSING:
         at = _put_field(at, end, record[index])
         index += 1
-    if at > end or record[REST]:
+    if at > end or record[REST]:  # store the formatted message instead
         return _put_printed(start, end, put_message, record)
     return at

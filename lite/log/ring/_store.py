@@ -1,11 +1,12 @@
 """The byte loops that keep records in a ring's buffer.
 
 Records lie back to back, oldest to newest, and never straddle the end of the buffer: what is left there
-is filled with zeros. The buffer holds nothing else, so after a reset there is no index to trust. Nor is
-the buffer trusted while the ring lives: no byte of it leads outside it.
+is filled with zeros. The buffer holds no index that a reset could leave stale. Its contents are never
+trusted: whatever bytes it holds, no access falls outside it.
 
 `state` holds the numbers below. Each change to it is a run of assignments with no jump between them,
-where a board cannot raise Ctrl-C. CPython can, so their order is such that COUNT is never too high.
+because a board raises Ctrl-C only at a jump. CPython can raise it anywhere, so the assignments are ordered
+to keep COUNT from ever being too high.
 """
 
 # emit: viper
@@ -16,13 +17,13 @@ _TYPE_CHECKING = const(False)
 if _TYPE_CHECKING:
     from array import array
 
-START = const(0)  # of the oldest record
-END = const(1)  # of the newest
-COUNT = const(2)  # of records. Those that were damaged stay in it until the ring is next empty
-NUMBER = const(3)  # the next record's sequence number, modulo 2**30. One that is never stored uses a number
-DROPPED = const(4)  # records that made way, were damaged or were never stored, modulo 2**30
+START = const(0)  # the offset of the oldest record
+END = const(1)  # the offset just past the newest record
+COUNT = const(2)  # of records. Damaged ones are counted until the ring is next empty
+NUMBER = const(3)  # the next sequence number, modulo 2**30. A record that is never stored uses one too
+DROPPED = const(4)  # records that were evicted, damaged or never stored, modulo 2**30
 _ROOM = const(5)  # the buffer's size
-_KEEP = const(6)  # 1 if old records do not make way for new
+_KEEP = const(6)  # 1 if old records are never evicted for new ones
 
 MASK = const((1 << 30) - 1)
 
@@ -43,13 +44,13 @@ def read_size(data: ptr8, at: int) -> int:
 
 
 def read_int(data: ptr8, at: int) -> int:
-    """The int of 31 bits in the four bytes at `at`."""
-    high = ((data[at + 3] & 0x7F) ^ 0x40) - 0x40
+    """The signed 31-bit int in the four bytes at `at`. It is always a small int, so it needs no heap."""
+    high = ((data[at + 3] & 0x7F) ^ 0x40) - 0x40  # extend the sign
     return (high << 24) | (data[at + 2] << 16) | (data[at + 1] << 8) | data[at]
 
 
 def size_at(buffer: ptr8, at: int, stop: int) -> int:
-    """The size of the record that seems to lie in `buffer[at:stop]`, or 0 if none can."""
+    """The size in the header at `at`, or 0 if that is no header or the record would pass `stop`."""
     if at + HEADER >= stop or buffer[at] != MAGIC:
         return 0
     size = buffer[at + _SIZE] | (buffer[at + _SIZE + 1] << 8)
@@ -57,13 +58,16 @@ def size_at(buffer: ptr8, at: int, stop: int) -> int:
 
 
 def oldest_size(state: ptr32, buffer: bytearray) -> int:
-    """The size of the oldest record, or 0 if that is plainly damaged."""
+    """The size of the oldest record, or 0 if its header is damaged."""
     start = state[START]
     return int(size_at(buffer, start, state[END] if state[END] > start else state[_ROOM]))
 
 
 def remove(state: ptr32, buffer: ptr8, size: int, evicted: int) -> None:
-    """Remove the oldest record, of `size` bytes. With 0, pass on from damage to what may be a record."""
+    """Remove the oldest record, of `size` bytes, and add `evicted` to DROPPED.
+
+    A `size` of 0 means that the record is damaged: skip to the next byte that may start a record.
+    """
     start = state[START]
     room = state[_ROOM]
     end = state[END]
@@ -77,10 +81,10 @@ def remove(state: ptr32, buffer: ptr8, size: int, evicted: int) -> None:
         count -= 1
     else:
         evicted = 0
-    if at >= end:  # any that are still counted were damaged
+    if at >= end:  # the ring is empty, so any records still counted were damaged
         evicted += count
         count = 0
-    elif not count:  # Ctrl-C kept one from being counted
+    elif not count:  # Ctrl-C came after a record was stored, and before it was counted
         count = 1
     if at >= room:
         at -= room
@@ -91,7 +95,10 @@ def remove(state: ptr32, buffer: ptr8, size: int, evicted: int) -> None:
 
 
 def make_way(state: "array[int]", buffer: bytearray, size: int) -> int:
-    """Free `size` bytes, at most the buffer's, at END, which may move. Return END, or -1 if it is full."""
+    """Evict old records until `size` bytes are free at END, which may wrap to 0. They must fit the buffer.
+
+    Return END, or -1 if the ring is full and keeps its old records.
+    """
     numbers: "array[int]" = ptr32(state)  # type: ignore[call-overload]
     room = numbers[_ROOM]
     end = numbers[END]
@@ -99,10 +106,10 @@ def make_way(state: "array[int]", buffer: bytearray, size: int) -> int:
     while numbers[COUNT]:
         start = numbers[START]
         if not ((end <= start and start < end + size) or (wrap and start < size)):
-            break
+            break  # the new record will not overlap the oldest
         if numbers[_KEEP]:
             return -1
-        remove(state, buffer, oldest_size(state, buffer), 1)
+        remove(state, buffer, oldest_size(state, buffer), 1)  # one record is evicted
     if wrap:
         tail = ptr8(buffer)
         while end < room:
@@ -115,10 +122,10 @@ def make_way(state: "array[int]", buffer: bytearray, size: int) -> int:
 
 
 def _copy(out: ptr8, to: int, record: ptr8, at: int, size: int, offset: int) -> None:
-    """Copy a record but for its magic, with the size and the checksum that it must have at `offset`.
+    """Copy a record except for its magic, and write its size and its checksum for `offset` in the ring.
 
-    The checksum is Fletcher's pair of 16-bit sums. With the offset in it, a record that was logged as
-    data, and so lies elsewhere, is never taken for one.
+    The checksum is Fletcher's pair of 16-bit sums. It includes the offset, so the bytes of a record that
+    were logged as another's data are not mistaken for a record.
     """
     low = _SEED + (offset & 0xFFFF) + record[at + TIMESTAMPED]
     high = size
@@ -148,10 +155,10 @@ def write_int(out: ptr8, at: int, value: int) -> None:
 
 
 def append(state: ptr32, buffer: bytearray, record: bytearray, size: int) -> None:
-    """Give `record[:size]` its number, and add it where `make_way` made way for it."""
+    """Give `record[:size]` its sequence number, and add it at END. Call `make_way` first."""
     write_int(record, SEQUENCE, state[NUMBER] & MASK)
     _copy(buffer, state[END], record, 0, size, state[END])
-    ptr8(buffer)[state[END]] = MAGIC  # last, so that a reset leaves no part of a record
+    ptr8(buffer)[state[END]] = MAGIC  # last, so that a reset never leaves a partial record
     state[NUMBER] = (state[NUMBER] + 1) | ~MASK  # negative, so that a sum with it is still a small int
     state[END] += size
     state[COUNT] += 1
@@ -160,9 +167,9 @@ def append(state: ptr32, buffer: bytearray, record: bytearray, size: int) -> Non
 def fetch(record: bytearray, buffer: bytearray, at: int, size: int) -> bool:
     """Copy the `size` bytes at `at` to `record`, and return whether their checksum is right."""
     _copy(record, 0, buffer, at, size, at)
-    right = ptr8(record)
-    found = ptr8(buffer)
+    computed = ptr8(record)
+    stored = ptr8(buffer)
     for i in range(_CHECKSUM, SEQUENCE):
-        if right[i] != found[at + i]:
+        if computed[i] != stored[at + i]:
             return False
     return True

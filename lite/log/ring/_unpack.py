@@ -1,4 +1,4 @@
-"""A stored record back into a record, as a text sink would have got it."""
+"""Decode a stored record into the `Record` that a text sink would have received."""
 
 from lite._base.compat import const
 from lite._base.digits import DOUBLE, SINGLE
@@ -16,14 +16,15 @@ if _TYPE_CHECKING:
     from lite.log._record import Record
 
 FIXED_FIELDS = const(4)  # the level, the name, the rank and the format
-_FIELDS = const(10)
+_MAX_FIELDS = const(10)  # those, and six values
+_LENGTH_SIZE = const(2)  # bytes after the tag of a text, bytes or a float
 
 _record = BLANK[:]
-_spans = [Span(None) for _ in range(_FIELDS - 1)]  # the level is always an int
+_spans = [Span(None) for _ in range(_MAX_FIELDS - 1)]  # the level is always an int
 
 
 class Origin:
-    """Stands for the logger of a stored record."""
+    """A stand-in for the logger that made a stored record."""
 
     _prefixes = ()
 
@@ -35,7 +36,7 @@ class Origin:
 
 
 def is_well_formed(stored: bytearray, stop: int) -> bool:
-    """Whether `stored[:stop]` has the fields that `pack` makes, which `unpack` and exports rely on."""
+    """Whether `stored[:stop]` has fields as `pack` writes them. `unpack` and exports do not check."""
     at = HEADER
     count = 0
     while at < stop:
@@ -50,7 +51,7 @@ def is_well_formed(stored: bytearray, stop: int) -> bool:
         else:
             at += 1 + INT_SIZE if tag == INT else 1
         count += 1
-    return at == stop and FIXED_FIELDS <= count <= _FIELDS
+    return at == stop and FIXED_FIELDS <= count <= _MAX_FIELDS
 
 
 def unpack(origin: "Origin", time: int, stored: bytearray, at: int, stop: int) -> "Record":
@@ -59,7 +60,7 @@ def unpack(origin: "Origin", time: int, stored: bytearray, at: int, stop: int) -
     `origin` becomes its logger, and gets its name. The record is reused, so only the owner of the text
     channel may call this.
     """
-    # The level, the name and the rank land just before the format, and then move to their places.
+    # The level, the name and the rank are decoded into the three slots before FORMAT, and moved at the end.
     record = _record
     index = FORMAT - 3
     while index < VALUES_END:
@@ -68,11 +69,11 @@ def unpack(origin: "Origin", time: int, stored: bytearray, at: int, stop: int) -
             value = tag = stored[at]
             at += 1
             if tag >= TEXT:
-                value = _spans[index - (FORMAT - 2)]
+                value = _spans[index - (FORMAT - 2)]  # the name has the first
                 value._kind = TAGGED[tag - NONE]
                 value._data = stored
-                value._start = at + 2
-                value._size = at = at + 2 + read_size(stored, at)
+                value._start = at + _LENGTH_SIZE
+                value._size = at = at + _LENGTH_SIZE + read_size(stored, at)
             elif tag >= NONE:
                 value = TAGGED[tag - NONE]
             elif tag == INT:
