@@ -17,6 +17,12 @@ from lite.host.build.profiles import Board
 
 _ESPRESSIF_ARCHITECTURES = "xtensa", "xtensawin", "rv32imc"
 
+# The header of a .mpy.
+_VERSION_BYTE = 1
+_FEATURE_BYTE = 2  # the architecture, above two bits of sub-version
+_SUB_VERSION_MASK = 0x3
+_ARCH_SHIFT = 2
+
 
 class Bundle(NamedTuple):
     """Compiled modules and their linked source, both by the path of the `.mpy`."""
@@ -85,12 +91,12 @@ class MpyVersion(NamedTuple):
 def mpy_version() -> MpyVersion:
     """What the installed mpy-cross writes."""
     header = compile_module(Module("", "probe.py", "@micropython.native\ndef probe(): pass"), "armv6m")
-    return MpyVersion(header[1], header[2] & 0x3)
+    return MpyVersion(bytecode=header[_VERSION_BYTE], native=header[_FEATURE_BYTE] & _SUB_VERSION_MASK)
 
 
 def is_native(mpy: bytes) -> bool:
     """Whether the header of a `.mpy` names an architecture."""
-    return mpy[2] >> 2 != 0
+    return mpy[_FEATURE_BYTE] >> _ARCH_SHIFT != 0
 
 
 def machine_code_note(bundle: Bundle) -> str:

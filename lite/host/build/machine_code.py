@@ -6,11 +6,17 @@ Most boards load it into the heap, an Espressif chip into instruction RAM, and t
 from __future__ import annotations
 
 import io
+import math
 from collections.abc import Iterator
 
 _HEAP_BLOCK = 16
 _HEADER_SIZE = 4
-_BYTECODE = 0  # a kind of function
+
+# The number that starts a function.
+_SIZE_SHIFT = 3
+_HAS_CHILDREN = 4
+_KIND_MASK = 3
+_BYTECODE = 0  # one of those kinds
 
 # The kinds of constant that have content.
 _TEXTS = 5, 6
@@ -47,13 +53,16 @@ class _Reader(io.BytesIO):
     def native_sizes(self) -> Iterator[int]:
         """Yield the size of the next function, if it is native, and of the native ones within it."""
         head = self.number()
-        size, has_children, kind = head >> 3, head & 4, head & 3
+        size = head >> _SIZE_SHIFT
+        has_children = head & _HAS_CHILDREN
+        kind = head & _KIND_MASK
         self.read(size)
         if kind != _BYTECODE:
             self.number()  # where its prelude starts, or viper's flags
             yield size
-        for _ in range(self.number() if has_children else 0):
-            yield from self.native_sizes()
+        if has_children:
+            for _ in range(self.number()):
+                yield from self.native_sizes()
 
 
 def loaded_size(mpy: bytes) -> int:
@@ -65,7 +74,7 @@ def loaded_size(mpy: bytes) -> int:
         reader.skip_name()
     for _ in range(constants):
         reader.skip_constant()
-    total = sum(size + -size % _HEAP_BLOCK for size in reader.native_sizes())
+    total = sum(math.ceil(size / _HEAP_BLOCK) * _HEAP_BLOCK for size in reader.native_sizes())
     if reader.read():
         raise ValueError("mpy-cross wrote a format that lite does not know")
     return total

@@ -15,7 +15,7 @@ from lite.host.build import blocks
 from lite.host.build.compiler import Bundle, compile_module
 
 _INIT = "lite/__init__.mpy"
-_SHARE = 0.75  # of the room, above which a bundle is packed: the rest is for the user's program
+_MAX_SHARE = 0.75  # of the free blocks. A larger bundle is packed, to leave room for the user's program
 
 # Import finds files only through a file system, so lite's package gets one of its own. It lists nothing,
 # to keep tools that copy or clear a board out of it.
@@ -59,7 +59,7 @@ __path__ = "/.lite"
 
 
 def packed(bundle: Bundle) -> dict[str, bytes]:
-    """The one file that stands for all of `bundle`, by path."""
+    """Pack `bundle` into one file. Return it by its path."""
     rest = {path.removeprefix("lite"): mpy for path, mpy in bundle.files.items() if path != _INIT}
     total = sum(map(len, rest.values()))
     offsets = itertools.accumulate(map(len, rest.values()), initial=-total)
@@ -76,7 +76,7 @@ def blocks_of(files: Mapping[str, bytes], block_size: int) -> int:
 
 
 def arrange(bundle: Bundle, block_size: int, room: int) -> dict[str, bytes]:
-    """The files to put where `room` blocks are free: one to a module, unless that leaves too little."""
-    if blocks_of(bundle.files, block_size) <= room * _SHARE:
+    """The files to install in `room` free blocks: one per module, or one packed file if space is short."""
+    if blocks_of(bundle.files, block_size) <= room * _MAX_SHARE:
         return bundle.files
     return min(bundle.files, packed(bundle), key=lambda files: blocks_of(files, block_size))

@@ -60,7 +60,9 @@ def _own_files(folder: Path) -> set[str]:
         as_written = mip_index(_urls(list(digests)), version=index["version"], **{_RECORD: digests})
     except (ValueError, KeyError, TypeError, RecursionError):
         return set()
-    return own | {_INDEX} if _matches(file, _digest(as_written.encode())) else own
+    if _matches(file, _digest(as_written.encode())):
+        own.add(_INDEX)
+    return own
 
 
 def _replace(file: Path, data: bytes) -> None:
@@ -101,7 +103,8 @@ def write(folder: Path, files: dict[str, bytes]) -> None:
             if os.path.lexists(parent) and not parent.is_dir():
                 raise ValueError(f"{parent} is not a folder: move it, or choose another --out")
 
-    # Old files go, then the index comes, then new files: if stopped, the index knows all that are there.
+    # Remove the old files, write the index, then write the new files. If this is interrupted, the index
+    # still lists every file that is there.
     for path in own - {_INDEX}:
         (folder / path).unlink()
     for path, data in files.items():

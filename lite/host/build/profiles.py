@@ -23,6 +23,7 @@ LEVELS = {"TRACE": 0, "DEBUG": 10, "INFO": 20, "WARNING": 30, "ERROR": 40}
 
 _UNITS = {"B": 1, "kB": 10**3, "MB": 10**6, "KiB": 2**10, "MiB": 2**20}
 _LONGEST_PROFILE = 65536
+_MAX_NAME_LENGTH = 64  # of an unknown name that is matched and shown
 _ESTIMATE_SLACK = 1.25  # how far a true size may lie above one that has a `~`
 _LARGEST_ESP32_HEAP = 33 * 2**20  # only that family has the architecture xtensawin, and its heap grows
 
@@ -76,16 +77,18 @@ class Board:
 
 
 def choose(kind: str, name: str, valid: Collection[str]) -> str:
-    """Return the one of `valid` that is `name` in any case. Otherwise the error gives the nearest."""
-    spellings = {known.lower(): known for known in valid}
+    """Find `name` in `valid`, ignoring case. If it is not there, the error suggests the nearest."""
+    by_lower_case = {known.lower(): known for known in valid}
     wanted = name.lower()
-    if wanted in spellings:
-        return spellings[wanted]
-    containing = [known for known in spellings if wanted in known]
-    nearest = difflib.get_close_matches(wanted[:64], containing or spellings, n=1, cutoff=0)[0]
-    raise ValueError(
-        f"unknown {kind} '{name[:64]}': the nearest is '{spellings[nearest]}' (valid: {', '.join(valid)})"
-    )
+    if wanted in by_lower_case:
+        return by_lower_case[wanted]
+    containing = [known for known in by_lower_case if wanted in known]
+    nearest = difflib.get_close_matches(
+        wanted[:_MAX_NAME_LENGTH], containing or by_lower_case, n=1, cutoff=0
+    )[0]
+    shown = name[:_MAX_NAME_LENGTH]
+    suggestion = by_lower_case[nearest]
+    raise ValueError(f"unknown {kind} '{shown}': the nearest is '{suggestion}' (valid: {', '.join(valid)})")
 
 
 def architecture(name: str) -> str | None:
@@ -108,7 +111,7 @@ def _size(least: int, most: int) -> Callable[[str], int]:
     def parse(text: str) -> int:
         found = re.fullmatch(r"~?\s*([0-9]{1,15}(?:\.[0-9]{1,9})?)\s*([A-Za-z]*)", text)
         if not found:
-            raise ValueError(f"expected a size such as 512, 36 kB or ~2 MiB, got '{text[:64]}'")
+            raise ValueError(f"expected a size such as 512, 36 kB or ~2 MiB, got '{text[:_MAX_NAME_LENGTH]}'")
         size = int(Fraction(found[1]) * _UNITS[choose("unit", found[2] or "B", _UNITS)])
         if not least <= size <= most:
             raise ValueError(f"expected {least:,} to {most:,} bytes, got {size:,}")

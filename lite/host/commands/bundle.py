@@ -41,9 +41,8 @@ def _list() -> None:
         heap = _rounded(board.heap, is_estimate="heap" in board.estimates)
         flash = _rounded(board.flash, is_estimate="flash" in board.estimates)
         code = board.arch if board.native and board.arch else "bytecode"
-        rows.append(
-            (board.name, code, heap, flash, levels[board.level], ",".join(board.features), board.description)
-        )
+        default_features = ",".join(board.features)
+        rows.append((board.name, code, heap, flash, levels[board.level], default_features, board.description))
     print(*align(rows, "<<>><<<"), sep="\n")
     print("(~ marks an estimate)\n")
     summaries = [(name, feature.summary) for name, feature in features.FEATURES.items()]

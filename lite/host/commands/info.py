@@ -1,4 +1,4 @@
-"""`lite info`: what a model takes, gives, does and weighs, and whether it fits a board."""
+"""`lite info`: a model's inputs, outputs, operators and size, and whether it fits a board."""
 
 from __future__ import annotations
 
@@ -21,13 +21,13 @@ if TYPE_CHECKING:
 EXAMPLE = "lite info model.tflite --board rpi_pico"
 
 _NAMES_SHOWN = 5
-_MOST_DIGITS = 18  # of a dimension, which is an int64
+_MAX_DIGITS = 18  # of a dimension, which is an int64
 _VERDICTS = {True: "fits", False: "does not fit", None: "may not fit"}
 
 
 def _dimension(text: str) -> tuple[str, int]:
     name, _, size = text.rpartition("=")
-    if not (name and size.isascii() and size.isdigit() and len(size) <= _MOST_DIGITS):
+    if not (name and size.isascii() and size.isdigit() and len(size) <= _MAX_DIGITS):
         raise argparse.ArgumentTypeError(f"expected NAME=SIZE, such as batch=1, got {text!r}")
     return name, int(size)
 
@@ -107,21 +107,23 @@ class _Fit:
             "unknown": memory.unknown,
         }
 
-    def _against(self, kind: str, size: int, verdict: bool | None) -> str:
-        room = f"in about {size} of {kind}" if kind in self.board.estimates else f"in {size} of {kind}"
+    def _room_and_verdict(self, kind: str, size: int, verdict: bool | None) -> str:
+        """Such as `in 4096 of heap: fits`. A model that the runtime refuses gets no verdict."""
+        about = "about " if kind in self.board.estimates else ""
+        room = f"in {about}{size} of {kind}"
         return room if self.memory.refusal else f"{room}: {_VERDICTS[verdict]}"
 
     def verdicts(self) -> Iterator[str]:
-        """Yield a line for each need, with the verdicts."""
+        """Yield the lines that compare the model with the flash and the heap."""
         memory = self.memory
         if memory.refusal:
             yield memory.refusal
         weights = f"weights: {memory.weights} bytes"
         if memory.stored not in (None, memory.weights):
             weights += f" ({memory.stored} with the rest of the file)"
-        yield f"{weights}, {self._against('flash', self.board.flash, self.in_flash)}"
+        yield f"{weights}, {self._room_and_verdict('flash', self.board.flash, self.in_flash)}"
 
-        in_heap = self._against("heap", self.board.heap, self.in_heap)
+        in_heap = self._room_and_verdict("heap", self.board.heap, self.in_heap)
         at_least = "at least " if memory.unknown else ""
         activations = f"activations: {at_least}{memory.activations} bytes"
         if memory.total == memory.activations:
@@ -133,7 +135,7 @@ class _Fit:
         yield f"together: {at_least or 'about '}{memory.total} bytes, {in_heap}"
 
     def doubts(self) -> Iterator[str]:
-        """Yield the reasons why a size that is known gives no sure verdict."""
+        """Yield the reasons for a verdict of "may not fit", where the sizes are known."""
         board, memory = self.board, self.memory
         if self.in_flash is None and memory.stored is not None and board.flash_limit > board.flash:
             yield f"more flash: a board of this kind may have room for up to {board.flash_limit} bytes"
@@ -147,7 +149,7 @@ class _Fit:
             yield f"more heap: a board of this kind may have, or grow to, up to {board.heap_limit} bytes"
 
     def remarks(self) -> Iterator[str]:
-        """Yield what the verdicts rest on."""
+        """Yield the assumptions behind the verdicts."""
         memory, unknown = self.memory, self.memory.unknown
         if memory.peak_node is not None:
             yield f"peak at: {memory.peak_node}"

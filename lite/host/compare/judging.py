@@ -41,9 +41,9 @@ def _rounding_has_a_part(step: Step) -> bool:
 
 def _is_within(step: Step, spread: rounding.Spread) -> bool:
     """Whether a step would pass with room for so much rounding."""
-    trial = copy(step)
-    judge(trial, spread.widened(step))
-    return trial.status == "ok"
+    rejudged = copy(step)
+    judge(rejudged, spread.widened(step))
+    return rejudged.status == "ok"
 
 
 def _leave_undecided(steps: Sequence[Step], doubt: str) -> None:

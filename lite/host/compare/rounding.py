@@ -22,7 +22,7 @@ _MOST_SLACK = 0.25  # how far a kernel that rounds twice can be off before its s
 _FLOAT_SLACK = 0.01  # and the engine's floats, that stand for the exact sums
 
 _TRIALS = 8  # each is run twice, with opposite errors, so that any one tie goes both ways
-_OFTENER = 4  # than a kernel, a trial rounds a value near a tie the other way
+_FLIP_FACTOR = 4  # a trial rounds a near-tie the other way this many times as often as a kernel does
 MARGIN = 2  # on the worst of the trials
 _LEAN_MARGIN = 1.25  # and on their typical error, for the mean
 
@@ -104,7 +104,7 @@ class _OtherBoard:
         if self._precision:  # a board that rounds to other integers, or to none, is held to no tie
             slack = _MOST_SLACK
         if self._trial:
-            nudge = self._noise(exact, min(_OFTENER * slack, _MOST_SLACK + _FLOAT_SLACK))
+            nudge = self._noise(exact, min(_FLIP_FACTOR * slack, _MOST_SLACK + _FLOAT_SLACK))
         else:
             nudge = np.asarray(self._sign * slack)
         return result.nearest(np.clip(exact + nudge, stored - 1, stored + 1))

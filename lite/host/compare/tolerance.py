@@ -20,19 +20,21 @@ class _Precision(NamedTuple):
     least: float = 0.0  # the smallest value of a type that has few
 
 
-_DOUBLE, _SINGLE = _Precision(1e-9, 2.0**-47), _Precision(1e-4, 2.0**-18)  # 32 units in the last place
+# For these two, `of_peak` is 32 units in the last place.
+_DOUBLE = _Precision(rtol=1e-9, of_peak=2.0**-47)
+_SINGLE = _Precision(rtol=1e-4, of_peak=2.0**-18)
 _FLOATS = {
     **dict.fromkeys(("float64", "complex128"), _DOUBLE),
     **dict.fromkeys(("float32", "complex64"), _SINGLE),
-    "float16": _Precision(1e-2, 2.0**-10),
-    "bfloat16": _Precision(5e-2, 2.0**-7),
+    "float16": _Precision(rtol=1e-2, of_peak=2.0**-10),
+    "bfloat16": _Precision(rtol=5e-2, of_peak=2.0**-7),
     # Below 16 bits, `rtol` is one unit in the last place.
-    **dict.fromkeys(("float8e4m3fn", "float8e4m3fnuz"), _Precision(0.125, 0, 2.0**-9)),
-    **dict.fromkeys(("float8e5m2", "float8e5m2fnuz"), _Precision(0.25, 0, 2.0**-16)),
-    "float8e8m0": _Precision(0.5, 0),
-    "float6e2m3": _Precision(0.125, 0, 0.125),
-    "float6e3m2": _Precision(0.25, 0, 0.0625),
-    "float4e2m1": _Precision(0.5, 0, 0.5),
+    **dict.fromkeys(("float8e4m3fn", "float8e4m3fnuz"), _Precision(rtol=0.125, of_peak=0, least=2.0**-9)),
+    **dict.fromkeys(("float8e5m2", "float8e5m2fnuz"), _Precision(rtol=0.25, of_peak=0, least=2.0**-16)),
+    "float8e8m0": _Precision(rtol=0.5, of_peak=0),
+    "float6e2m3": _Precision(rtol=0.125, of_peak=0, least=0.125),
+    "float6e3m2": _Precision(rtol=0.25, of_peak=0, least=0.0625),
+    "float4e2m1": _Precision(rtol=0.5, of_peak=0, least=0.5),
 }
 MASK = -1e4  # this and less are taken for a mask, as attention layers use
 _STEPS_FROM_FLOAT = 4.0
@@ -98,7 +100,7 @@ def _precision(capture: Value, reference: Value) -> _Precision:
     floats = [_FLOATS.get(side.dtype, _DOUBLE) for side in (capture, reference) if not side.integer]
     if floats and capture.dtype in ("float64", "complex128") and _single_precision(capture.stored):
         floats.append(_SINGLE)
-    return max(floats, default=_Precision(0.0, 0.0))
+    return max(floats, default=_Precision(rtol=0.0, of_peak=0.0))
 
 
 def float_rounding(value: Value) -> float:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from lite.host.build.features import Module
 from lite.host.build.linker.scopes import bound_by, global_nodes, is_read, name_of
 
-_COMPAT, _CONFIG = "lite._base.compat", "lite._base.config"  # nothing is left of these
+_COMPAT, _CONFIG = "lite._base.compat", "lite._base.config"  # a bundle has only their values
 
 _CASTS = ("bool", "int", "uint", "ptr8", "ptr16", "ptr32")  # in a module for viper, and its only types
 _MARK = "# @micropython."  # then an emitter's name. The decorator itself is a syntax error on some builds
@@ -25,7 +25,7 @@ class Folded:
     borrowed: set[str] = field(default_factory=set)  # the constants that it imports for its own use
 
     def offer_constants(self) -> None:
-        """Bind those that can be imported from it, for code that is not linked with it."""
+        """Assign the public constants again, so that code outside the bundle can import them."""
         names = [name for name in self.constants if name[0] != "_" and name not in self.borrowed]
         self.tree.body[:0] = [assignment(name, _literal(self.constants[name])) for name in names]
 
@@ -35,7 +35,7 @@ def assignment(name: str, value: ast.expr) -> ast.Assign:
 
 
 def _literal(value: object) -> ast.expr:
-    """Parsed, so that a minus sign is an operator and gets its brackets."""
+    """`value` as a node. It is parsed from text, so that a negative number gets the brackets it needs."""
     return ast.parse(repr(value), mode="eval").body
 
 
@@ -44,7 +44,7 @@ def _is_arithmetic(node: ast.expr) -> bool:
 
 
 class _Simplifier(ast.NodeTransformer):
-    """Replaces the nodes that are keys of `values`, and settles the conditions that this decides."""
+    """Replaces the nodes that are keys of `values`, and evaluates the conditions that become constant."""
 
     def __init__(self, values: Mapping[ast.AST, object]) -> None:
         self.values = values
@@ -88,7 +88,8 @@ class _Folder(_Simplifier):
     def generic_visit(self, node: ast.AST) -> ast.AST:
         had_finally = isinstance(node, ast.Try) and bool(node.finalbody)
         super().generic_visit(node)
-        for block in ["body", "finalbody"] if had_finally else ["body"]:
+        required_blocks = ["body", "finalbody"] if had_finally else ["body"]
+        for block in required_blocks:
             if getattr(node, block, None) == [] and not isinstance(node, ast.Module):
                 setattr(node, block, [ast.Pass()])
         return node
@@ -118,14 +119,14 @@ class _Folder(_Simplifier):
         is_single_in_viper = self.viper and len(node.targets) == 1
         if is_single_in_viper and isinstance(left, ast.Tuple) and isinstance(right, ast.Tuple):
             if len(left.elts) == len(right.elts) and _is_arithmetic(right):
-                return [ast.Assign([one], value, lineno=0) for one, value in zip(left.elts, right.elts)]
+                return [ast.Assign([name], value, lineno=0) for name, value in zip(left.elts, right.elts)]
         return node
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST | None:
         return node.value and ast.Assign([self.visit(node.target)], self.visit(node.value), lineno=0)
 
     def visit_Expr(self, node: ast.Expr) -> ast.AST | None:
-        """A docstring goes, or the names in it would be taken for names that `getattr` looks for."""
+        """Drop docstrings. The renamer would take their words for names that `getattr` looks up."""
         return None if isinstance(node.value, ast.Constant) else self.generic_visit(node)
 
     def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST:

@@ -45,6 +45,7 @@ def _reachable(start: str, edges: Mapping[str, set[str]]) -> set[str]:
 
 
 def _weight(tree: ast.Module) -> int:
+    """Estimate a module's compiled size, in syntax nodes."""
     nodes = list(ast.walk(tree))
     decorators = (
         decorator for node in nodes if isinstance(node, FUNCTIONS) for decorator in node.decorator_list
@@ -74,10 +75,11 @@ def group(trees: Mapping[str, ast.Module], public: set[str], lazy: set[str]) -> 
         circular = len(heads.intersection(names)) > 1
         units.update({name: name if circular else names[0] for name in names})
 
-    # What others import goes first, as it has more entries.
+    # Merge each tiny unit into a host. Units that others import have more entries, and so go first.
     for names in sorted(together.values(), key=lambda names: -len(entries[names[0]])):
         first = names[0]
-        if first not in heads | lazy and sum(_weight(trees[name]) for name in names) < _TINY_UNIT:
+        is_entry = first in heads | lazy
+        if not is_entry and sum(_weight(trees[name]) for name in names) < _TINY_UNIT:
             needs = {units[loaded] for loaded in loads[first]} - {first}
             hosts = [
                 name

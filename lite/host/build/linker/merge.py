@@ -31,9 +31,9 @@ class Merger:
             self._choose_names(parts)
 
     def _import_hidden_builtins(self, parts: list[str]) -> None:
-        """One part may use the built-in that another's global is named after."""
+        """Import each built-in that one part uses and that another part's global would shadow."""
         bound = {name for part in parts for name in self._bindings[part]}
-        bound.discard("micropython")  # in a decorator, it is a word of the compiler's
+        bound.discard("micropython")  # in a decorator, the compiler needs this exact name
         for part in parts:
             used = bound.intersection(map(name_of, self._nodes[part]))
             for name in sorted(used - self._bindings[part].keys()):

@@ -32,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _is_array(file: BinaryIO, path: str) -> bool:
-    """Whether this is NumPy's. Other zip files, such as PyTorch's, are for the model reader to name."""
+    """Whether this is a .npy or .npz. The model reader reports other zip files, such as PyTorch's."""
     head = file.read(_ZIP_HEADER_SIZE)
     if head.startswith(b"PK\3\4"):
         head = file.read(int.from_bytes(head[_ZIP_NAME_LENGTH], "little"))  # the first member's name
@@ -46,10 +46,10 @@ def run(args: argparse.Namespace) -> int:
     style = args.style or "compact"
     progress = Progress("show")
     with open_input(args.file, progress) as file:
-        array = _is_array(file, args.file)
-        if args.classic and (array or args.tensor is not None):
+        is_array = _is_array(file, args.file)
+        if args.classic and (is_array or args.tensor is not None):
             raise ValueError("--classic is for whole models; a tensor takes --style")
-        if array:
+        if is_array:
             from lite.host.commands.show import _arrays
 
             _arrays.show(file, out, progress, style=style, full=args.full, name=args.tensor)

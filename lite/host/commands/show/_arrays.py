@@ -26,12 +26,12 @@ _SUFFIX = ".npy"
 _TEXT = re.compile(r"(<U|>U|\|S)(\d+)")
 _ENCODINGS = {"<U": "utf-32-le", ">U": "utf-32-be"}
 _MAX_TEXTS = 200
-_EDGE = 3  # strings at each end of an array that has more
+_EDGE_ITEMS = 3  # strings at each end of an array that has more
 _UTF32_SIZE = 4
 
 
-def _fortran_place(index: int, shape: Sequence[int]) -> int:
-    """Where an array whose first axis changes fastest keeps the row-major element `index`."""
+def _fortran_index(index: int, shape: Sequence[int]) -> int:
+    """Convert a row-major element index to its column-major (Fortran) one."""
     place = 0
     for length in reversed(shape):
         index, coordinate = divmod(index, length)
@@ -39,7 +39,7 @@ def _fortran_place(index: int, shape: Sequence[int]) -> int:
     return place
 
 
-def _texts(
+def _string_lines(
     file: IO[bytes], kind: re.Match[str], fortran: bool, shape: list[int], full: bool
 ) -> Iterator[str]:
     """The type, then each string in row-major order, quoted and escaped as Python does."""
@@ -48,21 +48,26 @@ def _texts(
     start, count = file.tell(), math.prod(shape)
     if min(shape, default=0) < 0 or file.seek(0, os.SEEK_END) < start + count * max(width, 1):
         raise ValueError("expected a whole .npy file, got one cut short")
-    yield f"{'str' if encoding else 'bytes'}[{','.join(map(str, shape))}]"
-    whole = full or count <= _MAX_TEXTS
-    shown = range(count) if whole else [*range(_EDGE), *range(count - _EDGE, count)]
+    dtype = "str" if encoding else "bytes"
+    yield f"{dtype}[{','.join(map(str, shape))}]"
+    shows_all = full or count <= _MAX_TEXTS
+    shown = range(count) if shows_all else [*range(_EDGE_ITEMS), *range(count - _EDGE_ITEMS, count)]
     for index in shown:
-        if not whole and index == count - _EDGE:
+        if not shows_all and index == count - _EDGE_ITEMS:
             yield "..."
-        file.seek(start + (_fortran_place(index, shape) if fortran else index) * width)
+        position = _fortran_index(index, shape) if fortran else index
+        file.seek(start + position * width)
         data = file.read(width)
-        yield repr(data.decode(encoding, "replace").rstrip("\0") if encoding else data.rstrip(b"\0"))
+        if encoding:
+            yield repr(data.decode(encoding, "replace").rstrip("\0"))
+        else:
+            yield repr(data.rstrip(b"\0"))
 
 
 class _ArrayWithProgress(View):
-    """An array that shows how far into it the reading is.
+    """An array that reports progress as it is read.
 
-    One in Fortran's order is read from a map of its file, since a board's way takes a seek for each element.
+    A Fortran-order array is read through mmap, because `View` would seek once for each element.
     """
 
     def __init__(self, file: IO[bytes], progress: Progress) -> None:
@@ -83,8 +88,10 @@ class _ArrayWithProgress(View):
         index, skipped = divmod(start, width)  # a read may start between the parts of a complex number
         data = bytearray()
         while len(data) < skipped + size:
-            count = min(length - index % length, math.ceil((skipped + size - len(data)) / width))
-            at = _fortran_place(index, self.shape) * width
+            left_in_row = length - index % length
+            still_needed = math.ceil((skipped + size - len(data)) / width)
+            count = min(left_in_row, still_needed)
+            at = _fortran_index(index, self.shape) * width
             row = bytearray(count * width)
             for byte in range(width):
                 row[byte::width] = self._columns[at + byte : at + count * stride : stride].tobytes()
@@ -105,7 +112,7 @@ def _print(
     descr, fortran, shape = read_header(file)
     if kind := _TEXT.fullmatch(descr):
         progress.stage("")
-        lines = _texts(file, kind, fortran, shape, full)
+        lines = _string_lines(file, kind, fortran, shape, full)
         out.write(f"{heading}{next(lines)}\n".encode())
         out.writelines(f"{line}\n".encode() for line in lines)
         return
@@ -139,7 +146,7 @@ def _choose(archive: zipfile.ZipFile, name: str | None) -> list[zipfile.ZipInfo]
 
 @contextlib.contextmanager
 def _unpacked(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[IO[bytes]]:
-    """A checked copy of `member`. Printers seek, and a seek back in a zip starts to inflate it again."""
+    """Extract `member` to a temporary file. Printers seek, and seeking back in a zip inflates it again."""
     with tempfile.TemporaryFile() as copy:
         try:
             with archive.open(member) as packed:
@@ -177,11 +184,11 @@ def show(
 ) -> None:
     """Print a .npy file, or each array of a .npz file, or the one called `name` with its statistics."""
     file.seek(0)
-    zipped = file.read(2) == b"PK"
+    is_zip = file.read(2) == b"PK"
     file.seek(0)
-    if zipped:
+    if is_zip:
         _show_archive(file, out, progress, style, full, name)
     elif name is not None:
         raise ValueError("a .npy file holds one array, with no name: leave out --tensor")
     else:
-        _print(file, out, progress, "", style, full, measure=False)
+        _print(file, out, progress, heading="", style=style, full=full, measure=False)

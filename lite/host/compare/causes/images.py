@@ -29,13 +29,13 @@ class PixelRange(NamedTuple):
         return np.asarray(pixels.astype(np.float64) * self.scale + self.offset)
 
 
-SIGNED_BYTES = PixelRange(1, -128)
+SIGNED_BYTES = PixelRange(scale=1, offset=-128)
 _RANGES = (
-    PixelRange(1, 0),
+    PixelRange(scale=1, offset=0),
     SIGNED_BYTES,
-    PixelRange(1 / 255, 0),
-    PixelRange(1 / 127.5, -1),
-    PixelRange(1 / 128, -1),
+    PixelRange(scale=1 / 255, offset=0),
+    PixelRange(scale=1 / 127.5, offset=-1),
+    PixelRange(scale=1 / 128, offset=-1),
 )
 
 
