@@ -67,6 +67,6 @@ class BufferView(IOBase):
             self._is_free = True
 
     def write(self, view: bytes) -> int:
-        """What MicroPython calls with the view."""
+        """Pass the view to the callback. MicroPython calls this as it would on a stream."""
         self._result = self._callback(self._owner, view, self._a, self._b)
         return len(view)

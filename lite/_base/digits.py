@@ -255,7 +255,7 @@ def _write_fixed(number: Digits, style: int, count: int) -> None:
 
 
 def _write_exponent(number: Digits, value: int) -> None:
-    """Add the likes of `e+05`."""
+    """Append an exponent, such as `e+05`."""
     data = number._data
     at = number._end
     data[at] = LOWER_E

@@ -83,7 +83,7 @@ def item(tensor: "_Tensor", index: "Any", tensor_class: "Any") -> "Any":
 
 
 def make_sparse(tensor: "_Tensor", indices: "_Tensor", values: "_Tensor", shape: "Sequence[int]") -> "Any":
-    """Turn `tensor` into the COO tensor of these."""
+    """Make `tensor` a sparse COO tensor of `indices`, `values` and `shape`."""
     tensor._set_type(values.dtype, shape)
     tensor.data = None
     is_matrix = len(indices.shape) == _MATRIX_RANK

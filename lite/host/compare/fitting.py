@@ -159,7 +159,7 @@ def as_inputs(captures: Sequence[Value], spec: TensorSpec) -> list[Fed]:
 
 
 def as_input(capture: Value, spec: TensorSpec) -> Fed:
-    """The same, for one run."""
+    """`as_inputs` for a single run."""
     return as_inputs([capture], spec)[0]
 
 

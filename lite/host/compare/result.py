@@ -34,7 +34,7 @@ class Difference:
 
     @property
     def kind(self) -> str | None:
-        """Of the likeliest cause."""
+        """The kind of the likeliest cause, or None if no cause was found."""
         return self.diagnosis.causes[0].kind if self.diagnosis.causes else None
 
     @property
@@ -72,7 +72,7 @@ class Comparison:
 
     @cached_property
     def by_name(self) -> dict[str, list[Step]]:
-        """In step order."""
+        """The steps of each name, with the names in step order."""
         found: dict[str, list[Step]] = {name: [] for name in self.order}
         for step in self.steps:
             found.setdefault(step.name, []).append(step)

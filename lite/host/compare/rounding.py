@@ -66,7 +66,7 @@ class Spread:
     lean: float = 0.0  # the mean of a run
 
     def widened(self, step: Step) -> Tolerance:
-        """A step's tolerance, with room for this."""
+        """The step's tolerance, widened by this spread."""
         assert step.tolerance and step.aligned
         return step.tolerance.widened(MARGIN * self.worst, _LEAN_MARGIN * self.lean, step.aligned[1].real())
 

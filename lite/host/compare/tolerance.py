@@ -58,7 +58,7 @@ class Tolerance:
     printed: Array | float = 0.0  # how far printing may have moved each value, which is allowed on top
 
     def terms(self) -> dict[str, float | None]:
-        """By the names of the options that set them."""
+        """The tolerance's terms, by the names of the options that set them."""
         return {"atol": self.atol, "rtol": self.rtol, "steps": self.steps}
 
     def floor(self) -> Array:
@@ -109,7 +109,7 @@ def float_rounding(value: Value) -> float:
 
 
 def _for_quantized(floats: Tolerance, sides: list[Value], largest: float) -> Tolerance:
-    """`sides` are the one or two that are quantized."""
+    """The tolerance when one or both sides are quantized. `sides` holds the quantized ones."""
     scales = [np.abs(side.scale) for side in sides if side.scale is not None]
     step = np.asarray(np.maximum(scales[0], scales[-1]))
     bits = min(dtypes.BITS[dtypes.code_of(side.dtype)] for side in sides)

@@ -1,4 +1,4 @@
-"""Pieces of messages."""
+"""Phrases that several messages share, such as counts and lists of names."""
 
 from collections.abc import Collection
 from itertools import islice

@@ -1,4 +1,4 @@
-"""See a copy of lite work on the board."""
+"""Check that a copy of lite works on the board."""
 
 from __future__ import annotations
 

@@ -79,7 +79,7 @@ def _allocation(limit: float, heap: Heap) -> Check:
 
 @dataclass(frozen=True)
 class Criteria:
-    """None stands for no condition."""
+    """The limits that a validation must meet. None means no limit."""
 
     min_agreement: float | None = None
     max_accuracy_drop: float | None = None

@@ -14,7 +14,7 @@ _BLOCK = 16  # bytes; the heap hands out no less
 
 @dataclass
 class Heap:
-    """Bytes."""
+    """A script's use of the heap, in bytes."""
 
     script: int  # held after its import
     call: int  # the most that one call allocated

@@ -16,7 +16,7 @@ from lite.host.commands.validate._summary import Summary
 
 
 def _number(value: float | None) -> float | None:
-    """JSON has no NaN or inf."""
+    """`value` as a float, or None for NaN and inf, which JSON lacks."""
     return float(value) if value is not None and math.isfinite(value) else None
 
 

@@ -39,7 +39,7 @@ def _padding_text(padding: Sequence[Padding]) -> str:
 
 
 def _other_paddings(own: Sequence[Padding]) -> dict[tuple[Padding, ...], str]:
-    """Each, with the name of its variant."""
+    """The paddings that a board may use by mistake, each with its variant's name."""
     choices = [(axis, Padding(axis.after, axis.before)) for axis in own]
     paddings = dict.fromkeys(itertools.product(*choices), "")
     paddings[tuple(Padding(sum(axis), 0) for axis in own)] = ""

@@ -39,7 +39,7 @@ class Mistake:
 
     @property
     def identity(self) -> tuple[object, ...]:
-        """Mistakes that share this are variants of one."""
+        """A key that is equal for all variants of one mistake."""
         return self.origin, *((cause.kind, cause.values.get("operator")) for cause in self.causes)
 
 
@@ -167,7 +167,7 @@ class Reproduction:
             self._proofs.append(_Proof(mistake, differing - failures, evidence, error_left, is_exact))
 
     def _try(self, mistake: Mistake, arithmetic: Arithmetic | None) -> bool:
-        """Return whether it was tried."""
+        """Simulate `mistake` and return True, unless a variant is proved or the budget is spent."""
         proved = [proof.mistake.identity for proof in self._proofs if proof.is_exact]
         if mistake.identity in proved or self.is_spent:
             return False

@@ -31,7 +31,7 @@ class Line(NamedTuple):
 
     @property
     def facts(self) -> dict[str, float]:
-        """For the JSON."""
+        """The scale and the offset, for the JSON report."""
         return {"scale": float(self.scale), "offset": float(self.offset)}
 
 

@@ -106,7 +106,7 @@ def _in_nearly_every_run(steps: Sequence[Step]) -> Diagnosis:
 
 
 def _form(step: Step) -> object:
-    """Runs with the same form can be stacked."""
+    """A key of a step's types and shapes. Runs with equal keys can be stacked."""
     sides = tuple((side.dtype, side.shape, side.scale is None) for side in step.aligned or ())
     return sides, step.misshapen
 

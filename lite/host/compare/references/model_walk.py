@@ -34,7 +34,7 @@ class Walk:
         self.quantized: list[Series] = []
 
     def inputs(self, run: int) -> dict[str, Array]:
-        """Those of the model's inputs that a run has."""
+        """The model's inputs that were given for `run`, by name."""
         given = self._given[run]
         return {spec.name: given[spec.name].stored for spec in self._network.inputs if spec.name in given}
 

@@ -38,7 +38,7 @@ def _by_row(captures: Runs, only: Run) -> Runs:
 
 
 class Recorded(Reference):
-    """Runs are paired by their numbers."""
+    """A recording as the reference. Its runs are paired with the capture's by their numbers."""
 
     def __init__(self, recording: Recording) -> None:
         self._recording = recording

@@ -58,7 +58,7 @@ class OnnxFile:
 
     @functools.cached_property
     def _stats(self) -> HostModelStats:
-        """One pass counts and checks."""
+        """The model's statistics. The pass that counts them also checks the model."""
         self._progress.stage("reading")
         stats = HostModelStats(self.model, self._needs)
         self._needs.check()

@@ -35,7 +35,7 @@ _SECOND_OPERAND = 3  # after the first one's scale and zero point
 
 @dataclass
 class Layer:
-    """Nodes are given by their indexes in the graph."""
+    """A float operator between quantized tensors. Nodes are given by their indexes in the graph."""
 
     node: onnx.NodeProto  # the float operator at its heart
     index: int  # of that one

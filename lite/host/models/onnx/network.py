@@ -102,7 +102,7 @@ def _arithmetics(layers: Sequence[Layer]) -> list[Arithmetic]:
 
 
 class OnnxNetwork(Network):
-    """Keys are the graph's own names."""
+    """An ONNX model that can be run. A tensor's key is its name in the graph."""
 
     engine = "onnxruntime"
 

@@ -34,7 +34,7 @@ def to_bytes(text: Texts) -> bytes:
 
 
 class FastPrinter(_Printer):
-    """Gives the bytes of the board's printer, sooner."""
+    """A faster printer for the host, with the same output as the board's."""
 
     classic = False
 
