@@ -12,7 +12,7 @@ from tests.harness.toolchain import ROOT, UnavailableError
 
 EXAMPLE = ROOT / "examples/digits"
 HEAP = "128K"
-VALIDATING_HEAP = "200K"  # about a Pico's: the ONNX reader and the tracer are both loaded
+VALIDATING_HEAP = "200K"  # about a Pico's
 
 # target, heap, description; best first
 CHOICES = [

@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -24,6 +25,7 @@ def pytest_addoption(parser):
 @pytest.fixture(autouse=True, scope="session")
 def _environment(tmp_path_factory):
     os.chdir(toolchain.ROOT)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores Ctrl-C
     os.environ["SCRATCH"] = str(tmp_path_factory.mktemp("scratch"))
 
 

@@ -12,18 +12,20 @@ from tests.harness import targets
 THREADS = 4
 
 SCRIPT = """
-import _thread, io, json, sys, time
+import _thread, gc, io, json, sys, time
 from lite.log import INFO, Logger
 
 THREADS, RECORDS, USE_RING = %d, %d, %r
 if USE_RING:
     from lite.log.ring import Ring
 out = getattr(sys.stdout, "buffer", sys.stdout)
+# Leave room before the buffer, or the search for each call's frame would walk past all of it.
+room = bytearray(500000)
 sink = Ring(bytearray(THREADS * RECORDS * 56)) if USE_RING else io.BytesIO(bytes(THREADS * RECORDS * 32))
 log = Logger("app", INFO, sink)
 done = [False] * THREADS
-# Fill the heap's small holes, or the search for each call's frame would walk past the whole buffer.
-plugs = [object() for _ in range(5000)]
+del room
+gc.collect()
 
 def work(thread):
     for i in range(RECORDS):

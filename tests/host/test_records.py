@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 from lite.host.commands.decode._decoder import Decoder
 from lite.log import Logger, _logger
-from lite.log import ring as ring_module
 from lite.log.ring import Ring, _export
+from lite.log.ring import _ring as ring_module
 from tests.bench.micro.frames import log_mix
 from tests.harness import targets
 from tests.host.test_file import interrupted

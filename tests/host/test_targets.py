@@ -16,7 +16,7 @@ def by_hand(target, code, **variables):
     return subprocess.run(command, env={**os.environ, **variables}, capture_output=True, text=True)
 
 
-@pytest.mark.parametrize("target, shown", [("x86-board", b"0.1000000015"), ("x86-small", b"<float>")])
+@pytest.mark.parametrize("target, shown", [("x86-board", b"0.1000000015"), ("x86-small", b"0.1000000000")])
 def test_the_stand_ins_for_boards_differ_as_boards_do(target, shown):
     done = targets.run(target, "-c", "from lite.log import Logger; Logger('a').info('%.10f', 0.1)")
     assert done.stdout + done.stderr == b"[a][INFO] %s\n" % shown

@@ -34,7 +34,7 @@ def _dimension(text: str) -> tuple[str, int]:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Declare the arguments."""
-    parser.add_argument("model", metavar="MODEL", help="an .onnx or .tflite file, or - for stdin")
+    parser.add_argument("model", metavar="MODEL", help="an .onnx or .tflite file, a C array, or - for stdin")
     parser.add_argument("--board", help="a board's name or profile, to set the model against its memory")
     parser.add_argument(
         "--dim",
