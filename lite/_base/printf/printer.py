@@ -29,7 +29,7 @@ from lite._base.printf.spec import (
     take,
 )
 from lite._base.printf.streams import write_part
-from lite._base.printf.text import ESCAPE_SIZE, TextField, put_text
+from lite._base.printf.text import ESCAPE_SIZE, Field, put_text
 from lite._base.printf.values import put_object, put_rare
 
 _TYPE_CHECKING = const(False)
@@ -97,7 +97,7 @@ class Printer(IOBase, Digits):
         self._index = 0
         self._style = self._width = self._precision = 0  # of the field
         self._limit = 0  # characters that the field may still take
-        self._field = TextField(self)
+        self._field = Field(self)
         self._symbols = bytearray(ESCAPE_SIZE)
 
     # @micropython.bytecode

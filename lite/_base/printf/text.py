@@ -105,7 +105,7 @@ def _is_character(out: "Printer", data: "Any") -> bool:
     return 0 < count_characters(out, data, 0, len(data)) == len(data)
 
 
-class TextField(IOBase):
+class Field(IOBase):
     """A stream that writes the bytes that it is lent as the field that the printer `out` is at."""
 
     def __init__(self, out: "Printer") -> None:

@@ -1,10 +1,10 @@
 """The values that are not a plain int, float, str or bytes: buffers, spans, None, bools and other objects."""
 
 # A global is found many times sooner than a built-in.
-from builtins import bytes, float, hasattr, int, str, type
+from builtins import bytes, float, int, str, type
 
 from lite._base.ascii import CONTINUATION, DELETE, LOWER_R
-from lite._base.compat import MICROPYTHON, const
+from lite._base.compat import const
 from lite._base.digits import LETTER
 from lite._base.printf.loops import LAST_CODE_POINT
 from lite._base.printf.numbers import put_integer, put_real
@@ -60,10 +60,13 @@ def put_object(out: "Printer", value: "Any") -> None:
             put_integer(out, int(value))
         elif out._style & LETTER == LOWER_R:
             put_text(out, repr(value))
-        elif not MICROPYTHON or out._style & FORMAT or out._width or out._precision >= 0:
-            put_text(out, str(value))
-        else:  # unlike `str`, `print` needs no heap for the built-in types. It lends the text in pieces
-            print(value, end="", file=out._field)
+        else:
+            try:
+                put_text(out, str(value))
+            except MemoryError:  # `print` needs no heap for the built-in types, but gives the text in pieces
+                if out._style & FORMAT or out._width or out._precision >= 0:
+                    raise
+                print(value, end="", file=out._field)
     except Exception as error:
         out._complain(error)
 

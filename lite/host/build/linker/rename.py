@@ -71,9 +71,9 @@ def _fixed(nodes: list[ast.AST], modules: Collection[str]) -> Iterator[str]:
         elif isinstance(node, ast.Import) or (
             isinstance(node, ast.ImportFrom) and node.module not in modules
         ):
-            yield from (word for each in node.names for word in each.name.split("."))
+            yield from (word for alias in node.names for word in alias.name.split("."))
         elif isinstance(node, ast.ImportFrom):
-            yield from (each.name for each in node.names if f"{node.module}.{each.name}" in modules)
+            yield from (alias.name for alias in node.names if f"{node.module}.{alias.name}" in modules)
 
 
 def _defines(node: ast.AST, members: Collection[ast.AST]) -> bool:
