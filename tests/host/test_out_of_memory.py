@@ -118,6 +118,7 @@ mount(kind)
 """
 
 TASK = """
+mount("littlefs")  # before compiling lite's source leaves no block large enough for the disk
 import asyncio
 from lite.log import Logger, flash
 from lite.log.clock import Clock
@@ -142,7 +143,6 @@ async def main():
     for _ in range(5):
         await asyncio.sleep_ms(0)
 
-mount("littlefs")
 asyncio.run(main())
 assert saved[0]
 Ring.recover(flash.load(bytearray(1024))).drain(sys.stdout)
@@ -150,7 +150,7 @@ Ring.recover(flash.load(bytearray(1024))).drain(sys.stdout)
 
 
 def run(target, script):
-    done = targets.run(target, "-c", PRELUDE + script, heap="340K")
+    done = targets.run(target, "-c", PRELUDE + script, heap="300K")
     return (done.stdout + done.stderr).decode()
 
 

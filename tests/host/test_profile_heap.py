@@ -131,6 +131,15 @@ def test_a_program_has_a_third_of_the_heap_to_spare(name, features):
     check(board, features.split(), heap, spare=heap // 3)
 
 
+@pytest.mark.xfail(
+    strict=True, raises=AssertionError, reason="as bytecode, a ring takes too much heap for this"
+)
+def test_an_esp32_has_a_third_to_spare_with_the_core_and_a_ring():
+    board = profiles.load("esp32")
+    heap = board.heap * 2
+    check(board, ["core", "ring"], heap, spare=heap // 3)
+
+
 def test_the_programs_use_every_default_feature_of_a_profile_that_lists_some():
     assert PROGRAMS.keys() | ROOMIER.keys() == set(profiles.names())
     for name, programs in PROGRAMS.items():
